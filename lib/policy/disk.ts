@@ -1,0 +1,152 @@
+import { constants, lstatSync, readdirSync, readlinkSync } from 'node:fs';
+
+export type EntryType = 'file' | 'directory' | 'symlink' | 'socket' | 'fifo' | 'character' | 'block';
+
+export interface Inode {
+  readonly mode: number;
+  readonly device: number;
+  /** A string where a number would lose digits. */
+  readonly inode: number | string;
+}
+
+/** One name on disk, reached without crossing a symbolic link. */
+export interface Entry {
+  readonly path: string;
+  readonly parent: Entry | undefined;
+  readonly type: EntryType;
+  readonly device: number;
+  /** Two entries are one object when their `device` and `inode` are equal. */
+  readonly inode: number | string;
+}
+
+/** Where a path leads. */
+export interface Location {
+  /** With every link resolved. Below a missing directory, the rest is taken as written. */
+  readonly path: string;
+  /** Undefined if nothing is there. */
+  readonly entry: Entry | undefined;
+  /** The nearest directory above `path` that exists. */
+  readonly parent: Entry;
+  /** The symbolic links that were crossed. */
+  readonly links: readonly string[];
+}
+
+const MAX_LINKS = 40;
+const NO_LINKS: readonly string[] = [];
+const TYPES: Readonly<Record<number, EntryType>> = {
+  [constants.S_IFDIR]: 'directory',
+  [constants.S_IFLNK]: 'symlink',
+  [constants.S_IFSOCK]: 'socket',
+  [constants.S_IFIFO]: 'fifo',
+  [constants.S_IFCHR]: 'character',
+  [constants.S_IFBLK]: 'block',
+};
+
+function lstat(path: string): Inode | undefined {
+  try {
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (!stats) return undefined;
+    const inode = Number.isSafeInteger(stats.ino) ? stats.ino : String(lstatSync(path, { bigint: true }).ino);
+    return { mode: stats.mode, device: stats.dev, inode };
+  } catch {
+    return undefined;
+  }
+}
+
+/** The file system as a worker will see it, looked up on demand and remembered for one call. */
+export class Disk {
+  readonly root: Entry;
+  readonly #lstat: (path: string) => Inode | undefined;
+  readonly #entries = new Map<string, Entry | null>();
+
+  /** `inspect` is lstat, giving undefined for any failure. */
+  constructor(inspect: (path: string) => Inode | undefined = lstat) {
+    this.#lstat = inspect;
+    this.root = { path: '/', parent: undefined, type: 'directory', device: 0, inode: 0, ...inspect('/') };
+  }
+
+  /** Resolves an absolute path as the kernel does. `follow` applies to its last component. */
+  locate(path: string, follow = true): Location {
+    // Most paths name an entry of a directory that an earlier path has reached.
+    const slash = path.lastIndexOf('/');
+    const known = this.#entries.get(path.slice(0, slash));
+    if (known?.type === 'directory' && path.charCodeAt(slash + 1) > 0x2e) {
+      const entry = this.#lookUp(known, path);
+      if (!follow || entry?.type !== 'symlink') return { path, entry, parent: known, links: NO_LINKS };
+    }
+    return this.#walk(path, follow);
+  }
+
+  /** The entry of that name in a directory. */
+  child(directory: Entry, name: string): Entry | undefined {
+    return this.#lookUp(directory, join(directory.path, name));
+  }
+
+  /** A directory's entries, in order of name; undefined if it cannot be listed. */
+  children(directory: Entry): Entry[] | undefined {
+    try {
+      const names = readdirSync(directory.path).sort();
+      return names.flatMap((name) => this.child(directory, name) ?? []);
+    } catch {
+      return undefined;
+    }
+  }
+
+  #walk(path: string, follow: boolean): Location {
+    const pending = path.split('/').reverse();
+    const links: string[] = [];
+    let current = this.root;
+    for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
+      if (name === '' || name === '.') continue;
+      const directory = current;
+      const entry = name === '..' ? (directory.parent ?? directory) : this.child(directory, name);
+      const last = pending.every((rest) => rest === '');
+      const text = entry?.type === 'symlink' && (follow || !last) ? linkText(entry.path) : undefined;
+      if (entry && text !== undefined && links.push(entry.path) <= MAX_LINKS) {
+        pending.push(...text.split('/').reverse());
+        if (text.startsWith('/')) current = this.root;
+      } else if (entry && text === undefined && (last || entry.type === 'directory')) {
+        current = entry;
+      } else {
+        const rest = [name, ...pending.reverse()].filter((part) => part !== '' && part !== '.');
+        return { path: join(directory.path, rest.join('/')), entry: undefined, parent: directory, links };
+      }
+    }
+    return { path: current.path, entry: current, parent: current.parent ?? current, links };
+  }
+
+  #lookUp(parent: Entry, path: string): Entry | undefined {
+    let entry = this.#entries.get(path);
+    if (entry === undefined) {
+      // /proc/self is the worker's own directory, which is not this process's under any other name.
+      const own = path === '/proc/self' || path.startsWith('/proc/self/');
+      const stats = this.#lstat(path === '/proc/self' ? '/proc/self/' : path);
+      entry = stats
+        ? {
+            path,
+            parent,
+            type: TYPES[stats.mode & constants.S_IFMT] ?? 'file',
+            device: stats.device,
+            inode: own ? path : stats.inode,
+          }
+        : null;
+      this.#entries.set(path, entry);
+    }
+    return entry ?? undefined;
+  }
+}
+
+export function join(directory: string, name: string): string {
+  return directory === '/' ? `/${name}` : `${directory}/${name}`;
+}
+
+function linkText(path: string): string | undefined {
+  // A worker's standard streams are /dev/null, whatever this process's are.
+  if (/^\/proc\/self\/fd\/[012]$/.test(path)) return '/dev/null';
+  if (path === '/proc/thread-self') return 'self/task/self';
+  try {
+    return readlinkSync(path);
+  } catch {
+    return undefined;
+  }
+}

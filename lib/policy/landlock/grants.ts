@@ -1,0 +1,88 @@
+import { constants } from 'node:os';
+import type { Entry } from '../disk.js';
+import type { Decision } from '../policy.js';
+import { FS, NET, namesOf, SCOPE } from './rights.js';
+import type { PathGrant, PortGrant, Ruleset } from './ruleset.js';
+
+const { EACCES, EPERM } = constants.errno;
+const TABLES = { fs: FS, net: NET, scope: SCOPE } as const;
+type Family = keyof typeof TABLES;
+
+function groupBy<Key, Item>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const group = groups.get(keyOf(item));
+    if (group) group.push(item);
+    else groups.set(keyOf(item), [item]);
+  }
+  return groups;
+}
+
+/** Looks up which rule of a layer grants a right. */
+export class Grants {
+  readonly #ruleset: Ruleset;
+  readonly #byInode: Map<number | string, PathGrant[]>;
+  readonly #byPort: Map<number, PortGrant[]>;
+
+  constructor(ruleset: Ruleset) {
+    this.#ruleset = ruleset;
+    this.#byInode = groupBy(ruleset.paths, (grant) => grant.entry.inode);
+    this.#byPort = groupBy(ruleset.ports, (grant) => grant.port);
+  }
+
+  handles(rights: number): boolean {
+    return (this.#ruleset.handledFs & rights) !== 0;
+  }
+
+  /** The union of the rules on an inode and on its ancestors. */
+  granted(start: Entry): number {
+    let access = 0;
+    for (let entry: Entry | undefined = start; entry; entry = entry.parent) {
+      for (const grant of this.#byInode.get(entry.inode) ?? []) {
+        if (grant.entry.device === entry.device) access |= grant.access;
+      }
+    }
+    return access;
+  }
+
+  /** Decides rights on an entry. The nearest rule that completes them is the one that decided. */
+  path(start: Entry, rights: number, shownAs: string): Decision {
+    let needed = rights & this.#ruleset.handledFs;
+    if (!needed) return unhandled('fs', rights);
+    for (let entry: Entry | undefined = start; entry; entry = entry.parent) {
+      const grants = this.#byInode.get(entry.inode);
+      if (!grants) continue;
+      for (const grant of grants) {
+        if (grant.entry.device === entry.device) needed &= ~grant.access;
+        if (!needed) return { outcome: 'allow', rule: grant.rule };
+      }
+    }
+    return this.missing('fs', needed, `on ${shownAs}`, EACCES);
+  }
+
+  port(port: number, right: number): Decision {
+    if (!(this.#ruleset.handledNet & right)) return unhandled('net', right);
+    const grant = this.#byPort.get(port)?.find(({ access }) => access & right);
+    return grant
+      ? { outcome: 'allow', rule: grant.rule }
+      : this.missing('net', right, `on port ${port}`, EACCES);
+  }
+
+  scope(scope: number): Decision {
+    const [name] = namesOf(SCOPE, scope);
+    if (!(this.#ruleset.scoped & scope)) return { outcome: 'allow', rule: { text: `${name} is not scoped` } };
+    const text = `${name} is scoped, and the peer is outside the sandbox`;
+    return { outcome: 'deny', errno: EPERM, rule: { text, ...this.#ruleset.handler?.('scope', scope) } };
+  }
+
+  missing(family: Family, rights: number, where: string, errno: number): Decision {
+    const missing = namesOf(TABLES[family], rights);
+    const text = `no rule grants ${missing.join(' and ')} ${where}`;
+    return { outcome: 'deny', errno, rule: { text, ...this.#ruleset.handler?.(family, rights), missing } };
+  }
+}
+
+function unhandled(family: Family, rights: number): Decision {
+  const names = namesOf(TABLES[family], rights).join(' and ');
+  return { outcome: 'allow', rule: { text: `the ruleset does not handle ${names}, so it stays allowed` } };
+}

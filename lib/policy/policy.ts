@@ -1,0 +1,161 @@
+import type { Access, Protocol, Query } from '../specimen/access.js';
+import type { Disk } from './disk.js';
+
+/** The name of a policy format. */
+export type Format = 'sbpl' | 'landlock' | 'seccomp' | 'command';
+
+/** The rule that decided, and its place in the source. */
+export interface Rule {
+  /** The rule as written or, where nothing matched, what is missing. */
+  text: string;
+  /** The file that holds it; absent for inline text. */
+  file?: string;
+  /** Counted from 1. Absent for a policy that was given as an object. */
+  line?: number;
+  /** Counted from 1. */
+  column?: number;
+  /** A JSON pointer into a Landlock or seccomp document. */
+  pointer?: string;
+  /** For an allow-list: the rights that no rule grants. */
+  missing?: string[];
+  /** In a stack: the index of the policy. */
+  layer?: number;
+}
+
+export type Decision =
+  | { readonly outcome: 'allow' | 'deny'; readonly rule: Rule; readonly errno?: number }
+  | { readonly outcome: 'unknown'; readonly cause: string };
+
+/** Something wrong with a policy. */
+export interface LintFinding {
+  /** The kind of mistake, such as `shadowed-rule`. */
+  code: string;
+  /** `error`: the policy does not do what it says. `warning`: it probably does not do what was meant. */
+  severity: 'error' | 'warning';
+  /** What really happens. */
+  message: string;
+  /** Where. */
+  rule: Rule;
+  /** What to change. */
+  fix: string;
+}
+
+/** What a policy says and this run does not enforce exactly. */
+export interface Gap {
+  /** The operation, right or system call. */
+  operation: string;
+  /** Why it is not enforced as written. */
+  reason: string;
+  /** The rule concerned, if it is one rule. */
+  rule?: Rule;
+}
+
+export interface Kernel {
+  readonly platform: string;
+  /** As `process.arch` names it. */
+  readonly arch: string;
+  readonly release: string;
+  /** 0 where there is no Landlock. */
+  readonly landlockAbi: number;
+}
+
+/** What a policy is judged against. One is made for each call, so nothing in it goes stale. */
+export interface World {
+  readonly kernel: Kernel;
+  readonly disk: Disk;
+  /** Whether the system's libseccomp can name a call. Only the enforcement of a seccomp policy asks. */
+  readonly libseccompKnows: (name: string) => boolean;
+}
+
+export interface Model {
+  /** The policy's answer to everything that the attempt needs. */
+  predict(access: Access): Decision;
+  /** The answer to one operation. Without this, a query is turned into the access that it describes. */
+  answer?(query: Query): Decision;
+}
+
+export interface LandlockLayer {
+  readonly kind: 'landlock';
+  readonly handledFs: number;
+  readonly handledNet: number;
+  readonly scoped: number;
+  /** A `derived` grant comes from a directory listing: it is skipped if its entry is gone or is a link. */
+  readonly paths: readonly { readonly path: string; readonly access: number; readonly derived?: boolean }[];
+  readonly ports: readonly { readonly port: number; readonly access: number }[];
+}
+
+/** A seccomp filter, as an array of `struct sock_filter`. */
+export interface BpfLayer {
+  readonly kind: 'bpf';
+  readonly program: Uint8Array;
+}
+
+/** The calls to libseccomp that build a filter. Actions and operators are libseccomp's numbers. */
+export interface LibseccompLayer {
+  readonly kind: 'libseccomp';
+  readonly defaultAction: number;
+  readonly rules: readonly {
+    readonly name: string;
+    readonly action: number;
+    readonly conditions: readonly {
+      readonly index: number;
+      readonly op: number;
+      readonly value: bigint;
+      readonly valueTwo: bigint;
+    }[];
+  }[];
+  /** Instructions that run before the compiled filter, and fall through into it. */
+  readonly preamble: Uint8Array;
+}
+
+export interface SeatbeltLayer {
+  readonly kind: 'seatbelt';
+  readonly source: string;
+  readonly params: Readonly<Record<string, string>>;
+}
+
+/** One restriction that the worker applies to itself. */
+export type Layer = LandlockLayer | BpfLayer | LibseccompLayer | SeatbeltLayer;
+
+/** A policy as this host enforces it. It never depends on the probe plan. */
+export interface Enforcement extends Model {
+  readonly backend: 'landlock' | 'seccomp' | 'landlock+seccomp' | 'seatbelt' | 'command';
+  /** Whether the kernel gets a translation of the policy. */
+  readonly lowered: boolean;
+  readonly layers: readonly Layer[];
+  readonly gaps: readonly Gap[];
+  /** The findings that bear on every run, such as a rule that was dropped. `lint` reports them too. */
+  readonly warnings: readonly LintFinding[];
+  /** Why the kernel's answer says nothing about the policy, given this enforcement's own prediction. */
+  obstacle?(access: Access, predicted: Decision): string | undefined;
+  /** Whether this backend can deny the access with this errno. */
+  deniesWith(access: Access, errno: number): boolean;
+  /** Whether this backend can deny by killing with SIGSYS. */
+  readonly kills: boolean;
+}
+
+/** A place where a policy's answer may change. `fuzz` and `diff` probe on both sides of it. */
+export type Edge = { readonly rule: Rule } & (
+  | { readonly kind: 'path'; readonly path: string }
+  | { readonly kind: 'port'; readonly port: number; readonly protocol?: Protocol }
+  /** `args` satisfies the rule's conditions, or just fails one. */
+  | { readonly kind: 'syscall'; readonly name: string; readonly args: readonly bigint[] }
+  | { readonly kind: 'sysctl' | 'machLookup'; readonly name: string }
+);
+
+/** A loaded policy of any format. It holds nothing about the disk, so it can serve many calls. */
+export interface Policy {
+  readonly format: Format;
+  /** Of the text; for SBPL, after augments. */
+  readonly sha256: string;
+  /** The other files that went into it. */
+  readonly imports?: readonly { readonly path: string; readonly sha256: string }[];
+  /** Whether loading it again could give another result, as when an import has changed or appeared. */
+  isStale?(): boolean;
+  /** What `predict` says. */
+  model(world: World): Model;
+  /** @throws SandboxUnavailable where this host cannot enforce it. */
+  enforce(world: World): Enforcement;
+  lint(world: World): LintFinding[];
+  edges(world: World): Edge[];
+}

@@ -1,0 +1,57 @@
+import { createHash } from 'node:crypto';
+import { closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs';
+import { PolicyError } from './errors.js';
+
+export const MAX_POLICY_BYTES = 4 * 1024 * 1024;
+
+/** A policy's text, without a byte-order mark, and the file that it came from. */
+export interface Source {
+  readonly text: string;
+  readonly file?: string | undefined;
+}
+
+export function sha256(text: string): string {
+  return createHash('sha256').update(text).digest('hex');
+}
+
+export function checkSize(bytes: number, file?: string): void {
+  if (bytes > MAX_POLICY_BYTES) {
+    throw new PolicyError(`the policy has ${bytes} bytes, past the limit of 4 MiB`, { file });
+  }
+}
+
+/** @throws PolicyError, whose `cause` is the system's error if the file could not be read. */
+export function readSource(file: string): Source {
+  let descriptor: number | undefined;
+  try {
+    // Without O_NONBLOCK, a FIFO would stop the whole process.
+    descriptor = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
+    const stats = fstatSync(descriptor);
+    if (!stats.isFile()) throw new PolicyError('not a regular file', { file });
+    checkSize(stats.size, file);
+    return { text: new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(descriptor)), file };
+  } catch (cause) {
+    if (cause instanceof PolicyError) throw cause;
+    const { code, message } = cause as NodeJS.ErrnoException;
+    const reason =
+      code === 'ERR_ENCODING_INVALID_ENCODED_DATA' ? 'not UTF-8 text; save it as UTF-8' : message;
+    throw Object.assign(new PolicyError(reason, { file }), { cause });
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+/** Turns offsets in a text into lines and columns, counted from 1. */
+export function positionsIn(text: string): (offset: number) => { line: number; column: number } {
+  let starts: number[] | undefined;
+  return (offset) => {
+    starts ??= [0, ...Array.from(text.matchAll(/\r\n?|\n/g), (match) => match.index + match[0].length)];
+    let low = 0;
+    for (let high = starts.length; high - low > 1; ) {
+      const middle = (low + high) >> 1;
+      if ((starts[middle] as number) <= offset) low = middle;
+      else high = middle;
+    }
+    return { line: low + 1, column: offset - (starts[low] as number) + 1 };
+  };
+}

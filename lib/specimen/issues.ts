@@ -1,0 +1,51 @@
+import * as v from 'valibot';
+import { suggest } from './suggest.js';
+
+export type Key = string | number;
+
+export interface Problem {
+  readonly path: readonly Key[];
+  readonly message: string;
+}
+
+/** An object schema that refuses unknown keys, and suggests the near one. */
+export function closedObject<const Entries extends v.ObjectEntries>(
+  entries: Entries,
+): v.StrictObjectSchema<Entries, (issue: v.StrictObjectIssue) => string> {
+  return v.strictObject(entries, (issue) => {
+    if (issue.expected === 'never') return `unknown key${suggest(String(issue.input), Object.keys(entries))}`;
+    return issue.expected === 'Object'
+      ? `expected an object, received ${shorten(issue.received)}`
+      : 'is required';
+  });
+}
+
+/** One of a list of names, with a suggestion for any other. */
+export function oneOf<const Names extends readonly string[]>(
+  names: Names,
+): v.PicklistSchema<Names, (issue: v.PicklistIssue) => string> {
+  return v.picklist(names, (issue) => {
+    const hint = suggest(String(issue.input), names) || ` (expected ${names.join(', ')})`;
+    return `unknown value ${shorten(issue.received)}${hint}`;
+  });
+}
+
+export function shorten(text: string, length = 80): string {
+  return text.length > length ? `${text.slice(0, length)}…` : text;
+}
+
+/** The place and the message of a valibot issue. Within a union, the alternative that got furthest speaks. */
+export function problemOf(issue: v.BaseIssue<unknown>): Problem {
+  const path = issue.path?.map((item) => item.key as Key) ?? [];
+  const inner = issue.issues?.find((alternative) => alternative.path ?? alternative.kind === 'validation');
+  if (!inner) return { path, message: shorten(issue.message, 400) };
+  const problem = problemOf(inner);
+  return { path: [...path, ...problem.path], message: problem.message };
+}
+
+/** `probe_plan[3].attempt.target` */
+export function fieldName(path: readonly Key[]): string {
+  return path
+    .map((key, depth) => (typeof key === 'number' ? `[${key}]` : `${depth ? '.' : ''}${shorten(key)}`))
+    .join('');
+}
