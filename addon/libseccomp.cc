@@ -1,0 +1,220 @@
+// The system's libseccomp, loaded at run time so that only those who test seccomp profiles need it.
+
+#include "libseccomp.h"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace policywitness {
+namespace {
+
+// struct scmp_arg_cmp
+struct Condition {
+  unsigned int index;
+  int op;
+  uint64_t value;
+  uint64_t value_two;
+};
+
+// struct scmp_version
+struct Version {
+  unsigned int major_part;
+  unsigned int minor_part;
+  unsigned int micro_part;
+};
+
+// __NR_SCMP_ERROR. Other negative numbers stand for calls of other architectures.
+constexpr int kUnknownName = -1;
+
+struct Library {
+  const Version *(*version)();
+  int (*resolve_name)(const char *name);
+  void *(*init)(uint32_t default_action);
+  int (*add_rule)(void *filter, uint32_t action, int number, unsigned int count, const Condition *conditions);
+  int (*export_bpf)(void *filter, int descriptor);
+  void (*release)(void *filter);
+};
+
+template <typename Function>
+bool Bind(void *handle, const char *name, Function &function) {
+  function = reinterpret_cast<Function>(dlsym(handle, name));
+  return function != nullptr;
+}
+
+std::optional<Library> Open() {
+  void *handle = dlopen("libseccomp.so.2", RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) return std::nullopt;
+  Library library{};
+  if (Bind(handle, "seccomp_version", library.version) &&
+      Bind(handle, "seccomp_syscall_resolve_name", library.resolve_name) &&
+      Bind(handle, "seccomp_init", library.init) &&
+      Bind(handle, "seccomp_rule_add_array", library.add_rule) &&
+      Bind(handle, "seccomp_export_bpf", library.export_bpf) &&
+      Bind(handle, "seccomp_release", library.release)) {
+    return library;
+  }
+  dlclose(handle);
+  return std::nullopt;
+}
+
+const std::optional<Library> &Loaded() {
+  static const std::optional<Library> library = Open();
+  return library;
+}
+
+const Library &Required(Napi::Env env) {
+  if (!Loaded()) throw Napi::Error::New(env, "libseccomp is not loaded");
+  return *Loaded();
+}
+
+int OpenMemoryFile() {
+#ifdef __linux__
+  return memfd_create("seccomp-filter", MFD_CLOEXEC);
+#else
+  errno = ENOSYS;
+  return -1;
+#endif
+}
+
+struct Rule {
+  std::string name;
+  uint32_t action;
+  std::vector<Condition> conditions;
+};
+
+uint32_t Uint32At(Napi::Object object, const char *key) {
+  return object.Get(key).As<Napi::Number>().Uint32Value();
+}
+
+uint64_t Uint64At(Napi::Object object, const char *key) {
+  bool lossless;
+  return object.Get(key).As<Napi::BigInt>().Uint64Value(&lossless);
+}
+
+Rule ReadRule(Napi::Object object) {
+  Rule rule{object.Get("name").As<Napi::String>(), Uint32At(object, "action"), {}};
+  auto conditions = object.Get("conditions").As<Napi::Array>();
+  for (uint32_t i = 0; i < conditions.Length(); i++) {
+    auto condition = conditions.Get(i).As<Napi::Object>();
+    rule.conditions.push_back({Uint32At(condition, "index"), static_cast<int>(Uint32At(condition, "op")),
+                               Uint64At(condition, "value"), Uint64At(condition, "valueTwo")});
+  }
+  return rule;
+}
+
+class Compilation : public Napi::AsyncWorker {
+ public:
+  Compilation(Napi::Env env, const Library &library, uint32_t default_action, std::vector<Rule> rules)
+      : AsyncWorker(env, "policywitness:libseccomp"),
+        library_(library),
+        default_action_(default_action),
+        rules_(std::move(rules)),
+        deferred_(env) {}
+
+  Napi::Promise Promise() const { return deferred_.Promise(); }
+
+ private:
+  void Execute() override {
+    // libseccomp keeps what it has learnt about the kernel in unguarded globals.
+    static std::mutex mutex;
+    std::lock_guard<std::mutex> lock(mutex);
+    void *filter = library_.init(default_action_);
+    if (filter == nullptr) {
+      error_ = EINVAL;
+      return;
+    }
+    error_ = AddRules(filter);
+    if (error_ == 0) error_ = Export(filter);
+    library_.release(filter);
+  }
+
+  int AddRules(void *filter) {
+    for (size_t i = 0; i < rules_.size(); i++) {
+      const Rule &rule = rules_[i];
+      int result = library_.add_rule(filter, rule.action, library_.resolve_name(rule.name.c_str()),
+                                     rule.conditions.size(), rule.conditions.data());
+      if (result < 0) {
+        failed_rule_ = i;
+        return -result;
+      }
+    }
+    return 0;
+  }
+
+  // Before 2.6, libseccomp exports only to a descriptor.
+  int Export(void *filter) {
+    int descriptor = OpenMemoryFile();
+    if (descriptor < 0) return errno;
+    int error = -library_.export_bpf(filter, descriptor);
+    if (error == 0) {
+      off_t size = lseek(descriptor, 0, SEEK_CUR);
+      program_.resize(size > 0 ? size : 0);
+      if (size <= 0 || pread(descriptor, program_.data(), program_.size(), 0) != size) error = EIO;
+    }
+    close(descriptor);
+    return error;
+  }
+
+  void OnOK() override {
+    auto result = Napi::Object::New(Env());
+    if (error_ == 0) {
+      result["program"] = Napi::Buffer<uint8_t>::Copy(Env(), program_.data(), program_.size());
+    } else {
+      result["errno"] = error_;
+      if (failed_rule_) result["rule"] = static_cast<double>(*failed_rule_);
+    }
+    deferred_.Resolve(result);
+  }
+
+  void OnError(const Napi::Error &error) override { deferred_.Reject(error.Value()); }
+
+  const Library &library_;
+  const uint32_t default_action_;
+  const std::vector<Rule> rules_;
+  const Napi::Promise::Deferred deferred_;
+  std::vector<uint8_t> program_;
+  std::optional<size_t> failed_rule_;
+  int error_ = 0;
+};
+
+Napi::Value LibseccompVersion(const Napi::CallbackInfo &info) {
+  if (!Loaded()) return info.Env().Null();
+  const Version *version = Loaded()->version();
+  return Napi::String::New(info.Env(), std::to_string(version->major_part) + "." +
+                                           std::to_string(version->minor_part) + "." +
+                                           std::to_string(version->micro_part));
+}
+
+Napi::Value LibseccompKnows(const Napi::CallbackInfo &info) {
+  std::string name = info[0].As<Napi::String>();
+  return Napi::Boolean::New(info.Env(), Required(info.Env()).resolve_name(name.c_str()) != kUnknownName);
+}
+
+Napi::Value LibseccompCompile(const Napi::CallbackInfo &info) {
+  auto list = info[1].As<Napi::Array>();
+  std::vector<Rule> rules;
+  for (uint32_t i = 0; i < list.Length(); i++) rules.push_back(ReadRule(list.Get(i).As<Napi::Object>()));
+  uint32_t default_action = info[0].As<Napi::Number>().Uint32Value();
+  // It deletes itself once it has settled the promise.
+  auto *compilation = new Compilation(info.Env(), Required(info.Env()), default_action, std::move(rules));
+  compilation->Queue();
+  return compilation->Promise();
+}
+
+}  // namespace
+
+void ExportLibseccomp(Napi::Env env, Napi::Object exports) {
+  exports["libseccompVersion"] = Napi::Function::New<LibseccompVersion>(env);
+  exports["libseccompKnows"] = Napi::Function::New<LibseccompKnows>(env);
+  exports["libseccompCompile"] = Napi::Function::New<LibseccompCompile>(env);
+}
+
+}  // namespace policywitness
