@@ -3,12 +3,15 @@
 #include "libseccomp.h"
 
 #include <dlfcn.h>
+#include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdint>
-#include <mutex>
+#include <new>
 #include <optional>
 #include <string>
 #include <vector>
@@ -40,7 +43,6 @@ struct Library {
   void *(*init)(uint32_t default_action);
   int (*add_rule)(void *filter, uint32_t action, int number, unsigned int count, const Condition *conditions);
   int (*export_bpf)(void *filter, int descriptor);
-  void (*release)(void *filter);
 };
 
 template <typename Function>
@@ -57,8 +59,7 @@ std::optional<Library> Open() {
       Bind(handle, "seccomp_syscall_resolve_name", library.resolve_name) &&
       Bind(handle, "seccomp_init", library.init) &&
       Bind(handle, "seccomp_rule_add_array", library.add_rule) &&
-      Bind(handle, "seccomp_export_bpf", library.export_bpf) &&
-      Bind(handle, "seccomp_release", library.release)) {
+      Bind(handle, "seccomp_export_bpf", library.export_bpf)) {
     return library;
   }
   dlclose(handle);
@@ -73,15 +74,6 @@ const std::optional<Library> &Loaded() {
 const Library &Required(Napi::Env env) {
   if (!Loaded()) throw Napi::Error::New(env, "libseccomp is not loaded");
   return *Loaded();
-}
-
-int OpenMemoryFile() {
-#ifdef __linux__
-  return memfd_create("seccomp-filter", MFD_CLOEXEC);
-#else
-  errno = ENOSYS;
-  return -1;
-#endif
 }
 
 struct Rule {
@@ -110,6 +102,28 @@ Rule ReadRule(Napi::Object object) {
   return rule;
 }
 
+int OpenMemoryFile() {
+#ifdef __linux__
+  return memfd_create("seccomp-filter", MFD_CLOEXEC);
+#else
+  errno = ENOSYS;
+  return -1;
+#endif
+}
+
+// What the compiling process leaves in memory that it shares with this one.
+struct Progress {
+  // Stays kUnfinished if libseccomp hangs or crashes.
+  int error;
+  // The rule being added, or the number of rules once all are in.
+  size_t rule;
+};
+
+constexpr int kUnfinished = -1;
+constexpr rlim_t kCpuSeconds = 1;
+
+// Some overlapping conditions send libseccomp into an endless loop, which no thread could be taken out of. So
+// it runs in a forked process, which also spares its unguarded globals from concurrent use.
 class Compilation : public Napi::AsyncWorker {
  public:
   Compilation(Napi::Env env, const Library &library, uint32_t default_action, std::vector<Rule> rules)
@@ -123,53 +137,67 @@ class Compilation : public Napi::AsyncWorker {
 
  private:
   void Execute() override {
-    // libseccomp keeps what it has learnt about the kernel in unguarded globals.
-    static std::mutex mutex;
-    std::lock_guard<std::mutex> lock(mutex);
-    void *filter = library_.init(default_action_);
-    if (filter == nullptr) {
-      error_ = EINVAL;
+    // Before 2.6, libseccomp exports only to a descriptor.
+    int output = OpenMemoryFile();
+    if (output < 0) {
+      progress_.error = errno;
       return;
     }
-    error_ = AddRules(filter);
-    if (error_ == 0) error_ = Export(filter);
-    library_.release(filter);
+    progress_ = CompileInChild(output);
+    if (progress_.error == 0) progress_.error = ReadProgram(output);
+    close(output);
   }
 
-  int AddRules(void *filter) {
-    for (size_t i = 0; i < rules_.size(); i++) {
-      const Rule &rule = rules_[i];
+  Progress CompileInChild(int output) const {
+    void *memory = mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON, -1, 0);
+    if (memory == MAP_FAILED) return {errno, rules_.size()};
+    auto *shared = new (memory) Progress{kUnfinished, rules_.size()};
+    // In the child, Node's handlers would pass a signal on to this process's event loop.
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    pid_t child = fork();
+    if (child == 0) {
+      const rlimit cpu{kCpuSeconds, kCpuSeconds}, core{0, 0};
+      setrlimit(RLIMIT_CPU, &cpu);
+      setrlimit(RLIMIT_CORE, &core);
+      shared->error = Compile(output, shared->rule);
+      _exit(0);
+    }
+    if (child < 0) shared->error = errno;
+    while (child > 0 && waitpid(child, nullptr, 0) < 0 && errno == EINTR) continue;
+    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+    Progress progress = *shared;
+    munmap(memory, sizeof(Progress));
+    return progress;
+  }
+
+  int Compile(int output, volatile size_t &index) const {
+    void *filter = library_.init(default_action_);
+    if (filter == nullptr) return EINVAL;
+    for (index = 0; index < rules_.size(); index = index + 1) {
+      const Rule &rule = rules_[index];
       int result = library_.add_rule(filter, rule.action, library_.resolve_name(rule.name.c_str()),
                                      rule.conditions.size(), rule.conditions.data());
-      if (result < 0) {
-        failed_rule_ = i;
-        return -result;
-      }
+      if (result < 0) return -result;
     }
-    return 0;
+    return -library_.export_bpf(filter, output);
   }
 
-  // Before 2.6, libseccomp exports only to a descriptor.
-  int Export(void *filter) {
-    int descriptor = OpenMemoryFile();
-    if (descriptor < 0) return errno;
-    int error = -library_.export_bpf(filter, descriptor);
-    if (error == 0) {
-      off_t size = lseek(descriptor, 0, SEEK_CUR);
-      program_.resize(size > 0 ? size : 0);
-      if (size <= 0 || pread(descriptor, program_.data(), program_.size(), 0) != size) error = EIO;
-    }
-    close(descriptor);
-    return error;
+  int ReadProgram(int output) {
+    off_t size = lseek(output, 0, SEEK_END);
+    if (size <= 0) return EIO;
+    program_.resize(size);
+    return pread(output, program_.data(), program_.size(), 0) == size ? 0 : EIO;
   }
 
   void OnOK() override {
     auto result = Napi::Object::New(Env());
-    if (error_ == 0) {
+    if (progress_.error == 0) {
       result["program"] = Napi::Buffer<uint8_t>::Copy(Env(), program_.data(), program_.size());
     } else {
-      result["errno"] = error_;
-      if (failed_rule_) result["rule"] = static_cast<double>(*failed_rule_);
+      if (progress_.error != kUnfinished) result["errno"] = progress_.error;
+      if (progress_.rule < rules_.size()) result["rule"] = static_cast<double>(progress_.rule);
     }
     deferred_.Resolve(result);
   }
@@ -180,9 +208,8 @@ class Compilation : public Napi::AsyncWorker {
   const uint32_t default_action_;
   const std::vector<Rule> rules_;
   const Napi::Promise::Deferred deferred_;
+  Progress progress_{0, rules_.size()};
   std::vector<uint8_t> program_;
-  std::optional<size_t> failed_rule_;
-  int error_ = 0;
 };
 
 Napi::Value LibseccompVersion(const Napi::CallbackInfo &info) {

@@ -1,4 +1,3 @@
-import { constants } from 'node:os';
 import { getSystemErrorName } from 'node:util';
 import { PolicyError, SandboxUnavailable } from '../policy/errors.js';
 import type { BpfLayer, LibseccompLayer, Rule } from '../policy/policy.js';
@@ -8,8 +7,12 @@ import { addon } from './addon.js';
 const MAX_INSTRUCTIONS = 4096 - 5;
 const INSTRUCTION_BYTES = 8;
 
-/** `rule` is the index of the rule that libseccomp refused; absent if it failed elsewhere. */
-type Failure = { readonly errno: number; readonly rule?: number };
+interface Failure {
+  /** Absent if libseccomp hung or crashed. */
+  readonly errno?: number;
+  /** The index of the rule that was being added, if one was. */
+  readonly rule?: number;
+}
 
 /** The functions of addon/libseccomp.cc. All but the first throw where there is no libseccomp. */
 export interface LibseccompAddon {
@@ -51,7 +54,7 @@ export function compileFilter(layer: LibseccompLayer): Promise<BpfLayer> {
 
 async function compile(layer: PlacedLayer): Promise<BpfLayer> {
   const result = await required().libseccompCompile(layer.defaultAction, layer.rules);
-  if ('errno' in result) throw errorOf(result, layer);
+  if (!('program' in result)) throw errorOf(result, layer);
   const program = Buffer.concat([layer.preamble, result.program]);
   const length = program.length / INSTRUCTION_BYTES;
   if (length > MAX_INSTRUCTIONS) {
@@ -62,14 +65,16 @@ async function compile(layer: PlacedLayer): Promise<BpfLayer> {
 
 function errorOf({ errno, rule }: Failure, layer: PlacedLayer): Error {
   const subject = `libseccomp ${libseccompVersion()}`;
-  const code = getSystemErrorName(-errno);
-  if (rule === undefined) return new SandboxUnavailable(`${subject} could not build the filter: ${code}`);
-  const why =
-    errno === constants.errno.EEXIST ? ': an earlier entry gives the same arguments another action' : '';
-  return new PolicyError(`${subject} refuses the rule for ${layer.rules[rule]?.name} (${code})${why}`, {
-    ...layer.placeOf?.(rule),
-    text: undefined,
-  });
+  const code = errno === undefined ? undefined : getSystemErrorName(-errno);
+  if (rule === undefined) {
+    return code
+      ? new SandboxUnavailable(`${subject} could not build the filter: ${code}`)
+      : new PolicyError(`${subject} hangs or crashes on this profile`);
+  }
+  const what = `the rule for ${layer.rules[rule]?.name}`;
+  const reason = code ? `refuses ${what} (${code})` : `hangs or crashes on ${what}`;
+  const hint = !code || code === 'EEXIST' ? ': its conditions overlap those of an earlier entry' : '';
+  return new PolicyError(`${subject} ${reason}${hint}`, layer.placeOf?.(rule));
 }
 
 function required(): LibseccompAddon {

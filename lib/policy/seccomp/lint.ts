@@ -1,0 +1,152 @@
+import { shorten } from '../../specimen/issues.js';
+import { nearest } from '../../specimen/suggest.js';
+import type { LintFinding } from '../policy.js';
+import { allows, denies, errnoOf, sameEffect } from './actions.js';
+import { ENOSYS } from './bpf.js';
+import { describeCondition, OPERATORS, satisfying } from './conditions.js';
+import { describeErrno } from './errno.js';
+import type { Filter } from './filter.js';
+import { cite } from './model.js';
+import { type Clause, findPair, outranking } from './overlaps.js';
+import type { Entry } from './profile.js';
+import { openSiblings } from './siblings.js';
+import { syscallNamesAnywhere } from './syscalls.js';
+
+/** Each suggestion compares hundreds of names, and each finding quotes its entry. */
+const MAX_UNKNOWN_NAMES = 100;
+
+export function lintFilter(filter: Filter): LintFinding[] {
+  return [
+    ...droppedRules(filter),
+    ...filter.names.flatMap((name) => ambiguous(filter, name)),
+    ...filter.profile.entries.flatMap(repeatedArgument),
+    ...clone3Errno(filter),
+    ...openSiblings(filter),
+  ];
+}
+
+/** The rules that are written and never reach the kernel. */
+export function droppedRules(filter: Filter): LintFinding[] {
+  return [...unknownNames(filter), ...filter.names.flatMap((name) => shadowed(filter, name))];
+}
+
+function unknownNames({ entries }: Filter): LintFinding[] {
+  const known = syscallNamesAnywhere();
+  return entries
+    .flatMap((entry) => entry.names.filter((name) => !known.has(name)).map((name) => ({ entry, name })))
+    .slice(0, MAX_UNKNOWN_NAMES)
+    .map(({ entry, name }) => {
+      const near = nearest(name, known);
+      return {
+        code: 'unknown-syscall',
+        severity: 'warning',
+        message: `no architecture has a system call ${shorten(JSON.stringify(name))}, so the runtime skips it`,
+        rule: entry.ruleAtName(name),
+        fix: near
+          ? `write ${near}`
+          : 'use the name of the system call, which may not be that of its C function',
+      };
+    });
+}
+
+function shadowed(filter: Filter, name: string): LintFinding[] {
+  const { added, kept, skipped } = filter.call(name);
+  const findings = new Map<Entry, LintFinding>();
+  const report = ({ entry }: Clause, message: string, fix: string): void => {
+    findings.set(entry, { code: 'shadowed-rule', severity: 'error', message, rule: entry.rule(name), fix });
+  };
+  for (const clause of added.length > kept.length ? added : []) {
+    const winner = outranking(clause, added);
+    if (!winner || winner.entry === clause.entry) continue;
+    // A narrower rule beside a wider one of the same action is how profiles widen a rule for a capability.
+    const widened = winner.entry.includes.caps.length > 0 || clause.conditions.length === 0;
+    const same = sameEffect(winner.entry.action, clause.entry.action);
+    if (same && widened) continue;
+    const effect = same ? 'its conditions restrict nothing' : 'it never applies';
+    report(
+      clause,
+      `${cite(winner.entry.rule(name))} wins over this entry, so for ${name} ${effect}`,
+      `remove ${name} from one of the two entries, or give them conditions that exclude each other`,
+    );
+  }
+  for (const clause of skipped) {
+    const winner = kept.find((other) => conflict(clause, other));
+    // Repeating the default for a whole call takes nothing from an entry that makes an exception to it.
+    if (!winner || (clause.conditions.length === 0 && winner.conditions.length > 0)) continue;
+    report(
+      clause,
+      `runc skips an entry whose action is the default, so ${cite(winner.entry.rule(name))} decides instead`,
+      'narrow the other entry so that it leaves these calls to the default',
+    );
+  }
+  return [...findings.values()];
+}
+
+/** Whether some call matches both, and they treat it differently. */
+function conflict(one: Clause, other: Clause): boolean {
+  if (sameEffect(one.entry.action, other.entry.action)) return false;
+  return satisfying([...one.conditions, ...other.conditions]) !== undefined;
+}
+
+function ambiguous(filter: Filter, name: string): LintFinding[] {
+  const { kept, miscompiled } = filter.call(name);
+  const pair = miscompiled ?? findPair(kept, conflict);
+  if (!pair) return [];
+  const other = cite(pair[0].entry.rule(name));
+  const finding = { code: 'ambiguous-rule', severity: 'warning', rule: pair[1].entry.rule(name) } as const;
+  return [
+    miscompiled
+      ? {
+          ...finding,
+          message: `libseccomp may merge this entry and ${other} into a filter that follows neither`,
+          fix: `test the argument that they share with SCMP_CMP_EQ or SCMP_CMP_MASKED_EQ, or keep one entry for ${name}`,
+        }
+      : {
+          ...finding,
+          message: `some calls match both this entry and ${other}; libseccomp refuses that or picks one, whatever their order`,
+          fix: 'give the two entries conditions that exclude each other',
+        },
+  ];
+}
+
+function repeatedArgument(entry: Entry): LintFinding[] {
+  const [name] = entry.names;
+  if (entry.alternatives.length < 2 || name === undefined) return [];
+  const conditions = entry.alternatives.flat();
+  // Nobody expects one argument to equal two values, so such a list does what its author meant.
+  const isList = conditions.every(
+    ({ index, op }) => op === OPERATORS.SCMP_CMP_EQ && index === conditions[0]?.index,
+  );
+  const tests = shorten(conditions.map(describeCondition).join(', '), 200);
+  return [
+    {
+      code: 'repeated-argument',
+      severity: isList ? 'warning' : 'error',
+      message: `an argument is tested twice, so runc makes a rule of each condition and any one is enough: ${tests}`,
+      rule: entry.rule(name),
+      fix: 'test each argument once in an entry: write an entry for each value, or use SCMP_CMP_MASKED_EQ for a range',
+    },
+  ];
+}
+
+/** glibc starts threads and processes with clone3, and falls back to clone only on ENOSYS. */
+function clone3Errno(filter: Filter): LintFinding[] {
+  if (!filter.actions('clone').some(allows)) return [];
+  const stubbed = filter.isTooNew('clone3');
+  const actions = stubbed ? [filter.profile.defaultAction] : filter.actions('clone3');
+  const action = actions.find((candidate) => denies(candidate) && errnoOf(candidate) !== ENOSYS);
+  if (action === undefined || actions.some(allows)) return [];
+  const errno = errnoOf(action);
+  const effect = errno === undefined ? 'kills its caller' : `fails with ${describeErrno(errno)}`;
+  const where = stubbed ? ' under a runtime that does not answer ENOSYS for new calls as runc does' : '';
+  const { kept, skipped } = filter.call('clone3');
+  return [
+    {
+      code: 'clone3-errno',
+      severity: stubbed ? 'warning' : 'error',
+      message: `clone3 ${effect}${where}; glibc 2.34 and later falls back to clone only on ENOSYS, so it cannot start threads`,
+      rule: (kept[0] ?? skipped[0])?.entry.rule('clone3') ?? filter.profile.defaultRule(),
+      fix: 'give clone3 an entry of its own: { "names": ["clone3"], "action": "SCMP_ACT_ERRNO", "errnoRet": 38 }',
+    },
+  ];
+}
