@@ -12,7 +12,7 @@ import type { Entry } from './profile.js';
 import { openSiblings } from './siblings.js';
 import { syscallNamesAnywhere } from './syscalls.js';
 
-/** Each suggestion compares hundreds of names, and each finding quotes its entry. */
+/** Each suggestion compares hundreds of names. */
 const MAX_UNKNOWN_NAMES = 100;
 
 export function lintFilter(filter: Filter): LintFinding[] {
@@ -52,19 +52,25 @@ function unknownNames({ entries }: Filter): LintFinding[] {
 function shadowed(filter: Filter, name: string): LintFinding[] {
   const { added, kept, skipped } = filter.call(name);
   const findings = new Map<Entry, LintFinding>();
-  const report = ({ entry }: Clause, message: string, fix: string): void => {
-    findings.set(entry, { code: 'shadowed-rule', severity: 'error', message, rule: entry.rule(name), fix });
+  const report = (
+    { entry }: Clause,
+    severity: LintFinding['severity'],
+    message: string,
+    fix: string,
+  ): void => {
+    findings.set(entry, { code: 'shadowed-rule', severity, message, rule: entry.rule(name), fix });
   };
   for (const clause of added.length > kept.length ? added : []) {
     const winner = outranking(clause, added);
     if (!winner || winner.entry === clause.entry) continue;
-    // A narrower rule beside a wider one of the same action is how profiles widen a rule for a capability.
+    // Naming a call twice is harmless, and profiles lift a condition for a capability by adding an entry.
     const widened = winner.entry.includes.caps.length > 0 || clause.conditions.length === 0;
     const same = sameEffect(winner.entry.action, clause.entry.action);
     if (same && widened) continue;
     const effect = same ? 'its conditions restrict nothing' : 'it never applies';
     report(
       clause,
+      same ? 'warning' : 'error',
       `${cite(winner.entry.rule(name))} wins over this entry, so for ${name} ${effect}`,
       `remove ${name} from one of the two entries, or give them conditions that exclude each other`,
     );
@@ -75,6 +81,7 @@ function shadowed(filter: Filter, name: string): LintFinding[] {
     if (!winner || (clause.conditions.length === 0 && winner.conditions.length > 0)) continue;
     report(
       clause,
+      'error',
       `runc skips an entry whose action is the default, so ${cite(winner.entry.rule(name))} decides instead`,
       'narrow the other entry so that it leaves these calls to the default',
     );

@@ -1,0 +1,95 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { hasCorpus, needs } from '../../support/prerequisites.js';
+import { allow, allowing, arg, corpusProfile, deny, denying, kill, load, world } from './profiles.js';
+
+const lint = (profile, kernel?) => load(profile).lint(world(kernel));
+const summary = (findings) =>
+  findings.map(({ code, severity, rule }) => `${severity} ${code} ${rule.pointer}`);
+const when = (...args) => ({ args });
+
+test.each([
+  ['clone3 left to EPERM', denying(allow(['clone', 'openat2'])), 'error clone3-errno /defaultAction'],
+  ['clone3 killed', allowing(kill('clone3')), 'error clone3-errno /syscalls/0'],
+  ["clone3 saved only by runc's stub", denying(allow('clone')), 'warning clone3-errno /defaultAction'],
+  ['chmod alone', allowing(deny('chmod')), 'warning sibling-syscall /syscalls/0'],
+  [
+    "clone's flags, beside an open clone3",
+    denying(allow('clone3'), allow('clone', when(arg(0, 'MASKED_EQ', 0x7e020000, 0)))),
+    'warning sibling-syscall /syscalls/1',
+  ],
+  [
+    'a range on one argument',
+    allowing(deny('getpgid', when(arg(0, 'GE', 5), arg(0, 'LE', 9)))),
+    'error repeated-argument /syscalls/0',
+  ],
+  [
+    'a list of values in one entry',
+    allowing(deny('getpgid', when(arg(0, 'EQ', 5), arg(0, 'EQ', 9)))),
+    'warning repeated-argument /syscalls/0',
+  ],
+  ['a misspelt name', allowing(deny(['bpf', 'ptarce'])), 'warning unknown-syscall /syscalls/0/names/1'],
+  ['a second action for a call', allowing(deny('bpf'), kill('bpf')), 'error shadowed-rule /syscalls/1'],
+  [
+    'an exception to an entry without conditions',
+    allowing(allow('bpf', when(arg(0, 'EQ', 1))), deny('bpf')),
+    'error shadowed-rule /syscalls/0',
+  ],
+  ['a denial that is the default', denying(allow('bpf'), deny('bpf')), 'error shadowed-rule /syscalls/1'],
+  [
+    'conditions beside an entry without any',
+    denying(allow('bpf', when(arg(0, 'EQ', 1))), allow('bpf')),
+    'warning shadowed-rule /syscalls/0',
+  ],
+  [
+    'overlapping conditions',
+    allowing(deny('bpf', when(arg(0, 'GT', 1))), kill('bpf', when(arg(0, 'GT', 5)))),
+    'warning ambiguous-rule /syscalls/1',
+  ],
+  [
+    'conditions that libseccomp miscompiles',
+    allowing(deny('bpf', when(arg(1, 'EQ', 5))), deny('bpf', when(arg(0, 'EQ', 2), arg(1, 'NE', 5)))),
+    'warning ambiguous-rule /syscalls/1',
+  ],
+])('finds %s', (_title, profile, expected) => {
+  expect(summary(lint(profile))).toEqual([expected]);
+});
+
+test.each([
+  ['clone3 with ENOSYS', denying(allow('clone'), deny('clone3', { errnoRet: 38 }))],
+  ['a profile that forbids clone too', denying(allow('openat2'))],
+  ['a whole family', allowing(deny(['chmod', 'fchmod', 'fchmodat', 'fchmodat2']))],
+  ['a newer sibling alone', allowing(deny('openat2'))],
+  ['an allow-list that leaves an old sibling out', denying(allow('openat'))],
+  ["another architecture's names", denying(allow(['mmap2', 'arm_fadvise64_64']))],
+  ['a name given twice', denying(allow('bpf'), allow(['bpf', 'bpf']))],
+  ['disjoint conditions', allowing(deny('bpf', when(arg(0, 'LT', 5))), kill('bpf', when(arg(0, 'GT', 5))))],
+  ['the default restated beside an exception', denying(deny('bpf'), allow('bpf', when(arg(0, 'EQ', 1))))],
+])('has nothing against %s', (_title, profile) => {
+  expect(lint(profile)).toEqual([]);
+});
+
+test('siblings are those of the architecture', () => {
+  const profile = allowing(deny(['mkdirat']));
+  expect(lint(profile)[0].fix).toBe('restrict mkdir too');
+  expect(lint(profile, { arch: 'arm64' })).toEqual([]);
+});
+
+test('the warnings of a run are the findings about rules that never reach the kernel', () => {
+  const policy = load(allowing(deny(['ptarce', 'bpf', 'chmod']), kill('bpf')));
+  const { warnings } = policy.enforce(world());
+  expect(warnings.map(({ code }) => code)).toEqual(['unknown-syscall', 'shadowed-rule']);
+  expect(warnings[0].fix).toBe('write ptrace');
+  expect(policy.lint(world())).toEqual(expect.arrayContaining(warnings));
+});
+
+needs({ corpus: hasCorpus })('real profiles get only the findings that hold', () => {
+  const findings = (name) =>
+    lint(readFileSync(corpusProfile(name), 'utf8')).map(
+      ({ code, rule }) => `${code} ${rule.text.split(' ')[1]}`,
+    );
+  expect(findings('docker-default.json')).toEqual([]);
+  expect(findings('k8s-security-profiles-operator.json')).toEqual([]);
+  expect(findings('podman-default.json')).toEqual(['shadowed-rule setns']);
+  expect(findings('playwright.json')).toEqual(['shadowed-rule clone', 'clone3-errno SCMP_ACT_ERRNO(EPERM)']);
+});

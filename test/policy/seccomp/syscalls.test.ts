@@ -1,0 +1,56 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { constants } from 'node:os';
+import { expect, test } from 'vitest';
+import { errnoNumbers } from '../../../lib/policy/seccomp/errno.js';
+import { syscallNames, syscallNumber } from '../../../lib/policy/seccomp/syscalls.js';
+import { needs } from '../../support/prerequisites.js';
+import { onLinux } from './profiles.js';
+
+const ownHeader = ['x86_64-linux-gnu/', '']
+  .map((folder) => `/usr/include/${folder}asm/unistd_64.h`)
+  .find((path) => process.arch === 'x64' && existsSync(path));
+const genericHeader = '/usr/include/asm-generic/unistd.h';
+
+const definedIn = (header) =>
+  [...readFileSync(header, 'utf8').matchAll(/^#define __NR_(\w+)\s+(\d+)$/gm)].map(([, name, number]) => [
+    name,
+    Number(number),
+  ]);
+
+needs({ 'x64 kernel headers': ownHeader })("the x64 table has every call of the kernel's header", () => {
+  const defined = definedIn(ownHeader);
+  expect(defined.length).toBeGreaterThan(300);
+  expect(defined.map(([name]) => [name, syscallNumber(name, 'x64')])).toEqual(defined);
+});
+
+needs({ 'kernel headers': existsSync(genericHeader) })(
+  "the arm64 table agrees with the kernel's header",
+  () => {
+    const notCalls = /_time64$|time64$|^(syscalls|arch_specific_syscall|sync_file_range2)$/;
+    const defined = definedIn(genericHeader).filter(([name]) => !notCalls.test(name));
+    expect(defined.length).toBeGreaterThan(250);
+    expect(defined.map(([name]) => [name, syscallNumber(name, 'arm64')])).toEqual(defined);
+  },
+);
+
+test.each([
+  ['statmount', 457, 457],
+  ['mseal', 462, 462],
+  ['removexattrat', 466, 466],
+  ['file_setattr', 469, 469],
+  ['listns', 470, 470],
+  ['uretprobe', 335, undefined],
+  ['uprobe', 336, undefined],
+  ['open', 2, undefined],
+  ['constructor', undefined, undefined],
+])('%s is %s on x64 and %s on arm64', (name, x64, arm64) => {
+  expect([syscallNumber(name, 'x64'), syscallNumber(name, 'arm64')]).toEqual([x64, arm64]);
+});
+
+test('an architecture without a table has no names', () => {
+  expect(syscallNames('riscv64')).toEqual([]);
+});
+
+needs({ Linux: onLinux })("errno names have Linux's numbers", () => {
+  expect(Object.fromEntries(errnoNumbers())).toMatchObject({ ...constants.errno });
+});
