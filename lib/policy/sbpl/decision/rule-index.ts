@@ -1,0 +1,89 @@
+import { ADDRESS, type Field, PATH } from '../language/fields.js';
+import {
+  alternativesOf,
+  boundsOf,
+  type Filter,
+  type RegexFilter,
+  type TextFilter,
+} from '../language/filter.js';
+import type { Operation } from '../language/operations.js';
+import type { Statement } from '../language/profile.js';
+import { fold, withSlash } from '../paths.js';
+import { lacks, separatorOf } from './match.js';
+import { Radix } from './radix.js';
+import type { Subject } from './subject.js';
+
+/** One of a statement's alternative filters. */
+export interface Clause {
+  readonly statement: Statement;
+  readonly filter: Filter;
+}
+
+interface Shelf {
+  readonly field: Field;
+  readonly radix: Radix<Clause>;
+  readonly all: Clause[];
+}
+
+/** The filtered statements on one operation, filed so that a query meets only those that could match it. */
+export class RuleIndex {
+  readonly #shelves: Shelf[] = [];
+  readonly #unfiled: Clause[] = [];
+
+  /** The statements must be in order. */
+  constructor(statements: readonly Statement[]) {
+    for (const statement of statements) {
+      for (const filter of statement.filter ? alternativesOf(statement.filter) : []) {
+        this.#file({ statement, filter });
+      }
+    }
+  }
+
+  /** Lists of clauses, each in the order of the profile. */
+  candidates(operation: Operation, subject: Subject): Clause[][] {
+    const found = [this.#unfiled];
+    for (const { field, radix, all } of this.#shelves) {
+      if (field !== subject.field) {
+        if (!lacks(field, operation, subject)) found.push(all);
+      } else if (subject.address) {
+        const { port } = subject.address;
+        if (port === undefined) found.push(all);
+        else radix.find(String(port), found);
+      } else {
+        for (const key of subject.keys) radix.find(key, found, subject.open ? separatorOf(field) : undefined);
+      }
+    }
+    return found;
+  }
+
+  #file(clause: Clause): void {
+    const { filter } = clause;
+    const bounds = boundsOf(filter);
+    if (filter.kind === 'address' && filter.port !== undefined) {
+      this.#shelve(ADDRESS, clause).add(String(filter.port), clause, false);
+    } else if (bounds) {
+      for (const leaf of bounds) fileUnder(leaf, clause, this.#shelve(leaf.field, clause));
+    } else {
+      this.#unfiled.push(clause);
+    }
+  }
+
+  #shelve(field: Field, clause: Clause): Radix<Clause> {
+    let shelf = this.#shelves.find((each) => each.field === field);
+    if (!shelf) {
+      shelf = { field, radix: new Radix(), all: [] };
+      this.#shelves.push(shelf);
+    }
+    if (shelf.all.at(-1) !== clause) shelf.all.push(clause);
+    return shelf.radix;
+  }
+}
+
+function fileUnder(leaf: TextFilter | RegexFilter, clause: Clause, radix: Radix<Clause>): void {
+  if (leaf.kind === 'regex') {
+    radix.add(leaf.field === PATH ? fold(leaf.pattern.stem) : leaf.pattern.stem, clause, true);
+    return;
+  }
+  radix.add(leaf.folded, clause, leaf.kind === 'prefix');
+  if (leaf.kind === 'subpath') radix.add(withSlash(leaf.folded), clause, true);
+}

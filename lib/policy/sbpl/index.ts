@@ -1,0 +1,96 @@
+import { SandboxUnavailable } from '../errors.js';
+import type { Edge, Enforcement, Kernel, LintFinding, Model, Policy, World } from '../policy.js';
+import { type Source, sha256 } from '../source.js';
+import { AUGMENTS } from './augments.js';
+import { realHost, STOCK_MAC } from './decision/hosts.js';
+import { Judge } from './decision/judge.js';
+import { SbplModel } from './decision/model.js';
+import { edgesOf } from './edges.js';
+import { compile } from './language/compile.js';
+import { Imports } from './language/imports.js';
+import type { Profile } from './language/profile.js';
+import { inOrder, mistakesOf, warningsOf } from './lint/index.js';
+import { lower } from './lowering/enforcement.js';
+import { type Plan, planLowering } from './lowering/plan.js';
+import { redirectImports, seatbelt } from './seatbelt.js';
+
+export interface SbplOptions {
+  readonly params?: Readonly<Record<string, string>> | undefined;
+  /** Keys of `AUGMENTS`. */
+  readonly augments?: readonly string[] | undefined;
+  /** Absolute directories, searched before the system's. */
+  readonly importPaths?: readonly string[] | undefined;
+}
+
+/** @throws PolicyError */
+export function loadSbpl(source: Source, options: SbplOptions = {}): Policy {
+  return new SbplPolicy(source, options);
+}
+
+class SbplPolicy implements Policy {
+  readonly format = 'sbpl';
+  readonly sha256: string;
+  readonly imports: readonly { path: string; sha256: string }[];
+  readonly #text: string;
+  readonly #params: Readonly<Record<string, string>>;
+  readonly #files: Imports;
+  readonly #profile: Profile;
+  readonly #judge: Judge;
+  readonly #plans = new Map<string, Plan>();
+  #knownWarnings: readonly LintFinding[] | undefined;
+
+  constructor(source: Source, { params = {}, augments = [], importPaths = [] }: SbplOptions) {
+    const appended = augments.map((name) => ({ text: AUGMENTS[name] as string, file: `<augment ${name}>` }));
+    this.#text = [source, ...appended].map(({ text }) => text).join('\n');
+    this.#params = { ...params };
+    this.#files = new Imports(source, importPaths, params.IMPORT_DIR);
+    this.#profile = compile(source, appended, this.#params, this.#files);
+    this.#judge = new Judge(this.#profile);
+    this.sha256 = sha256(this.#text);
+    this.imports = this.#files.hashes();
+  }
+
+  isStale(): boolean {
+    return this.#files.isStale();
+  }
+
+  model(): Model {
+    return new SbplModel(this.#judge, STOCK_MAC);
+  }
+
+  enforce({ kernel, disk }: World): Enforcement {
+    const model = new SbplModel(this.#judge, realHost(disk, kernel.platform === 'linux'));
+    if (kernel.platform === 'darwin') {
+      const source = redirectImports(this.#text, this.#profile.headerEnd, this.#files.redirected);
+      return seatbelt({ kind: 'seatbelt', source, params: this.#params }, model, this.#warnings());
+    }
+    if (kernel.platform !== 'linux' || kernel.landlockAbi === 0) {
+      throw new SandboxUnavailable(
+        'enforcing SBPL needs macOS, or Linux with Landlock; predict works anywhere',
+      );
+    }
+    return lower(this.#plan(kernel), model, disk, this.#warnings());
+  }
+
+  lint(): LintFinding[] {
+    const texts = [this.#text, ...Array.from(this.#files.sources.values(), ({ text }) => text)];
+    const params = Object.keys(this.#params).filter((name) => name !== 'IMPORT_DIR');
+    return inOrder([...this.#warnings(), ...mistakesOf(this.#profile, params, texts)]);
+  }
+
+  edges({ kernel }: World): Edge[] {
+    return edgesOf(this.#profile, kernel.platform !== 'darwin');
+  }
+
+  #warnings(): readonly LintFinding[] {
+    this.#knownWarnings ??= inOrder(warningsOf(this.#profile));
+    return this.#knownWarnings;
+  }
+
+  #plan(kernel: Kernel): Plan {
+    const key = `${kernel.arch} ${kernel.landlockAbi}`;
+    const plan = this.#plans.get(key) ?? planLowering(this.#profile, this.#judge, kernel);
+    this.#plans.set(key, plan);
+    return plan;
+  }
+}

@@ -1,0 +1,100 @@
+import { shorten } from '../../../specimen/issues.js';
+import type { Rule } from '../../policy.js';
+import type { Source } from '../../source.js';
+import { scanned } from '../scheme/atoms.js';
+import { procedures } from '../scheme/library.js';
+import { type Embedding, Machine } from '../scheme/machine.js';
+import { errorAt, ruleAt, scriptOf } from '../scheme/origin.js';
+import { read } from '../scheme/reader.js';
+import { expected, Fault, type Native, Unset, type Value } from '../scheme/values.js';
+import type { Imports } from './imports.js';
+import type { Hole, Profile, Statement } from './profile.js';
+import { statementForms } from './statements.js';
+import { LEGACY_NAMES, lookUpWord, vocabulary } from './vocabulary.js';
+
+const NO_VERSION = 'no version specified: a profile starts with (version 1)';
+
+/**
+ * Runs a profile, then each of the texts that are appended to it.
+ * @throws PolicyError
+ */
+export function compile(
+  source: Source,
+  appended: readonly Source[],
+  params: Readonly<Record<string, string>>,
+  imports: Imports,
+): Profile {
+  const script = scriptOf(source);
+  const start = { script, start: 0, end: 0 };
+  const compilation = new Compilation(params, imports);
+  const machine = new Machine(compilation, start);
+  let headerEnd: number | undefined;
+  for (const form of read(script)) {
+    machine.run([form]);
+    if (compilation.header) headerEnd ??= form.origin.end;
+  }
+  if (!compilation.header || headerEnd === undefined) throw errorAt(start, NO_VERSION);
+  for (const text of appended) machine.run(read(scriptOf(text)));
+  const { header, statements, hole, missingImports, askedParams } = compilation;
+  return { ...header, headerEnd, statements, hole, missingImports, askedParams };
+}
+
+class Compilation implements Embedding {
+  readonly statements: Statement[] = [];
+  readonly missingImports: { name: string; rule: Rule }[] = [];
+  readonly askedParams = new Set<string>();
+  header: { version: number; declaration: Rule } | undefined;
+  hole: Hole | undefined;
+  /** Apple's own files import across versions, so the old names stay once any file has asked for them. */
+  #legacy = false;
+  readonly #statementForms = new Map(statementForms(this.statements));
+  readonly #directives: ReadonlyMap<string, Value>;
+
+  constructor(params: Readonly<Record<string, string>>, imports: Imports) {
+    const param: Native = ([key], machine) => {
+      const name = scanned(key, machine);
+      this.askedParams.add(name);
+      return Object.hasOwn(params, name) ? (params[name] as string) : new Unset(name);
+    };
+    const include: Native = ([file], machine) => {
+      const name = scanned(file, machine);
+      if (imports.within(name, (source) => machine.run(read(scriptOf(source))))) return true;
+      if (!this.header) throw new Fault(NO_VERSION);
+      this.missingImports.push({ name: shorten(name, 200), rule: ruleAt(machine.site) });
+      this.skip(this.doubt() as string);
+      return true;
+    };
+    const version: Native = ([number], machine) => {
+      if (number !== 1 && number !== 2 && number !== 3) return expected('version 1, 2 or 3', number);
+      this.header ??= { version: number, declaration: ruleAt(machine.site) };
+      this.#legacy ||= number === 1;
+      return true;
+    };
+    this.#directives = new Map(procedures({ version, param, getenv: param, import: include }));
+  }
+
+  builtIn(name: string): Value | undefined {
+    if (!this.#legacy && LEGACY_NAMES.has(name)) return undefined;
+    const form = this.header && this.#statementForms.get(name);
+    return form ?? this.#directives.get(name) ?? lookUpWord(name);
+  }
+
+  builtInNames(): Iterable<string> {
+    const names = [...this.#statementForms.keys(), ...this.#directives.keys(), ...vocabulary().keys()];
+    return names.filter((name) => this.builtIn(name) !== undefined);
+  }
+
+  doubt(): string | undefined {
+    const missing = this.missingImports.at(-1);
+    return missing && `the import ${JSON.stringify(missing.name)} is missing here`;
+  }
+
+  explain(name: string): string | undefined {
+    if (!this.header && (this.#statementForms.has(name) || LEGACY_NAMES.has(name))) return `; ${NO_VERSION}`;
+    return LEGACY_NAMES.has(name) ? ', which only version 1 has' : undefined;
+  }
+
+  skip(cause: string): void {
+    this.hole = { before: this.statements.length, cause };
+  }
+}

@@ -1,0 +1,146 @@
+import type { RE2JS } from 're2js';
+import { re2 } from '../../../specimen/libraries.js';
+import { fold } from '../paths.js';
+import { type Branches, parseRegex, quoteCharacter, type Term } from './regex-syntax.js';
+
+const NEVER = '[^\\x00-\\x{10ffff}]';
+
+/**
+ * `whole` matches a text. The others are given the start of a text that goes on: `viable` matches if some
+ * continuation might match, and `settled` only if every one does.
+ */
+type Mode = 'whole' | 'viable' | 'settled';
+
+/** A regex of a profile. Its literal parts answer most questions, and RE2 the rest, in linear time. */
+export class Pattern {
+  readonly unsupported: string | undefined;
+  /** The text with which every match starts; empty unless the regex is anchored. */
+  readonly stem: string;
+  readonly #branches: Branches;
+  /** The stem, and the longest text that every match holds; as written, then folded. */
+  readonly #literals: readonly (readonly [stem: string, required: string])[];
+  /** The regex is nothing but one literal, with or without anchors. */
+  readonly #plain: { readonly start: boolean; readonly end: boolean } | undefined;
+  readonly #compiled = new Map<string, RE2JS>();
+
+  /** @throws Fault */
+  constructor(readonly source: string) {
+    ({ branches: this.#branches, unsupported: this.unsupported } = parseRegex(source));
+    const terms = this.#branches.length === 1 ? (this.#branches[0] as readonly Term[]) : [];
+    const start = terms[0]?.kind === 'start' && terms[0].repeat === '';
+    const end = terms.at(-1)?.kind === 'end' && terms.at(-1)?.repeat === '';
+    const runs = literalRuns(terms.slice(start ? 1 : 0, end ? -1 : undefined));
+    const required = runs.reduce((longest, run) => (run.length > longest.length ? run : longest));
+    this.stem = start ? (runs[0] as string) : '';
+    this.#plain = terms.length > 0 && runs.length === 1 ? { start, end } : undefined;
+    this.#literals = [
+      [this.stem, required],
+      [fold(this.stem), fold(required)],
+    ];
+  }
+
+  /** With `folded`, the text has been folded, and case is ignored. */
+  test(text: string, folded: boolean): boolean {
+    const [stem, required] = this.#literalsFor(folded);
+    if (!text.startsWith(stem) || !text.includes(required)) return false;
+    if (!this.#plain) return this.#run('whole', text, folded);
+    return !this.#plain.end || (this.#plain.start ? text === required : text.endsWith(required));
+  }
+
+  /** Whether the regex matches every longer text that starts so (true), none (false), or perhaps some. */
+  testBeneath(start: string, folded: boolean): boolean | undefined {
+    const [stem, required] = this.#literalsFor(folded);
+    if (!start.startsWith(stem)) return stem.startsWith(start) ? undefined : false;
+    const holds = start.includes(required);
+    if (this.#plain) {
+      if (!this.#plain.end && holds) return true;
+      return this.#plain.start ? false : undefined;
+    }
+    if (holds && this.#run('settled', start, folded)) return true;
+    return this.#run('viable', start, folded) ? undefined : false;
+  }
+
+  /** A short text that should match. */
+  example(): string {
+    return exampleOf(this.#branches);
+  }
+
+  #literalsFor(folded: boolean): readonly [string, string] {
+    return this.#literals[folded ? 1 : 0] as readonly [string, string];
+  }
+
+  #run(mode: Mode, text: string, folded: boolean): boolean {
+    const key = folded ? mode.toUpperCase() : mode;
+    let compiled = this.#compiled.get(key);
+    if (!compiled) {
+      const { RE2JS } = re2();
+      compiled = RE2JS.compile(
+        render(this.#branches, mode, true),
+        RE2JS.DOTALL | (folded ? RE2JS.CASE_INSENSITIVE : 0),
+      );
+      this.#compiled.set(key, compiled);
+    }
+    return compiled.test(text);
+  }
+}
+
+/** The stretches of plain characters, with one break for each other term. */
+function literalRuns(terms: readonly Term[]): string[] {
+  const runs = [''];
+  for (const term of terms) {
+    if (term.kind === 'character' && term.repeat === '') runs[runs.length - 1] += term.text;
+    else runs.push('');
+  }
+  return runs;
+}
+
+/** `last`: nothing in the regex follows these branches. */
+function render(branches: Branches, mode: Mode, last: boolean): string {
+  const sequence = (written: readonly Term[]): string => {
+    const terms = mode === 'settled' && last ? withOpenEnd(written) : written;
+    return terms.map((term, index) => renderTerm(term, mode, last && index === terms.length - 1)).join('');
+  };
+  return branches.map(sequence).join('|');
+}
+
+function renderTerm(term: Term, mode: Mode, last: boolean): string {
+  const consuming = (source: string): string =>
+    (mode === 'viable' ? `(?:${source}|$)` : source) + term.repeat;
+  switch (term.kind) {
+    case 'character':
+      return consuming(quoteCharacter(term.text));
+    case 'set':
+      return consuming(term.source);
+    case 'never':
+      return NEVER + term.repeat;
+    case 'start':
+      return `(?:^)${term.repeat}`;
+    case 'end':
+      return `(?:${mode === 'settled' ? NEVER : '$'})${term.repeat}`;
+    case 'group':
+      return `(?:${render(term.branches, mode, last && term.repeat === '')})${term.repeat}`;
+  }
+}
+
+/** A final `.*$`, `.+$` or `(/.*)?$` takes whatever follows, so a text need only reach it. */
+function withOpenEnd(terms: readonly Term[]): readonly Term[] {
+  const takesAll = (term: Term | undefined): boolean =>
+    term?.kind === 'set' && term.source === '.' && (term.repeat === '*' || term.repeat === '+');
+  const anchored = terms.at(-1)?.kind === 'end';
+  const body = anchored ? terms.slice(0, -1) : terms;
+  const final = body.at(-1);
+  if (takesAll(final)) return [...body.slice(0, -1), { kind: 'group', branches: [[]], repeat: '' }];
+  if (!anchored || final?.kind !== 'group') return terms;
+  const open = final.branches.filter((branch) => takesAll(branch.at(-1)));
+  return open.length > 0 ? [...body.slice(0, -1), { kind: 'group', branches: open, repeat: '' }] : terms;
+}
+
+function exampleOf(branches: Branches): string {
+  const parts = branches[0]?.map((term) => {
+    if (term.kind === 'set') return term.repeat === '?' ? '' : term.example;
+    if (term.repeat === '*' || term.repeat === '?') return '';
+    if (term.kind === 'group') return exampleOf(term.branches);
+    return term.kind === 'character' ? term.text : '';
+  });
+  return parts?.join('') ?? '';
+}

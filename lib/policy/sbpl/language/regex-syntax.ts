@@ -1,0 +1,121 @@
+import { Fault } from '../scheme/values.js';
+
+const MAX_GROUP_DEPTH = 50;
+const BRACKET = /\[(\^?)(\]?(?:\[:[a-z]+:\]|[^\]])*)\]/y;
+const INTERVAL = /\{\d+(,\d*)?\}/y;
+
+/** One piece of a regex. `repeat` is `*`, `+`, `?` or empty. */
+export type Term = { repeat: string } & (
+  | { readonly kind: 'character'; readonly text: string }
+  /** `source` is in RE2's syntax. */
+  | { readonly kind: 'set'; readonly source: string; readonly example: string }
+  | { readonly kind: 'start' | 'end' | 'never' }
+  | { readonly kind: 'group'; readonly branches: Branches }
+);
+
+export type Branches = readonly (readonly Term[])[];
+
+export interface Parsed {
+  readonly branches: Branches;
+  /** A construct that a Mac is known or said to misread. The terms then match all that it might. */
+  readonly unsupported: string | undefined;
+}
+
+const anything = (repeat = ''): Term => ({ kind: 'set', source: '.', example: 'x', repeat });
+
+export function quoteCharacter(character: string): string {
+  return /\w/.test(character) ? character : `\\x{${character.codePointAt(0)?.toString(16)}}`;
+}
+
+/** Reads Apple's dialect, which is close to POSIX extended. */
+export function parseRegex(source: string): Parsed {
+  let at = 0;
+  let unsupported: string | undefined;
+  const fail = (reason: string): never => {
+    throw new Fault(`not a valid regex: ${reason}`);
+  };
+  const sticky = (pattern: RegExp): RegExpExecArray | null => {
+    pattern.lastIndex = at - 1;
+    const match = pattern.exec(source);
+    if (match) at = pattern.lastIndex;
+    return match;
+  };
+  const next = (): string => {
+    const character = String.fromCodePoint(source.codePointAt(at) ?? fail('it ends with a backslash'));
+    at += character.length;
+    return character;
+  };
+
+  function bracket(): Term {
+    // Without this check, the pattern would try every way to read the rest.
+    if (!source.includes(']', at + 1)) fail('a bracket is never closed');
+    const [, negated, body = ''] = sticky(BRACKET) ?? fail('a bracket is never closed');
+    const odd = /.-$/.test(body) ? 'a - at the end of a bracket' : /\[:[a-z]+:\]|\\[dswDSW]/.exec(body)?.[0];
+    if (odd !== undefined) {
+      unsupported ??= odd;
+      return anything();
+    }
+    const ranges = Array.from(body.matchAll(/(.)(?:-(.))?/gsu), ([, low = '', high = low]) => ({
+      low,
+      high,
+    }));
+    if (ranges.length === 0) fail('a bracket is empty');
+    if (ranges.some(({ low, high }) => Number(low.codePointAt(0)) > Number(high.codePointAt(0)))) {
+      fail('a range runs backwards');
+    }
+    const members = ranges.map(({ low, high }) => `${quoteCharacter(low)}-${quoteCharacter(high)}`).join('');
+    const outside = [...'x0_'].find((each) => !ranges.some(({ low, high }) => low <= each && each <= high));
+    const example = (negated ? outside : ranges[0]?.low) ?? '~';
+    return { kind: 'set', source: `[${negated}${members}]`, example, repeat: '' };
+  }
+
+  function group(depth: number): Term {
+    if (depth > MAX_GROUP_DEPTH) fail(`groups are nested past the limit of ${MAX_GROUP_DEPTH}`);
+    const extended = source[at] === '?';
+    if (extended) at++;
+    const inner = branches(depth);
+    if (source[at++] !== ')') fail('a parenthesis is never closed');
+    if (!extended) return { kind: 'group', branches: inner, repeat: '' };
+    // A Mac compiles such a group, and was seen not to match with it.
+    unsupported ??= 'a group that starts with (?';
+    return { kind: 'never', repeat: '' };
+  }
+
+  function atom(character: string, depth: number): Term {
+    if (character === '(') return group(depth + 1);
+    if (character === '[') return bracket();
+    if (character === '.') return anything();
+    if (character === '^' || character === '$')
+      return { kind: character === '^' ? 'start' : 'end', repeat: '' };
+    const text = character === '\\' ? next() : character;
+    if (character !== '\\' || !/[a-z\d]/i.test(text)) return { kind: 'character', text, repeat: '' };
+    unsupported ??= `\\${text}`;
+    return { kind: 'group', branches: [[anything('?')]], repeat: '' };
+  }
+
+  function branches(depth: number): Branches {
+    let terms: Term[] = [];
+    const all = [terms];
+    while (at < source.length && source[at] !== ')') {
+      const character = next();
+      const last = terms.at(-1);
+      if (character === '|') {
+        terms = [];
+        all.push(terms);
+      } else if ('*+?'.includes(character)) {
+        if (!last) return fail(`${character} has nothing to repeat`);
+        last.repeat = last.repeat === '' || last.repeat === character ? character : '*';
+      } else if (character === '{' && last && sticky(INTERVAL)) {
+        unsupported ??= 'a count in braces';
+        terms[terms.length - 1] = anything('*');
+      } else {
+        terms.push(atom(character, depth));
+      }
+    }
+    return all;
+  }
+
+  const parsed = branches(0);
+  if (at < source.length) fail('a parenthesis closes nothing');
+  return { branches: parsed, unsupported };
+}

@@ -1,0 +1,134 @@
+import { procedures, syntaxes } from '../scheme/library.js';
+import type { Machine } from '../scheme/machine.js';
+import { ruleAt } from '../scheme/origin.js';
+import type { Scope } from '../scheme/scope.js';
+import {
+  asValue,
+  describe,
+  expected,
+  Fault,
+  Foreign,
+  type Native,
+  Opaque,
+  type Value,
+} from '../scheme/values.js';
+import { Constant, MODIFIERS } from './constants.js';
+import type { Filter } from './filter.js';
+import { asFilter, combine, FilterValue, sizeOf } from './filter-builders.js';
+import { Operation, operation } from './operations.js';
+import type { Outcome, Statement } from './profile.js';
+
+const MESSAGE_OPERATIONS = operation('default-message-filter');
+const STEPS_PER_STATEMENT = 10;
+
+class Modifier extends Foreign {
+  readonly description = 'a modifier';
+
+  constructor(readonly name: string) {
+    super();
+  }
+}
+
+/** What the forms around a statement add to it. */
+interface Context {
+  readonly filters: readonly Filter[];
+  readonly modifiers: readonly string[];
+  /** Statements here govern the messages on a connection, which no query asks about. */
+  readonly messages: boolean;
+}
+
+/** The forms that make statements, each of which is added to `statements`. */
+export function statementForms(statements: Statement[]): [string, Value][] {
+  let context: Context = { filters: [], modifiers: [], messages: false };
+
+  function inside(change: Partial<Context>, body: readonly Value[], machine: Machine, scope: Scope): true {
+    const outer = context;
+    context = { ...outer, ...change };
+    machine.discard(machine.finish(machine.sequence(body, scope)));
+    context = outer;
+    return true;
+  }
+
+  const action =
+    (outcome: Outcome): Native =>
+    (args, machine) => {
+      const operations = new Set<Operation>();
+      const filters: Filter[] = [];
+      const modifiers = [...context.modifiers];
+      for (const value of args) {
+        // Before the first filter, a name from a missing import could be any operation.
+        if (value instanceof Opaque && filters.length === 0 && (value.bare || operations.size === 0))
+          return value;
+        if (value instanceof Operation) operations.add(value);
+        else if (value instanceof Modifier) modifiers.push(value.name);
+        else if (value instanceof FilterValue || value instanceof Opaque) filters.push(asFilter(value));
+        else
+          throw new Fault(
+            `illegal argument: ${outcome} takes operations, filters and modifiers, not ${describe(value)}`,
+          );
+      }
+      check(outcome, [...operations], modifiers, context.messages);
+      const required = filters.length > 0 ? [combine('any', filters), ...context.filters] : context.filters;
+      const filter = required.length > 0 ? combine('all', required) : undefined;
+      machine.charge(
+        STEPS_PER_STATEMENT + modifiers.length + 4 * operations.size * (filter ? sizeOf(filter) : 1),
+      );
+      if (context.messages) return true;
+      const rule = ruleAt(machine.site);
+      statements.push({
+        order: statements.length,
+        outcome,
+        operations: [...operations],
+        filter,
+        modifiers,
+        rule,
+      });
+      return true;
+    };
+
+  return [
+    ...procedures({ allow: action('allow'), deny: action('deny'), with: modifier }, true),
+    ...procedures({
+      'sbpl-operation?': ([value]) => value instanceof Operation,
+      'sbpl-modifier?': ([value]) => value instanceof Modifier,
+    }),
+    ...syntaxes({
+      'with-filter': ([filter, ...body], machine, scope) => {
+        const added = asFilter(machine.evaluate(asValue(filter), scope));
+        return inside({ filters: [...context.filters, added] }, body, machine, scope);
+      },
+      'with-modifier': ([first, ...body], machine, scope) => {
+        const added = machine.evaluate(asValue(first), scope);
+        if (!(added instanceof Modifier))
+          return added instanceof Opaque ? added : expected('a modifier', added);
+        return inside({ modifiers: [...context.modifiers, added.name] }, body, machine, scope);
+      },
+      'apply-message-filter': (body, machine, scope) => {
+        inside({ messages: true, filters: [], modifiers: [] }, body, machine, scope);
+        return new Modifier('message-filter');
+      },
+    }),
+  ];
+}
+
+const modifier: Native = ([name]) => {
+  if (name instanceof Opaque) return new Modifier('unknown');
+  if (name instanceof Constant && MODIFIERS.includes(name.name)) return new Modifier(name.name);
+  return expected('the name of a modifier, such as no-log', name);
+};
+
+function check(
+  outcome: Outcome,
+  operations: readonly Operation[],
+  modifiers: readonly string[],
+  messages: boolean,
+): void {
+  if (operations.length === 0) throw new Fault(`${outcome} needs at least one operation`);
+  if (outcome === 'deny' && modifiers.includes('report')) {
+    throw new Fault('the report modifier does not apply to a deny');
+  }
+  const misplaced = operations.find(
+    (each) => each.name === 'storage-class-map' || (!messages && MESSAGE_OPERATIONS.covers(each)),
+  );
+  if (misplaced) throw new Fault(`the operation ${misplaced.name} is not applicable in this context`);
+}

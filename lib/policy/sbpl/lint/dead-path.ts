@@ -1,0 +1,86 @@
+import { posix } from 'node:path';
+import { shorten } from '../../../specimen/issues.js';
+import type { LintFinding } from '../../policy.js';
+import { isStatement, type Judge } from '../decision/judge.js';
+import { pathSubject } from '../decision/subject.js';
+import { PATH } from '../language/fields.js';
+import { alternativesOf, isText, type Leaf, leavesOf, stemOf } from '../language/filter.js';
+import type { Profile, Statement } from '../language/profile.js';
+import { directoryOf, isCanonical, LINKED_DIRECTORIES, longSpelling } from '../paths.js';
+
+/** Filters that no resolved path can match on a Mac. */
+export function deadPaths({ statements }: Profile, judge: Judge): LintFinding[] {
+  const written = new Set(
+    statements.flatMap((statement) =>
+      pathLeaves(statement).flatMap((leaf) => keysOf(statement, leaf, textOf(leaf))),
+    ),
+  );
+  return statements.flatMap((statement) => {
+    const alternatives = new Set(statement.filter && alternativesOf(statement.filter));
+    const hasTwin = (leaf: Leaf): boolean =>
+      keysOf(statement, leaf, textOf(leaf).replace('/', '/private/')).every((key) => written.has(key)) ||
+      (alternatives.has(leaf) && isCovered(statement, leaf, judge));
+    const leaves = pathLeaves(statement);
+    const short = leaves
+      .filter((leaf) => isShort(leaf) && !hasTwin(leaf))
+      .map((leaf) => stemOf(leaf) as string);
+    const malformed = leaves.filter(isMalformed).map(textOf);
+    return [...shortFindings(statement, short), ...malformedFindings(statement, malformed)];
+  });
+}
+
+const pathLeaves = ({ filter }: Statement): Leaf[] => leavesOf(filter).filter(({ field }) => field === PATH);
+const textOf = (leaf: Leaf): string => (leaf.kind === 'regex' ? leaf.pattern.source : (stemOf(leaf) ?? ''));
+const keysOf = ({ outcome, operations }: Statement, { kind }: Leaf, text: string): string[] =>
+  operations.map(({ name }) => `${outcome} ${name} ${kind} ${text}`);
+
+/** A filter on the link itself is alive: crossing the link needs its metadata. */
+function isShort(leaf: Leaf): boolean {
+  const stem = stemOf(leaf);
+  if (stem === undefined || longSpelling(stem) === undefined) return false;
+  return leaf.kind !== 'literal' || !LINKED_DIRECTORIES.includes(stem);
+}
+
+/** Whether another filter already gives the long spelling the same answer. */
+function isCovered({ operations, outcome }: Statement, leaf: Leaf, judge: Judge): boolean {
+  const long = `/private${stemOf(leaf)}`;
+  const subject =
+    leaf.kind === 'literal'
+      ? pathSubject([long], true)
+      : pathSubject([`${leaf.kind === 'subpath' ? long : directoryOf(long)}/`], true).beneath();
+  return operations.every((operation) => {
+    const ruling = judge.decide(operation, subject.ofWorker());
+    return ruling.outcome === outcome && isStatement(ruling) && ruling.filter !== undefined;
+  });
+}
+
+function isMalformed(leaf: Leaf): boolean {
+  if (!isText(leaf)) return false;
+  return leaf.kind === 'prefix' ? leaf.text !== '' && !isCanonical(`${leaf.text}x`) : !isCanonical(leaf.text);
+}
+
+function finding({ outcome, rule }: Statement, message: string, fix: string): LintFinding[] {
+  return [{ code: 'dead-path', severity: outcome === 'deny' ? 'error' : 'warning', message, rule, fix }];
+}
+
+const listed = (paths: readonly string[]): string => shorten([...new Set(paths)].join(', '), 300);
+
+function shortFindings(statement: Statement, paths: readonly string[]): LintFinding[] {
+  if (paths.length === 0) return [];
+  return finding(
+    statement,
+    `on a Mac this rule never applies to ${listed(paths)}: /etc, /tmp and /var are links into /private, and a path is resolved before it is matched`,
+    `write ${listed(paths.map((path) => `/private${path}`))}, which works on Linux too`,
+  );
+}
+
+function malformedFindings(statement: Statement, paths: readonly string[]): LintFinding[] {
+  if (paths.length === 0) return [];
+  return finding(
+    statement,
+    `this rule never applies to ${listed(paths.map((path) => JSON.stringify(path)))}: a filter is compared as written with an absolute, resolved path`,
+    paths.every((path) => path.startsWith('/'))
+      ? `write ${listed(paths.map((path) => posix.resolve(path)))}`
+      : 'write the absolute path, or pass it as a param; neither ~ nor $HOME is expanded',
+  );
+}

@@ -1,0 +1,123 @@
+import { shorten } from '../../../specimen/issues.js';
+import { nearest } from '../../../specimen/suggest.js';
+import type { LintFinding } from '../../policy.js';
+import { Judge } from '../decision/judge.js';
+import { match } from '../decision/match.js';
+import { addressSubject } from '../decision/subject.js';
+import { alternativesOf, leavesOf } from '../language/filter.js';
+import { OUTBOUND } from '../language/operations.js';
+import type { Profile } from '../language/profile.js';
+import { deadPaths } from './dead-path.js';
+import { movableSecrets } from './movable-secret.js';
+import { shadowedRules } from './shadowed-rule.js';
+
+/** What is wrong with the rules that can be seen stays wrong whatever a missing import holds. */
+const judgeOfVisible = (profile: Profile): Judge => new Judge({ ...profile, hole: undefined });
+
+/** The findings that bear on every run. */
+export function warningsOf(profile: Profile): LintFinding[] {
+  return [
+    ...missingImports(profile),
+    ...deadPaths(profile, judgeOfVisible(profile)),
+    ...unsupportedRegexes(profile),
+  ];
+}
+
+/** The other findings. `texts` are those of the profile and its imports. */
+export function mistakesOf(
+  profile: Profile,
+  params: readonly string[],
+  texts: readonly string[],
+): LintFinding[] {
+  const judge = judgeOfVisible(profile);
+  return [
+    ...shadowedRules(profile, judge),
+    ...movableSecrets(judge),
+    ...outboundLocalIp(profile),
+    ...unusedParams(profile, params, texts),
+  ];
+}
+
+/** A helper that runs many times may make the same finding each time. */
+export function inOrder(findings: readonly LintFinding[]): LintFinding[] {
+  const unique = new Map(findings.map((finding) => [JSON.stringify(finding), finding]));
+  return [...unique.values()].sort(
+    ({ rule: left }, { rule: right }) =>
+      (left.file ?? '').localeCompare(right.file ?? '') || (left.line ?? 0) - (right.line ?? 0),
+  );
+}
+
+function missingImports({ missingImports }: Profile): LintFinding[] {
+  return missingImports.map(({ name, rule }) => ({
+    code: 'missing-import',
+    severity: 'warning',
+    message: `the import ${JSON.stringify(name)} is missing here, so every answer that it could change is unknown`,
+    rule,
+    fix: 'put a copy of it in a directory, and list that in import_paths',
+  }));
+}
+
+function unsupportedRegexes({ statements }: Profile): LintFinding[] {
+  return statements.flatMap(({ filter, rule, outcome }) =>
+    leavesOf(filter).flatMap((leaf): LintFinding[] => {
+      if (leaf.kind !== 'regex' || !leaf.pattern.unsupported) return [];
+      const { source, unsupported } = leaf.pattern;
+      return [
+        {
+          code: 'unsupported-regex',
+          severity: outcome === 'deny' ? 'error' : 'warning',
+          message: `the regex ${shorten(source, 200)} has ${unsupported}, which a Mac does not read in the usual way`,
+          rule,
+          fix: 'use only plain groups, |, *, +, ?, anchors, and brackets with any - first',
+        },
+      ];
+    }),
+  );
+}
+
+function outboundLocalIp({ statements }: Profile): LintFinding[] {
+  return statements.flatMap(({ operations, filter, outcome, rule }): LintFinding[] => {
+    if (!filter || !operations.some((each) => each.covers(OUTBOUND))) return [];
+    const alternatives = alternativesOf(filter);
+    const opens = (['tcp', 'udp'] as const).some((protocol) => {
+      const far = addressSubject({ side: 'remote', protocol, family: 4, localhost: false, port: undefined });
+      const matching = alternatives.filter((each) => match(each, OUTBOUND, far));
+      // Beside a remote filter that matches as much, the local one is there for inbound traffic.
+      return (
+        matching.length > 0 && matching.every((each) => each.kind === 'address' && each.side === 'local')
+      );
+    });
+    if (!opens) return [];
+    return [
+      {
+        code: 'outbound-local-ip',
+        severity: 'error',
+        message: `on network-outbound, a local filter tests this end of the connection, so the rule ${outcome === 'allow' ? 'allows' : 'denies'} every destination`,
+        rule,
+        fix: 'use (remote ip "localhost:*") for network-outbound, and keep local for network-bind and network-inbound',
+      },
+    ];
+  });
+}
+
+function unusedParams(profile: Profile, params: readonly string[], texts: readonly string[]): LintFinding[] {
+  if (profile.hole) return [];
+  // A name that the text holds may be read on a branch that these params do not take.
+  const unused = params.filter(
+    (name) => !profile.askedParams.has(name) && !texts.some((text) => text.includes(`"${name}"`)),
+  );
+  const unset = [...profile.askedParams].filter((name) => !params.includes(name));
+  return unused.map((name) => {
+    const meant = nearest(name, unset);
+    return {
+      code: 'unused-param',
+      severity: 'warning',
+      message: `the param ${shorten(name)} is given, but the profile never reads it`,
+      rule: profile.declaration,
+      fix:
+        meant === undefined
+          ? 'remove it, or read it with param'
+          : `rename it to ${meant}, which is read and not set`,
+    };
+  });
+}

@@ -1,0 +1,42 @@
+import { sysctlPath } from '../../../specimen/access.js';
+import type { Judge } from '../decision/judge.js';
+import { PATH, SYSCTL_NAME, VNODE_TYPE } from '../language/fields.js';
+import { type Leaf, leavesOf, stemOf } from '../language/filter.js';
+import { SYSCTL_READ, SYSCTL_WRITE } from '../language/operations.js';
+import { directoryOf, isCanonical, LINKED_DIRECTORIES, shortSpelling } from '../paths.js';
+import { type Area, Region } from './region.js';
+import { GOVERNED, Reading, SYSCTL_DIRECTORY } from './rights.js';
+
+/** What a profile allows of every path, ready to be laid over a disk. */
+export interface FilePlan {
+  /** The root as this host reads names. */
+  readonly exact: Area;
+  /** The root as a Mac reads names. A right is granted only where both allow it. */
+  readonly folded: Area;
+  /** The paths that the profile's filters name. */
+  readonly mentioned: ReadonlySet<string>;
+}
+
+export function planFiles(judge: Judge): FilePlan {
+  const statements = new Set(
+    [...GOVERNED.keys(), SYSCTL_READ, SYSCTL_WRITE].flatMap((each) => judge.bearingOn(each)),
+  );
+  const leaves = [...statements].flatMap(({ filter }) => leavesOf(filter));
+  const mentioned = new Set(leaves.flatMap(turningPoints).filter(isCanonical));
+  // Beneath these, paths have a second spelling or are sysctls, so no answer for a parent carries over.
+  const paths = [...mentioned, ...LINKED_DIRECTORIES, SYSCTL_DIRECTORY];
+  const components = paths.map((path) => path.split('/').filter(Boolean));
+  const typed = leaves.some(({ field }) => field === VNODE_TYPE);
+  const root = (folded: boolean): Area => new Region(new Reading(judge, folded, typed), components);
+  return { exact: root(false), folded: root(true), mentioned };
+}
+
+/** The paths on this host at which a leaf's answer can change. */
+function turningPoints(leaf: Leaf): string[] {
+  const stem = stemOf(leaf);
+  if (stem === undefined || (leaf.field !== PATH && leaf.field !== SYSCTL_NAME)) return [];
+  const written = leaf.field === PATH ? stem : sysctlPath(stem);
+  const path = leaf.kind === 'prefix' || leaf.kind === 'regex' ? directoryOf(written) : written;
+  const short = shortSpelling(path);
+  return short === undefined ? [path] : [path, short];
+}

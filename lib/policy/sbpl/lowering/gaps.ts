@@ -1,0 +1,59 @@
+import { FS, NET, namesOf, type Rights, SCOPE } from '../../landlock/rights.js';
+import type { Gap } from '../../policy.js';
+import { isStatement, type Judge } from '../decision/judge.js';
+import { Subject } from '../decision/subject.js';
+import {
+  FORK,
+  INBOUND,
+  type Operation,
+  operation,
+  SIGNAL,
+  SYSCTL_READ,
+  SYSCTL_WRITE,
+  words,
+} from '../language/operations.js';
+import type { Profile } from '../language/profile.js';
+import { GOVERNED } from './rights.js';
+
+const LOWERED: readonly Operation[] = [...GOVERNED.keys(), SYSCTL_READ, SYSCTL_WRITE, SIGNAL, FORK];
+
+/** The operations that are reported even where no rule names them, since programs on Linux make them too. */
+const UNGOVERNED = words(`file-read-metadata file-read-xattr file-write-mode file-write-owner file-write-flags
+  file-write-times file-write-xattr file-link mach-lookup`).map(operation);
+
+/** What the profile denies, at least in places, and nothing here enforces. */
+export function operationGaps(profile: Profile, judge: Judge, listenBanned: boolean): Gap[] {
+  const gap = (asked: Operation, reason: string): Gap[] => {
+    const ruling = judge.decide(asked, new Subject().ofWorker());
+    if (ruling.outcome === 'allow') return [];
+    const { rule } =
+      (isStatement(ruling) ? ruling : judge.bearingOn(asked).find(({ outcome }) => outcome === 'deny')) ?? {};
+    return [{ operation: asked.name, reason, ...(rule && { rule }) }];
+  };
+  const named = judge.named().filter((each) => !LOWERED.some((lowered) => each.covers(lowered)));
+  const escapes = profile.statements.filter(({ modifiers }) =>
+    modifiers.some((name) => /^no-(sandbox|profile)$/.test(name)),
+  );
+  return [
+    ...[...new Set([...UNGOVERNED, ...named])].flatMap((each) => gap(each, 'Landlock does not govern it')),
+    ...gap(operation('default'), 'it is enforced only for files, sockets, signals, sysctls, exec and fork'),
+    ...(listenBanned ? [] : gap(INBOUND, 'Landlock governs bind, but neither listen nor accept')),
+    ...escapes.map(({ rule }) => ({
+      operation: 'process-exec*',
+      reason: 'a child cannot leave the sandbox on Linux',
+      rule,
+    })),
+    ...(profile.hole
+      ? [{ operation: 'default', reason: `${profile.hole.cause}, so what it could decide is denied` }]
+      : []),
+  ];
+}
+
+/** The rights that the profile restricts and this kernel does not know. */
+export function abiGaps(dropped: Rights, abi: number): Gap[] {
+  const names = [...namesOf(FS, dropped.fs), ...namesOf(NET, dropped.net), ...namesOf(SCOPE, dropped.scope)];
+  return names.map((name) => ({
+    operation: name,
+    reason: `Landlock ABI ${abi} cannot restrict it, so it stays allowed`,
+  }));
+}

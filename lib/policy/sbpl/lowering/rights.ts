@@ -1,0 +1,133 @@
+import type { EntryType } from '../../disk.js';
+import { FS } from '../../landlock/rights.js';
+import { linuxSpellings } from '../decision/hosts.js';
+import { isStatement, type Judge, type Ruling } from '../decision/judge.js';
+import { namedSubject, pathSubject } from '../decision/subject.js';
+import { SYSCTL_NAME } from '../language/fields.js';
+import {
+  BIND,
+  CREATE,
+  EXEC,
+  INTERPRET,
+  type Operation,
+  OUTBOUND,
+  operation,
+  READ_DATA,
+  SYSCTL_READ,
+  SYSCTL_WRITE,
+  UNLINK,
+  WRITE_DATA,
+} from '../language/operations.js';
+import { withSlash } from '../paths.js';
+
+export const SYSCTL_DIRECTORY = '/proc/sys';
+
+const CONTENT = FS.read_file | FS.write_file;
+const MAKE_DEVICE = FS.make_char | FS.make_block;
+
+/** The rights that each operation governs. A right is granted only if every operation on it allows. */
+export const GOVERNED: ReadonlyMap<Operation, number> = new Map([
+  [READ_DATA, FS.read_file | FS.read_dir],
+  [WRITE_DATA, FS.write_file | FS.truncate],
+  [CREATE, FS.make_reg | FS.make_dir | FS.make_sym | FS.make_fifo | FS.make_sock | MAKE_DEVICE],
+  [UNLINK, FS.remove_file | FS.remove_dir],
+  [EXEC, FS.execute],
+  [INTERPRET, FS.execute],
+  [operation('file-mknod'), MAKE_DEVICE],
+  [operation('file-ioctl'), FS.ioctl_dev],
+  [BIND, FS.make_sock],
+  [OUTBOUND, FS.resolve_unix],
+]);
+
+const SYSCTLS: ReadonlyMap<Operation, Operation> = new Map([
+  [READ_DATA, SYSCTL_READ],
+  [WRITE_DATA, SYSCTL_WRITE],
+]);
+
+/** The rights that concern an entry of each type. */
+export const RIGHTS_OF: Readonly<Record<EntryType, number>> = {
+  file: CONTENT | FS.truncate | FS.execute | FS.make_reg | FS.remove_file,
+  directory: FS.read_dir | FS.make_dir | FS.remove_dir,
+  symlink: FS.make_sym | FS.remove_file,
+  socket: FS.resolve_unix | FS.make_sock | FS.remove_file,
+  fifo: CONTENT | FS.make_fifo | FS.remove_file,
+  character: CONTENT | FS.ioctl_dev | FS.make_char | FS.remove_file,
+  block: CONTENT | FS.ioctl_dev | FS.make_block | FS.remove_file,
+};
+
+const TYPES = Object.keys(RIGHTS_OF) as EntryType[];
+const EVERY_RIGHT = TYPES.reduce((rights, type) => rights | RIGHTS_OF[type], 0);
+
+/** What a profile allows at a path, or beneath it, as Landlock rights. */
+export interface Standing {
+  /** Not surely allowed, for some type of entry. */
+  readonly refused: number;
+  /** Allowed for some type of entry, or for some name. */
+  readonly possible: number;
+  /** Where the name matters. */
+  readonly varying: number;
+  /** Only where the profile tells types apart. */
+  readonly refusedByType?: Readonly<Partial<Record<EntryType, number>>>;
+}
+
+/** One way to read a profile's paths: as this host does, or ignoring case as a Mac does. */
+export class Reading {
+  constructor(
+    readonly judge: Judge,
+    readonly folded: boolean,
+    readonly typed: boolean,
+  ) {}
+
+  /** `open`: of everything beneath the children of `path` that no filter names, and those children. */
+  standing(path: string, open: boolean): Standing {
+    if (!this.typed) return this.#standingOf(path, open, undefined);
+    const total = {
+      refused: 0,
+      possible: 0,
+      varying: 0,
+      refusedByType: {} as Partial<Record<EntryType, number>>,
+    };
+    for (const type of TYPES) {
+      const { refused, possible, varying } = this.#standingOf(path, open, type);
+      total.refused |= refused;
+      total.possible |= possible;
+      total.varying |= varying;
+      total.refusedByType[type] = refused;
+    }
+    return total;
+  }
+
+  #standingOf(path: string, open: boolean, type: EntryType | undefined): Standing {
+    const start = open ? withSlash(path) : path;
+    const spellings = linuxSpellings(start);
+    const subject = pathSubject(spellings, this.folded, type).beneath(open).ofWorker();
+    const relevant = type ? RIGHTS_OF[type] : EVERY_RIGHT;
+    let [refused, hopeless, varying] = [0, 0, 0];
+    const note = (ruling: Ruling, rights: number): void => {
+      if (ruling.outcome === 'allow') return;
+      refused |= rights;
+      if (ruling.outcome === 'unknown' && ruling.varies) varying |= rights;
+      else hopeless |= rights;
+    };
+    for (const [asked, governed] of GOVERNED) {
+      const rights = governed & relevant;
+      if (!rights) continue;
+      const ruling = this.judge.decide(asked, subject);
+      const sysctl = start.startsWith(`${SYSCTL_DIRECTORY}/`) ? SYSCTLS.get(asked) : undefined;
+      if (!sysctl) {
+        note(ruling, rights);
+        continue;
+      }
+      // These files are Linux's sysctls, so of the file rules only one that singles them out applies.
+      const sweeping = ruling.outcome === 'deny' && !(isStatement(ruling) && ruling.filter);
+      note(ruling, sweeping ? rights & FS.read_dir : rights);
+      note(this.judge.decide(sysctl, sysctlSubject(start).beneath(open)), rights & ~FS.read_dir);
+    }
+    return { refused, possible: relevant & ~hopeless, varying: varying & ~hopeless };
+  }
+}
+
+function sysctlSubject(path: string): ReturnType<typeof namedSubject> {
+  const name = path.slice(SYSCTL_DIRECTORY.length + 1).replace(/[./]/g, (mark) => (mark === '.' ? '/' : '.'));
+  return namedSubject(SYSCTL_NAME, name).ofWorker();
+}

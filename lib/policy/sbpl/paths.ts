@@ -1,0 +1,45 @@
+const SHORT = /^\/(etc|tmp|var)(\/|$)/i;
+const LONG = /^\/private\/(etc|tmp|var)(\/|$)/i;
+const IRREGULAR = /\/\.{0,2}(\/|$)/;
+
+/** The directories that are links into /private on a Mac. */
+export const LINKED_DIRECTORIES = ['/etc', '/tmp', '/var'];
+
+/** `/private/tmp/x` for `/tmp/x`; undefined for a path that crosses none of the three links. */
+export function longSpelling(path: string): string | undefined {
+  return SHORT.test(path) ? `/private${path}` : undefined;
+}
+
+/** `/tmp/x` for `/private/tmp/x`. */
+export function shortSpelling(path: string): string | undefined {
+  return LONG.test(path) ? path.slice('/private'.length) : undefined;
+}
+
+/** Whether the kernel could give this as a resolved path: absolute, with no empty, `.` or `..` component. */
+export function isCanonical(path: string): boolean {
+  return path === '/' || (path.startsWith('/') && !IRREGULAR.test(path));
+}
+
+/** The directory that holds whatever the last component of `path` is, or is the start of. */
+export function directoryOf(path: string): string {
+  return path.slice(0, Math.max(1, path.lastIndexOf('/')));
+}
+
+/** The directories above a path, from the nearest to the root. */
+export function ancestorsOf(path: string): string[] {
+  const ancestors: string[] = [];
+  for (let rest = path; rest.length > 1; ancestors.push(rest)) rest = directoryOf(rest);
+  return ancestors;
+}
+
+/** The start of every path beneath a directory. */
+export function withSlash(directory: string): string {
+  return directory === '/' ? directory : `${directory}/`;
+}
+
+/** A path as a volume that ignores case compares it. */
+export function fold(path: string): string {
+  const lower = path.toLowerCase();
+  // The final sigma depends on what follows, which would keep a folded prefix from being a prefix.
+  return lower.includes('ς') ? lower.replaceAll('ς', 'σ') : lower;
+}

@@ -1,0 +1,156 @@
+import { shorten } from '../../../specimen/issues.js';
+import { suggest } from '../../../specimen/suggest.js';
+import { errorAt, type Origin } from './origin.js';
+import type { Form } from './reader.js';
+import { Scope } from './scope.js';
+import { expected, Fault, Opaque, Pair, Procedure, Sym, Syntax, Tail, type Value } from './values.js';
+
+const MAX_STEPS = 3_000_000;
+const MAX_DEPTH = 1200;
+const MAX_STRING_LENGTH = 1024 * 1024;
+
+/** The language that is embedded in Scheme. */
+export interface Embedding {
+  /** The value of a name that the profile has not bound. */
+  builtIn(name: string): Value | undefined;
+  builtInNames(): Iterable<string>;
+  /** Why a name that is bound nowhere may still be bound on a Mac. */
+  doubt(): string | undefined;
+  /** What to say after "unbound variable", where there is something better than the nearest name. */
+  explain(name: string): string | undefined;
+  /** A statement could not be run, so it may have done anything. */
+  skip(cause: string): void;
+}
+
+/** Runs a profile's Scheme, within a budget of steps that also bounds its memory. */
+export class Machine {
+  readonly globals = new Scope();
+  /** The innermost form that is running and has a place in a source. */
+  site: Origin;
+  #steps = 0;
+  #depth = 0;
+
+  constructor(
+    readonly embedding: Embedding,
+    start: Origin,
+  ) {
+    this.site = start;
+  }
+
+  /** @throws PolicyError */
+  run(forms: readonly Form[]): void {
+    const caller = this.site;
+    try {
+      for (const { value, origin } of forms) {
+        this.site = origin;
+        this.discard(this.evaluate(value, this.globals));
+      }
+    } catch (error) {
+      // The caller may have left less stack than the limit on depth assumes.
+      if (error instanceof RangeError) throw errorAt(this.site, 'nested past the limit of the stack');
+      throw error instanceof Fault ? errorAt(this.site, error.message) : error;
+    }
+    this.site = caller;
+  }
+
+  evaluate(start: Value, startScope: Scope): Value {
+    const caller = this.site;
+    let expression = start;
+    let scope = startScope;
+    if (++this.#depth > MAX_DEPTH) throw new Fault(`calls are nested past the limit of ${MAX_DEPTH}`);
+    for (;;) {
+      this.charge(1);
+      let result: Value | Tail = expression;
+      if (expression instanceof Sym) result = this.#valueOf(expression, scope);
+      else if (expression instanceof Pair) result = this.#combine(expression, scope);
+      if (!(result instanceof Tail)) {
+        this.#depth--;
+        this.site = caller;
+        return result;
+      }
+      ({ expression, scope } = result);
+    }
+  }
+
+  /** Runs all but the last statement, and leaves that one as a tail. */
+  sequence(body: readonly Value[], scope: Scope): Value | Tail {
+    for (let index = 0; index < body.length - 1; index++) {
+      this.discard(this.evaluate(body[index] as Value, scope));
+    }
+    return body.length === 0 ? null : new Tail(body.at(-1) as Value, scope);
+  }
+
+  /** Takes the value of something that was run for its effects. */
+  discard(value: Value): void {
+    if (value instanceof Opaque) this.embedding.skip(value.cause);
+  }
+
+  invoke(callee: Value | undefined, args: readonly Value[], scope: Scope): Value | Tail {
+    if (callee instanceof Opaque) return new Opaque(callee.cause);
+    if (callee instanceof Syntax && callee.procedure) return this.invoke(callee.procedure, args, scope);
+    if (!(callee instanceof Procedure)) return expected('a procedure to call', callee);
+    this.charge(1 + args.length);
+    const opaque = callee.lenient ? undefined : args.find((value) => value instanceof Opaque);
+    return opaque ? new Opaque(opaque.cause) : callee.run(args, this, scope);
+  }
+
+  finish(result: Value | Tail): Value {
+    return result instanceof Tail ? this.evaluate(result.expression, result.scope) : result;
+  }
+
+  call(callee: Value | undefined, args: readonly Value[], scope: Scope): Value {
+    return this.finish(this.invoke(callee, args, scope));
+  }
+
+  lookUp(name: string, scope: Scope): Value | undefined {
+    this.charge((scope.depth >> 2) + (name.length >> 6));
+    const holder = scope.holder(name);
+    return holder ? holder.bindings.get(name) : this.embedding.builtIn(name);
+  }
+
+  /** The items of a proper list. */
+  items(list: Value | undefined): Value[] {
+    const items: Value[] = [];
+    let rest = list;
+    for (; rest instanceof Pair; rest = rest.cdr) items.push(rest.car);
+    this.charge(items.length >> 1);
+    return rest === null ? items : expected('a list', rest);
+  }
+
+  /** Accounts for a string that is about to be built or scanned. */
+  chargeText(length: number): void {
+    if (length > MAX_STRING_LENGTH) throw new Fault('a string grows past the limit of 1 MiB');
+    this.charge(length >> 3);
+  }
+
+  charge(steps: number): void {
+    this.#steps += steps;
+    if (this.#steps > MAX_STEPS) {
+      throw new Fault(`evaluation runs past the limit of ${MAX_STEPS} steps; is there an endless loop?`);
+    }
+  }
+
+  #combine(form: Pair, scope: Scope): Value | Tail {
+    this.site = form.origin ?? this.site;
+    const head = this.evaluate(form.car, scope);
+    // It may be a macro, so its operands need not be expressions.
+    if (head instanceof Opaque) return new Opaque(head.cause);
+    const operands = this.items(form.cdr);
+    if (head instanceof Syntax) return head.run(operands, this, scope, form);
+    for (let index = 0; index < operands.length; index++) {
+      operands[index] = this.evaluate(operands[index] as Value, scope);
+    }
+    return this.invoke(head, operands, scope);
+  }
+
+  #valueOf({ name, origin }: Sym, scope: Scope): Value {
+    const value = this.lookUp(name, scope);
+    if (value !== undefined) return value;
+    const doubt = this.embedding.doubt();
+    if (doubt !== undefined) return new Opaque(doubt, true);
+    const hint =
+      this.embedding.explain(name) ?? suggest(name, [...scope.names(), ...this.embedding.builtInNames()]);
+    this.site = origin ?? this.site;
+    throw new Fault(`unbound variable ${shorten(name)}${hint}`);
+  }
+}

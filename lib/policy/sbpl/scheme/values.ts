@@ -1,0 +1,145 @@
+import { shorten } from '../../../specimen/issues.js';
+import type { Machine } from './machine.js';
+import type { Origin } from './origin.js';
+import type { Scope } from './scope.js';
+
+/** A fault in the running profile. The machine knows where it is, and adds the place. */
+export class Fault extends Error {}
+
+/** Symbols are equal by name. Each one that was read keeps its own place. */
+export class Sym {
+  constructor(
+    readonly name: string,
+    readonly origin?: Origin,
+  ) {}
+}
+
+export class Char {
+  constructor(readonly text: string) {}
+}
+
+/** Immutable, so no list is circular. The empty list is `null`. */
+export class Pair {
+  constructor(
+    readonly car: Value,
+    readonly cdr: Value,
+    readonly origin?: Origin,
+  ) {}
+}
+
+/** The `#f` of a param that is not set. It remembers the name, for the error that follows. */
+export class Unset {
+  constructor(readonly param: string) {}
+}
+
+/** A value that hangs on an import which is missing here. */
+export class Opaque {
+  /** `bare`: it is a name that the import may define, not something computed from one. */
+  constructor(
+    readonly cause: string,
+    readonly bare = false,
+  ) {}
+}
+
+/** An operation, filter, modifier or constant: a value that Scheme only passes around. */
+export abstract class Foreign {
+  abstract readonly description: string;
+}
+
+/** An expression in tail position, left for the machine's loop so that iteration takes no stack. */
+export class Tail {
+  constructor(
+    readonly expression: Value,
+    readonly scope: Scope,
+  ) {}
+}
+
+export type Native = (args: readonly Value[], machine: Machine, scope: Scope) => Value | Tail;
+
+export class Procedure {
+  /** Unless it is `lenient`, a procedure that is given an opaque value is not run, and gives one. */
+  constructor(
+    readonly name: string,
+    readonly run: Native,
+    readonly lenient = false,
+  ) {}
+}
+
+/** A special form or a macro: it gets its operands unevaluated. */
+export class Syntax {
+  /** `procedure` stands in where it is passed to `apply` or `map`. */
+  constructor(
+    readonly run: (operands: readonly Value[], machine: Machine, scope: Scope, form: Pair) => Value | Tail,
+    readonly procedure?: Procedure,
+  ) {}
+}
+
+export type Value =
+  | null
+  | boolean
+  | number
+  | string
+  | readonly Value[]
+  | Sym
+  | Char
+  | Pair
+  | Unset
+  | Opaque
+  | Foreign
+  | Procedure
+  | Syntax;
+
+export function isFalse(value: Value): boolean {
+  return value === false || value instanceof Unset;
+}
+
+export function listOf(items: readonly Value[], tail: Value = null): Value {
+  return items.reduceRight<Value>((rest, item) => new Pair(item, rest), tail);
+}
+
+/** `eqv?` */
+export function isSame(left: Value, right: Value): boolean {
+  if (left instanceof Sym) return right instanceof Sym && left.name === right.name;
+  if (left instanceof Char) return right instanceof Char && left.text === right.text;
+  return left === right || (isFalse(left) && isFalse(right));
+}
+
+export function describe(value: Value | undefined): string {
+  if (value === undefined) return 'nothing';
+  if (value === null) return 'the empty list';
+  if (typeof value === 'boolean') return value ? '#t' : '#f';
+  if (typeof value === 'number') return String(value);
+  if (typeof value === 'string') return JSON.stringify(shorten(value));
+  if (value instanceof Unset) return `#f, because the param ${shorten(value.param)} is not set`;
+  if (value instanceof Sym) return `the symbol ${shorten(value.name)}`;
+  if (value instanceof Char) return `#\\${value.text}`;
+  if (value instanceof Procedure) return `the procedure ${shorten(value.name)}`;
+  if (value instanceof Foreign) return value.description;
+  if (value instanceof Syntax) return 'a macro';
+  if (value instanceof Opaque) return 'a value from a missing import';
+  return value instanceof Pair ? 'a list' : 'a vector';
+}
+
+export function expected(what: string, received: Value | undefined): never {
+  throw new Fault(`expected ${what}, received ${describe(received)}`);
+}
+
+export const asValue = (value: Value | undefined): Value =>
+  value === undefined ? expected('another argument', value) : value;
+export const asString = (value: Value | undefined): string =>
+  typeof value === 'string' ? value : expected('a string', value);
+export const asNumber = (value: Value | undefined): number =>
+  typeof value === 'number' ? value : expected('a number', value);
+export const asChar = (value: Value | undefined): string =>
+  value instanceof Char ? value.text : expected('a character', value);
+export const asName = (value: Value | undefined): string =>
+  value instanceof Sym ? value.name : expected('a name', value);
+export const asPair = (value: Value | undefined): Pair =>
+  value instanceof Pair ? value : expected('a pair', value);
+
+export function asIndex(value: Value | undefined, last: number): number {
+  const index = asNumber(value);
+  return Number.isInteger(index) && index >= 0 && index <= last
+    ? index
+    : expected(`an index from 0 to ${last}`, value);
+}
