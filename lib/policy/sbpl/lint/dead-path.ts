@@ -5,6 +5,7 @@ import { isStatement, type Judge } from '../decision/judge.js';
 import { pathSubject } from '../decision/subject.js';
 import { PATH } from '../language/fields.js';
 import { alternativesOf, isText, type Leaf, leavesOf, stemOf } from '../language/filter.js';
+import type { Operation } from '../language/operations.js';
 import type { Profile, Statement } from '../language/profile.js';
 import { directoryOf, isCanonical, LINKED_DIRECTORIES, longSpelling } from '../paths.js';
 
@@ -12,14 +13,19 @@ import { directoryOf, isCanonical, LINKED_DIRECTORIES, longSpelling } from '../p
 export function deadPaths({ statements }: Profile, judge: Judge): LintFinding[] {
   const written = new Set(
     statements.flatMap((statement) =>
-      pathLeaves(statement).flatMap((leaf) => keysOf(statement, leaf, textOf(leaf))),
+      pathLeaves(statement).flatMap((leaf) =>
+        statement.operations.map((operation) => keyOf(statement, operation, leaf, textOf(leaf))),
+      ),
     ),
   );
   return statements.flatMap((statement) => {
     const alternatives = new Set(statement.filter && alternativesOf(statement.filter));
     const hasTwin = (leaf: Leaf): boolean =>
-      keysOf(statement, leaf, textOf(leaf).replace('/', '/private/')).every((key) => written.has(key)) ||
-      (alternatives.has(leaf) && isCovered(statement, leaf, judge));
+      statement.operations.every(
+        (operation) =>
+          written.has(keyOf(statement, operation, leaf, textOf(leaf).replace('/', '/private/'))) ||
+          (alternatives.has(leaf) && isCovered(statement, operation, leaf, judge)),
+      );
     const leaves = pathLeaves(statement);
     const short = leaves
       .filter((leaf) => isShort(leaf) && !hasTwin(leaf))
@@ -31,8 +37,8 @@ export function deadPaths({ statements }: Profile, judge: Judge): LintFinding[] 
 
 const pathLeaves = ({ filter }: Statement): Leaf[] => leavesOf(filter).filter(({ field }) => field === PATH);
 const textOf = (leaf: Leaf): string => (leaf.kind === 'regex' ? leaf.pattern.source : (stemOf(leaf) ?? ''));
-const keysOf = ({ outcome, operations }: Statement, { kind }: Leaf, text: string): string[] =>
-  operations.map(({ name }) => `${outcome} ${name} ${kind} ${text}`);
+const keyOf = ({ outcome }: Statement, { name }: Operation, { kind }: Leaf, text: string): string =>
+  `${outcome} ${name} ${kind} ${text}`;
 
 /** A filter on the link itself is alive: crossing the link needs its metadata. */
 function isShort(leaf: Leaf): boolean {
@@ -42,16 +48,17 @@ function isShort(leaf: Leaf): boolean {
 }
 
 /** Whether another filter already gives the long spelling the same answer. */
-function isCovered({ operations, outcome }: Statement, leaf: Leaf, judge: Judge): boolean {
+function isCovered({ outcome }: Statement, operation: Operation, leaf: Leaf, judge: Judge): boolean {
   const long = `/private${stemOf(leaf)}`;
   const subject =
     leaf.kind === 'literal'
       ? pathSubject([long], true)
       : pathSubject([`${leaf.kind === 'subpath' ? long : directoryOf(long)}/`], true).beneath();
-  return operations.every((operation) => {
-    const ruling = judge.decide(operation, subject.ofWorker());
-    return ruling.outcome === outcome && isStatement(ruling) && ruling.filter !== undefined;
-  });
+  const ruling = judge.decide(operation, subject.ofWorker());
+  // An allow that no statement made is that of an operation which is open to begin with.
+  return (
+    ruling.outcome === outcome && (isStatement(ruling) ? ruling.filter !== undefined : outcome === 'allow')
+  );
 }
 
 function isMalformed(leaf: Leaf): boolean {

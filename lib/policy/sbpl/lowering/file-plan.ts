@@ -4,7 +4,7 @@ import { PATH, SYSCTL_NAME, VNODE_TYPE } from '../language/fields.js';
 import { type Leaf, leavesOf, stemOf } from '../language/filter.js';
 import { SYSCTL_READ, SYSCTL_WRITE } from '../language/operations.js';
 import { directoryOf, isCanonical, LINKED_DIRECTORIES, shortSpelling } from '../paths.js';
-import { type Area, Region } from './region.js';
+import { type Area, regionsOf } from './region.js';
 import { GOVERNED, Reading, SYSCTL_DIRECTORY } from './rights.js';
 
 /** What a profile allows of every path, ready to be laid over a disk. */
@@ -27,7 +27,7 @@ export function planFiles(judge: Judge): FilePlan {
   const paths = [...mentioned, ...LINKED_DIRECTORIES, SYSCTL_DIRECTORY];
   const components = paths.map((path) => path.split('/').filter(Boolean));
   const typed = leaves.some(({ field }) => field === VNODE_TYPE);
-  const root = (folded: boolean): Area => new Region(new Reading(judge, folded, typed), components);
+  const root = (folded: boolean): Area => regionsOf(new Reading(judge, folded, typed), components);
   return { exact: root(false), folded: root(true), mentioned };
 }
 

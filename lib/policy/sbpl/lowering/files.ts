@@ -1,42 +1,51 @@
 import { type Dirent, readdirSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import type { Disk, Entry } from '../../disk.js';
+import { type Disk, type Entry, join } from '../../disk.js';
 import { FILE_RIGHTS, FS } from '../../landlock/rights.js';
 import type { PathGrant } from '../../landlock/ruleset.js';
 import type { Gap, Rule } from '../../policy.js';
-import { LINKED_DIRECTORIES, withSlash } from '../paths.js';
 import type { FilePlan } from './file-plan.js';
 import type { Area } from './region.js';
 import { RIGHTS_OF } from './rights.js';
+import { searchFairly, Tree } from './search.js';
 
-/** How many entries are examined in all beneath the directories that a search has to enter. */
-export const MAX_SEARCHED = 10_000;
-/** How many are examined in a single directory that a filter names. */
+/** How many entries are examined in one directory on the way to a path that a filter names. */
 const MAX_SIBLINGS = 10_000;
 const LISTED_IN_GAPS = 5;
 
 /** No probe makes an ioctl, so that right is never worth a listing. */
 const WORTH_LISTING = ~FS.ioctl_dev;
+const MAKE = FS.make_reg | FS.make_dir;
+
+/** Huge, changing, and of no interest to a profile. The sysctls are the exception. */
+const KERNEL_TREES = /^\/(sys|proc(?!\/sys\/))(\/|$)/;
 
 /** Grants are never shown: the rule in a report is the profile's own. */
 export const LOWERED: Rule = { text: 'granted by the lowered profile' };
 
-/** A directory whose children must be granted one by one. */
-interface Split {
+const REASONS = {
+  split: 'a grant cannot have exceptions, so existing entries are granted one by one, and no new name, in',
+  unfinished: 'the search for entries to grant is bounded, and what it did not reach is denied, in',
+  links: 'paths are matched after links are resolved, so no rule applies through the links',
+  absent:
+    'the sandbox cannot create these, so should another process do so during the run, exec is granted on',
+};
+
+/** An entry, as both readings of the profile see it, and the rights that its ancestors could not be given. */
+interface Stop {
   readonly entry: Entry;
   readonly exact: Area;
   readonly folded: Area;
   readonly rights: number;
-  /** In which queue it and what lies beneath it wait. */
-  readonly priority: number;
+  /** Whether a filter names it, or a directory above it other than the root. */
+  readonly mentioned: boolean;
+  /** The tree that it is searched in; undefined on the way to a path that a filter names. */
+  readonly tree?: Tree<Stop> | undefined;
 }
-
-const [MENTIONED, LIKELY, ELSEWHERE] = [0, 1, 2];
 
 /** The grants that give `rights` wherever the profile allows them on this disk, and nowhere else. */
 export function grantFiles(plan: FilePlan, rights: number, disk: Disk): { paths: PathGrant[]; gaps: Gap[] } {
   const walk = new Walk(plan, disk);
-  walk.visit(disk.root, plan.exact, plan.folded, rights, ELSEWHERE, true);
+  walk.visit({ entry: disk.root, exact: plan.exact, folded: plan.folded, rights, mentioned: false }, true);
   walk.search();
   return { paths: walk.grants, gaps: walk.gaps() };
 }
@@ -45,11 +54,14 @@ class Walk {
   readonly grants: PathGrant[] = [];
   readonly #plan: FilePlan;
   readonly #disk: Disk;
-  readonly #queues: Split[][] = [[], [], []];
-  readonly #split: string[] = [];
-  readonly #unfinished: string[] = [];
-  readonly #links: string[] = [];
-  #likely: readonly string[] | undefined;
+  readonly #mentioned: Tree<Stop>[] = [];
+  readonly #elsewhere: Tree<Stop>[] = [];
+  readonly #notes: Record<keyof typeof REASONS, string[]> = {
+    split: [],
+    unfinished: [],
+    links: [],
+    absent: [],
+  };
 
   constructor(plan: FilePlan, disk: Disk) {
     this.#plan = plan;
@@ -57,94 +69,109 @@ class Walk {
   }
 
   /** `named`: a filter names the entry or something beneath it. */
-  visit(entry: Entry, exact: Area, folded: Area, wanted: number, inherited: number, named: boolean): void {
+  visit(stop: Stop, named: boolean): void {
+    const { entry, exact, folded } = stop;
     const refusedHere = exact.refusedHere(entry.type) | folded.refusedHere(entry.type);
     if (entry.type !== 'directory') {
-      if (entry.type === 'symlink' && named) this.#links.push(entry.path);
-      this.#grant(entry, wanted & FILE_RIGHTS & RIGHTS_OF[entry.type] & ~refusedHere, named);
+      if (entry.type === 'symlink' && named) this.#notes.links.push(entry.path);
+      this.#grant(entry, stop.rights & FILE_RIGHTS & RIGHTS_OF[entry.type] & ~refusedHere, named);
       return;
     }
     // Listing is the one right on a directory that concerns the directory itself.
-    const refused = exact.refusedBeneath | folded.refusedBeneath | (refusedHere & FS.read_dir);
-    this.#grant(entry, wanted & ~refused, named);
-    const rights = wanted & refused;
+    let rights = stop.rights & (exact.refusedBeneath | folded.refusedBeneath | (refusedHere & FS.read_dir));
+    if (named && this.#bansOnlyAbsentPrograms(stop, rights)) rights &= ~FS.execute;
+    this.#grant(entry, stop.rights & ~rights, named);
     if (!rights) return;
-    const priority = named && entry.parent && this.#plan.mentioned.has(entry.path) ? MENTIONED : inherited;
-    for (const [name, area] of exact.named) {
-      const twin = folded.child(name);
-      const child = rights & area.possible & twin.possible ? this.#disk.child(entry, name) : undefined;
-      if (child) this.visit(child, area, twin, rights, priority, true);
-    }
-    const unnamed = rights & exact.possibleUnnamed & folded.possible;
-    if (!(unnamed & WORTH_LISTING)) return;
-    const split = { entry, exact, folded, rights: unnamed, priority };
-    if (named) this.#list(split, MAX_SIBLINGS);
-    else this.#queues[priority === ELSEWHERE && this.#isLikely(entry.path) ? LIKELY : priority]?.push(split);
+    const mentioned = stop.mentioned || (entry.parent !== undefined && this.#plan.mentioned.has(entry.path));
+    const inner = { ...stop, rights, mentioned };
+    for (const name of exact.named.keys()) this.#enter(inner, name, true);
+    inner.rights &= exact.possibleUnnamed & folded.possible;
+    if (!(inner.rights & WORTH_LISTING)) return;
+    if (named) this.#list(inner, MAX_SIBLINGS);
+    else if (KERNEL_TREES.test(entry.path)) this.#notes.unfinished.push(entry.path);
+    else this.#postpone(inner);
   }
 
-  /** Breadth first, so that one deep tree cannot use up the budget of its neighbours. */
+  /** An unanchored regex reaches the whole disk, but what the profile names matters most. */
   search(): void {
-    let budget = MAX_SEARCHED;
-    for (const queue of this.#queues) {
-      for (const split of queue) {
-        if (budget > 0 && !isKernelTree(split.entry.path)) budget -= this.#list(split, budget);
-        else this.#unfinished.push(split.entry.path);
-      }
-    }
+    const list = (stop: Stop, limit: number): number => this.#list(stop, limit);
+    const left = searchFairly(this.#mentioned, list);
+    const granted = this.grants.length;
+    const beyond = searchFairly(this.#elsewhere, list, () => this.grants.length === granted);
+    for (const { entry } of [...left, ...beyond]) this.#notes.unfinished.push(entry.path);
   }
 
   gaps(): Gap[] {
-    const reasons: [string[], string][] = [
-      [
-        this.#split,
-        'Landlock cannot deny within a grant, so only the existing entries that the profile allows are granted, and no new name, in',
-      ],
-      [this.#unfinished, `the search for entries to grant is bounded, so what it did not reach is denied in`],
-      [
-        this.#links,
-        'paths are matched after links are resolved, so no rule applies through these links of this host:',
-      ],
-    ];
-    return reasons
-      .filter(([paths]) => paths.length > 0)
-      .map(([paths, reason]) => ({ operation: 'file*', reason: `${reason} ${some(paths)}` }));
+    return (Object.keys(REASONS) as (keyof typeof REASONS)[]).flatMap((kind) => {
+      const paths = this.#notes[kind];
+      const more = paths.length > LISTED_IN_GAPS ? ` and ${paths.length - LISTED_IN_GAPS} more` : '';
+      const reason = `${REASONS[kind]} ${paths.slice(0, LISTED_IN_GAPS).join(', ')}${more}`;
+      return paths.length > 0 ? [{ operation: kind === 'absent' ? 'process-exec*' : 'file*', reason }] : [];
+    });
   }
 
-  /** Returns how many entries it looked at. */
-  #list({ entry, exact, folded, rights, priority }: Split, limit: number): number {
-    const listing = listingOf(entry.path);
-    this.#split.push(entry.path);
-    if (!listing || listing.length > limit) this.#unfinished.push(entry.path);
+  #enter(
+    { entry: parent, exact, folded, rights, mentioned, tree }: Stop,
+    name: string,
+    named: boolean,
+  ): void {
+    const [area, twin] = [exact.child(name), folded.child(name)];
+    const entry = rights & area.possible & twin.possible ? this.#disk.child(parent, name) : undefined;
+    if (entry) this.visit({ entry, exact: area, folded: twin, rights, mentioned, tree }, named);
+  }
+
+  #postpone(stop: Stop): void {
+    const tree = stop.tree ?? new Tree<Stop>();
+    if (!stop.tree) {
+      if (stop.mentioned) this.#mentioned.push(tree);
+      // Tests keep their files in /tmp, so its trees have the first turn.
+      else if (stop.entry.path.startsWith('/tmp/')) this.#elsewhere.unshift(tree);
+      else this.#elsewhere.push(tree);
+    }
+    tree.items.push({ ...stop, tree });
+  }
+
+  /** Visits the children that no filter names. Returns how many entries that took. */
+  #list(stop: Stop, limit: number): number {
+    const { path } = stop.entry;
+    const listing = listingOf(path);
+    this.#notes.split.push(path);
+    if (!listing || listing.length > limit) this.#notes.unfinished.push(path);
     const children = listing?.slice(0, limit) ?? [];
     for (const child of children) {
       const { name } = child;
-      if (exact.named.has(name)) continue;
-      // The worker's own directory is the one that /proc/self leads to once the worker opens it.
-      const own = entry.path === '/proc' && name === 'self';
-      if (!own && (child.isSymbolicLink() || (entry.path === '/proc' && /^\d/.test(name)))) continue;
-      if (child.isFile() && !(rights & FILE_RIGHTS)) continue;
-      const [area, twin] = [exact.child(name), folded.child(name)];
-      const found = rights & area.possible & twin.possible ? this.#disk.child(entry, name) : undefined;
-      if (found) this.visit(found, area, twin, rights, priority, false);
+      if (stop.exact.named.has(name) || (child.isFile() && !(stop.rights & FILE_RIGHTS))) continue;
+      // Of the processes only the worker matters, and /proc/self is its directory once it opens that itself.
+      const skipped =
+        path === '/proc'
+          ? name !== 'self' && (child.isSymbolicLink() || /^\d/.test(name))
+          : child.isSymbolicLink();
+      if (!skipped) this.#enter(stop, name, false);
     }
     return 1 + children.length;
+  }
+
+  /**
+   * Profiles ban programs that are not installed. Where the sandbox cannot put them there either, the
+   * directory is granted whole, which spares a rule for each of the thousand other programs in it.
+   */
+  #bansOnlyAbsentPrograms({ entry, exact, folded }: Stop, refused: number): boolean {
+    if (!(refused & FS.execute) || (refused & MAKE) !== MAKE) return false;
+    if ((exact.refusedUnnamed | folded.refusedUnnamed) & FS.execute) return false;
+    const banned = ({ named }: Area): string[] =>
+      [...named].flatMap(([name, area]) =>
+        (area.refusedHere('file') | area.refusedBeneath) & FS.execute ? [name] : [],
+      );
+    const names = banned(exact);
+    if ([...names, ...banned(folded)].some((name) => this.#disk.child(entry, name))) return false;
+    for (const name of names) this.#notes.absent.push(join(entry.path, name));
+    return true;
   }
 
   #grant(entry: Entry, access: number, named: boolean): void {
     const derived = !named && entry.path !== '/proc/self';
     if (access) this.grants.push({ entry, path: entry.path, access, derived, rule: LOWERED });
   }
-
-  /** Where tests keep their files. */
-  #isLikely(path: string): boolean {
-    this.#likely ??= [...LINKED_DIRECTORIES.slice(0, 2), this.#disk.locate(tmpdir()).path].map(withSlash);
-    return this.#likely.some((directory) => path.startsWith(directory));
-  }
-}
-
-/** Huge, changing, and of no interest to a profile. The sysctls are the exception. */
-function isKernelTree(path: string): boolean {
-  return /^\/(sys|proc(?!\/sys\/))(\/|$)/.test(path);
 }
 
 function listingOf(path: string): Dirent[] | undefined {
@@ -153,9 +180,4 @@ function listingOf(path: string): Dirent[] | undefined {
   } catch {
     return undefined;
   }
-}
-
-function some(paths: readonly string[]): string {
-  const rest = paths.length - LISTED_IN_GAPS;
-  return paths.slice(0, LISTED_IN_GAPS).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }

@@ -1,11 +1,11 @@
 import { type EntryType, join } from '../../disk.js';
 import { fold } from '../paths.js';
-import type { Reading, Standing } from './rights.js';
+import { type Reading, refusedOn, type Standing } from './rights.js';
 
-/** How many regions that only a directory listing has named are remembered, for each tree. */
-const MAX_REMEMBERED = 20_000;
+/** How many regions that only a directory listing has named are remembered, for each reading. */
+const MAX_REMEMBERED = 16_000;
 
-/** What the walk needs to know about one path. */
+/** What a profile allows at and beneath one path, whether or not anything is there. */
 export interface Area {
   /** The rights that are refused on an entry of this type at the path. */
   refusedHere(type: EntryType): number;
@@ -15,15 +15,47 @@ export interface Area {
   readonly refusedBeneath: number;
   /** The rights that are allowed at or beneath some child that is not in `named`. */
   readonly possibleUnnamed: number;
+  /** The rights that are refused at or beneath some such child. */
+  readonly refusedUnnamed: number;
   /** The children that filters name. */
   readonly named: ReadonlyMap<string, Area>;
   child(name: string): Area;
 }
 
-const NOBODY: ReadonlyMap<string, Area> = new Map();
+/** What all the regions of one tree have in common. */
+interface Shared {
+  readonly reading: Reading;
+  readonly remembered: Map<string, Area>;
+}
 
-const refusedOn = ({ refused, refusedByType }: Standing, type: EntryType): number =>
-  refusedByType?.[type] ?? refused;
+type Components = readonly string[];
+
+const NOBODY: ReadonlyMap<string, Region> = new Map();
+
+/**
+ * The root of a tree of the paths that a profile names. A right can only change at one of them, or where a
+ * regex or prefix reaches, so the tree says what holds for every path.
+ */
+export function regionsOf(reading: Reading, paths: readonly Components[]): Area {
+  return namedRegion({ reading, remembered: new Map() }, '/', paths, 0);
+}
+
+/** The first `depth` components of each of `paths` lead here. */
+function namedRegion(shared: Shared, path: string, paths: readonly Components[], depth: number): Region {
+  const groups = new Map<string, Components[]>();
+  for (const components of paths) {
+    const name = components[depth];
+    if (name === undefined) continue;
+    const key = shared.reading.folded ? fold(name) : name;
+    const group = groups.get(key);
+    if (group) group.push(components);
+    else groups.set(key, [components]);
+  }
+  const named = new Map<string, Region>();
+  for (const [name, group] of groups)
+    named.set(name, namedRegion(shared, join(path, name), group, depth + 1));
+  return new Region(shared, path, named);
+}
 
 /** Everything beneath a directory in which names make no difference. */
 function uniform(standing: Standing): Area {
@@ -32,48 +64,37 @@ function uniform(standing: Standing): Area {
     possible: standing.possible,
     refusedBeneath: standing.refused,
     possibleUnnamed: standing.possible,
+    refusedUnnamed: standing.refused,
     named: NOBODY,
     child: () => area,
   };
   return area;
 }
 
-/**
- * The paths that a profile names, as a tree. A right can only change at one of them, or where a regex or prefix
- * reaches, so the tree says what holds for all paths, existing or not. It knows nothing of any disk.
- */
-export class Region implements Area {
-  readonly named = new Map<string, Region>();
+class Region implements Area {
+  readonly named: ReadonlyMap<string, Area>;
   readonly possible: number;
   readonly refusedBeneath: number;
   readonly possibleUnnamed: number;
+  readonly refusedUnnamed: number;
+  readonly #shared: Shared;
   readonly #path: string;
-  readonly #reading: Reading;
-  readonly #remembered: Map<string, Region>;
   readonly #here: Standing;
-  /** What every other child is, unless names matter. */
-  readonly #unnamed: Area | undefined;
+  readonly #others: Standing;
+  #uniform: Area | undefined;
 
-  /** `beneath` holds the components of each named path, of which the first `depth` lead here. */
-  constructor(
-    reading: Reading,
-    beneath: readonly (readonly string[])[],
-    path = '/',
-    depth = 0,
-    remembered = new Map<string, Region>(),
-  ) {
+  /** `within` is what the parent knows of all its unnamed children, if this is one. */
+  constructor(shared: Shared, path: string, named: ReadonlyMap<string, Region>, within?: Standing) {
+    this.named = named;
+    this.#shared = shared;
     this.#path = path;
-    this.#reading = reading;
-    this.#remembered = remembered;
-    this.#here = reading.standing(path, false);
-    const others = reading.standing(path, true);
-    this.#unnamed = others.varying ? undefined : uniform(others);
-    this.possibleUnnamed = others.possible;
-    this.possible = this.#here.possible | others.possible;
-    this.refusedBeneath = others.refused;
-    for (const [name, paths] of this.#groups(beneath, depth)) {
-      const child = new Region(reading, paths, join(path, name), depth + 1, remembered);
-      this.named.set(name, child);
+    this.#here = shared.reading.standing(path, false, within);
+    this.#others = shared.reading.standing(path, true, within);
+    this.possibleUnnamed = this.#others.possible;
+    this.refusedUnnamed = this.#others.refused;
+    this.possible = this.#here.possible | this.possibleUnnamed;
+    this.refusedBeneath = this.refusedUnnamed;
+    for (const child of named.values()) {
       this.possible |= child.possible;
       this.refusedBeneath |= child.#here.refused | child.refusedBeneath;
     }
@@ -84,31 +105,20 @@ export class Region implements Area {
   }
 
   child(name: string): Area {
-    const known = this.named.get(this.#key(name)) ?? this.#unnamed;
-    if (known) return known;
+    const { reading, remembered } = this.#shared;
+    const named = this.named.size > 0 ? this.named.get(reading.folded ? fold(name) : name) : undefined;
+    if (named) return named;
+    if (!this.#others.varying) {
+      this.#uniform ??= uniform(this.#others);
+      return this.#uniform;
+    }
     const path = join(this.#path, name);
-    let region = this.#remembered.get(path);
+    let region = remembered.get(path);
     if (!region) {
-      if (this.#remembered.size >= MAX_REMEMBERED) this.#remembered.clear();
-      region = new Region(this.#reading, [], path, 0, this.#remembered);
-      this.#remembered.set(path, region);
+      if (remembered.size >= MAX_REMEMBERED) remembered.clear();
+      region = new Region(this.#shared, path, NOBODY, this.#others);
+      remembered.set(path, region);
     }
     return region;
-  }
-
-  #key(name: string): string {
-    return this.#reading.folded ? fold(name) : name;
-  }
-
-  #groups(paths: readonly (readonly string[])[], depth: number): Map<string, (readonly string[])[]> {
-    const groups = new Map<string, (readonly string[])[]>();
-    for (const components of paths) {
-      const name = components[depth];
-      if (name === undefined) continue;
-      const group = groups.get(this.#key(name));
-      if (group) group.push(components);
-      else groups.set(this.#key(name), [components]);
-    }
-    return groups;
   }
 }

@@ -2,7 +2,7 @@ import type { EntryType } from '../../disk.js';
 import { FS } from '../../landlock/rights.js';
 import { linuxSpellings } from '../decision/hosts.js';
 import { isStatement, type Judge, type Ruling } from '../decision/judge.js';
-import { namedSubject, pathSubject } from '../decision/subject.js';
+import { namedSubject, pathSubject, type Subject } from '../decision/subject.js';
 import { SYSCTL_NAME } from '../language/fields.js';
 import {
   BIND,
@@ -67,67 +67,73 @@ export interface Standing {
   /** Where the name matters. */
   readonly varying: number;
   /** Only where the profile tells types apart. */
-  readonly refusedByType?: Readonly<Partial<Record<EntryType, number>>>;
+  readonly refusedByType?: Readonly<Partial<Record<EntryType, number>>> | undefined;
 }
+
+export function refusedOn({ refused, refusedByType }: Standing, type: EntryType | undefined): number {
+  return (type && refusedByType?.[type]) ?? refused;
+}
+
+const UNDECIDED: Standing = { refused: 0, possible: 0, varying: EVERY_RIGHT };
 
 /** One way to read a profile's paths: as this host does, or ignoring case as a Mac does. */
 export class Reading {
+  /** `typed`: some filter tells types of entry apart. */
   constructor(
     readonly judge: Judge,
     readonly folded: boolean,
     readonly typed: boolean,
   ) {}
 
-  /** `open`: of everything beneath the children of `path` that no filter names, and those children. */
-  standing(path: string, open: boolean): Standing {
-    if (!this.typed) return this.#standingOf(path, open, undefined);
-    const total = {
-      refused: 0,
-      possible: 0,
-      varying: 0,
-      refusedByType: {} as Partial<Record<EntryType, number>>,
-    };
-    for (const type of TYPES) {
-      const { refused, possible, varying } = this.#standingOf(path, open, type);
+  /**
+   * `open`: of the children of `path` that no filter names, and everything beneath them.
+   * `within`: a standing that takes in this one, so that only what varies in it is left to decide.
+   */
+  standing(path: string, open: boolean, within = UNDECIDED): Standing {
+    const start = open ? withSlash(path) : path;
+    const subject = pathSubject(linuxSpellings(start), this.folded).beneath(open).ofWorker();
+    const sysctl = start.startsWith(`${SYSCTL_DIRECTORY}/`) ? sysctlSubject(start).beneath(open) : undefined;
+    const refusedByType: Partial<Record<EntryType, number>> | undefined = this.typed ? {} : undefined;
+    const total = { refused: 0, possible: within.possible & ~within.varying, varying: 0, refusedByType };
+    for (const type of this.typed ? TYPES : [undefined]) {
+      subject.type = type;
+      const rights = (type ? RIGHTS_OF[type] : EVERY_RIGHT) & within.varying;
+      const { denied, unsettled } = this.#judgeRights(rights, subject, sysctl);
+      const refused = denied | unsettled | (refusedOn(within, type) & ~within.varying);
       total.refused |= refused;
-      total.possible |= possible;
-      total.varying |= varying;
-      total.refusedByType[type] = refused;
+      total.possible |= rights & ~denied;
+      total.varying |= unsettled & ~denied;
+      if (type && refusedByType) refusedByType[type] = refused;
     }
     return total;
   }
 
-  #standingOf(path: string, open: boolean, type: EntryType | undefined): Standing {
-    const start = open ? withSlash(path) : path;
-    const spellings = linuxSpellings(start);
-    const subject = pathSubject(spellings, this.folded, type).beneath(open).ofWorker();
-    const relevant = type ? RIGHTS_OF[type] : EVERY_RIGHT;
-    let [refused, hopeless, varying] = [0, 0, 0];
+  /** What is not known counts as denied, unless it is only the names beneath that are not known. */
+  #judgeRights(
+    wanted: number,
+    file: Subject,
+    sysctl: Subject | undefined,
+  ): { denied: number; unsettled: number } {
+    const result = { denied: 0, unsettled: 0 };
     const note = (ruling: Ruling, rights: number): void => {
-      if (ruling.outcome === 'allow') return;
-      refused |= rights;
-      if (ruling.outcome === 'unknown' && ruling.varies) varying |= rights;
-      else hopeless |= rights;
+      if (ruling.outcome === 'unknown' && ruling.varies) result.unsettled |= rights;
+      else if (ruling.outcome !== 'allow') result.denied |= rights;
     };
     for (const [asked, governed] of GOVERNED) {
-      const rights = governed & relevant;
+      const rights = governed & wanted;
       if (!rights) continue;
-      const ruling = this.judge.decide(asked, subject);
-      const sysctl = start.startsWith(`${SYSCTL_DIRECTORY}/`) ? SYSCTLS.get(asked) : undefined;
-      if (!sysctl) {
-        note(ruling, rights);
-        continue;
-      }
+      const ruling = this.judge.decide(asked, file);
+      const counterpart = sysctl && SYSCTLS.get(asked);
+      if (counterpart) note(this.judge.decide(counterpart, sysctl), rights & ~FS.read_dir);
       // These files are Linux's sysctls, so of the file rules only one that singles them out applies.
-      const sweeping = ruling.outcome === 'deny' && !(isStatement(ruling) && ruling.filter);
-      note(ruling, sweeping ? rights & FS.read_dir : rights);
-      note(this.judge.decide(sysctl, sysctlSubject(start).beneath(open)), rights & ~FS.read_dir);
+      const overruled = counterpart && ruling.outcome === 'deny' && !(isStatement(ruling) && ruling.filter);
+      note(ruling, overruled ? rights & FS.read_dir : rights);
     }
-    return { refused, possible: relevant & ~hopeless, varying: varying & ~hopeless };
+    return result;
   }
 }
 
-function sysctlSubject(path: string): ReturnType<typeof namedSubject> {
+function sysctlSubject(path: string): Subject {
   const name = path.slice(SYSCTL_DIRECTORY.length + 1).replace(/[./]/g, (mark) => (mark === '.' ? '/' : '.'));
   return namedSubject(SYSCTL_NAME, name).ofWorker();
 }
