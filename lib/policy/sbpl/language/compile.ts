@@ -6,7 +6,7 @@ import { procedures } from '../scheme/library.js';
 import { type Embedding, Machine } from '../scheme/machine.js';
 import { errorAt, ruleAt, scriptOf } from '../scheme/origin.js';
 import { read } from '../scheme/reader.js';
-import { expected, Fault, type Native, Unset, type Value } from '../scheme/values.js';
+import { asNumber, expected, Fault, type Native, Unset, type Value } from '../scheme/values.js';
 import type { Imports } from './imports.js';
 import type { Hole, Profile, Statement } from './profile.js';
 import { statementForms } from './statements.js';
@@ -48,6 +48,7 @@ class Compilation implements Embedding {
   /** Apple's own files import across versions, so the old names stay once any file has asked for them. */
   #legacy = false;
   readonly #statementForms = new Map(statementForms(this.statements));
+  readonly #imports: Imports;
   readonly #directives: ReadonlyMap<string, Value>;
 
   constructor(params: Readonly<Record<string, string>>, imports: Imports) {
@@ -70,11 +71,16 @@ class Compilation implements Embedding {
       this.#legacy ||= number === 1;
       return true;
     };
-    this.#directives = new Map(procedures({ version, param, getenv: param, import: include }));
+    const compatible: Native = ([number]) => (this.header?.version ?? 1) <= asNumber(number);
+    this.#imports = imports;
+    this.#directives = new Map(
+      procedures({ version, param, getenv: param, import: include, 'sbpl-version-compatible?': compatible }),
+    );
   }
 
   builtIn(name: string): Value | undefined {
     if (!this.#legacy && LEGACY_NAMES.has(name)) return undefined;
+    if (name === '*import-path*') return this.#imports.current() ?? false;
     const form = this.header && this.#statementForms.get(name);
     return form ?? this.#directives.get(name) ?? lookUpWord(name);
   }

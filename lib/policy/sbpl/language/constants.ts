@@ -83,7 +83,7 @@ const ERRNOS =
 
 const ATTRIBUTES =
   words(`apple-internal developer-mode sandbox-debug-mode is-apple-signed-executable is-installer
-  is-platform-binary is-plugin is-sandboxed`);
+  is-platform-binary is-plugin is-restricted is-sandboxed is-translated-binary`);
 
 export function constants(): [string, Constant][] {
   const names = [

@@ -25,6 +25,7 @@ import { Pattern } from './pattern.js';
 const MAX_FILTER_DEPTH = 256;
 const MAX_TEXT_LENGTH = 4096;
 const MAX_COMPONENTS = 256;
+const STEPS_PER_REGEX = 50;
 const MAX_PORT = 65_535;
 
 export class FilterValue extends Foreign {
@@ -65,7 +66,7 @@ function boundedText(value: Value | undefined, machine: Machine): string {
 }
 
 function textFilter(kind: TextFilter['kind'], on: Field, written: string): Filter {
-  const variable = /\$\{[A-Z_]+(:[^}]*)?\}/.exec(written)?.[0];
+  const variable = /\$\{[A-Z_]+(:[^$}]*)?\}/.exec(written)?.[0];
   if (variable)
     return { kind: 'unknown', field: on, cause: `a Mac fills in ${variable} as the process runs` };
   if (kind === 'subpath' && written === '') throw new Fault('a subpath must not be empty');
@@ -96,7 +97,7 @@ function texts(kind: TextFilter['kind'], on: Field): Native {
 function regexes(on: Field): Native {
   return each((value, machine) => {
     const source = boundedText(value, machine);
-    machine.charge(2 * source.length);
+    machine.charge(STEPS_PER_REGEX + 2 * source.length);
     return { kind: 'regex', field: on, pattern: new Pattern(source) };
   });
 }
@@ -230,6 +231,8 @@ export function filterBuilders(): [string, Value][] {
       remote: network('remote'),
       to: network('remote'),
       'regex-quote': ([text], machine) => boundedText(text, machine).replace(/[\\^$.|?*+()[\]{}]/g, '\\$&'),
+      // A profile that is compiled from text, as sandbox-exec does it, is given no entitlements.
+      entitlement: () => false,
       _IO: ([group, number]) => asString(group).charCodeAt(0) * 256 + asNumber(number),
       'sbpl-filter?': ([value]) => value instanceof FilterValue,
     }),

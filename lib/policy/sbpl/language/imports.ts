@@ -16,6 +16,7 @@ export class Imports {
   readonly redirected = new Map<string, string>();
   readonly #absent = new Set<string>();
   readonly #open: string[];
+  readonly #outermost: number;
   readonly #extra: readonly string[];
   readonly #standard: readonly string[];
   #count = 0;
@@ -23,6 +24,7 @@ export class Imports {
 
   constructor(main: Source, importPaths: readonly string[], importDir: string | undefined) {
     this.#open = main.file === undefined ? [] : [resolve(main.file)];
+    this.#outermost = this.#open.length;
     this.#extra = importPaths;
     this.#standard = importDir === undefined ? SYSTEM_DIRECTORIES : [importDir];
   }
@@ -41,6 +43,11 @@ export class Imports {
     use(this.#read(path));
     this.#open.pop();
     return true;
+  }
+
+  /** The path of the import that is running, if one is. */
+  current(): string | undefined {
+    return this.#open.length > this.#outermost ? this.#open.at(-1) : undefined;
   }
 
   hashes(): { path: string; sha256: string }[] {

@@ -3,6 +3,8 @@ import { re2 } from '../../../specimen/libraries.js';
 import { fold } from '../paths.js';
 import { type Branches, parseRegex, quoteCharacter, type Term } from './regex-syntax.js';
 
+const MAX_COMPILED = 512;
+const CACHES = [new Map<string, RE2JS>(), new Map<string, RE2JS>()] as const;
 const NEVER = '[^\\x00-\\x{10ffff}]';
 
 /**
@@ -21,7 +23,10 @@ export class Pattern {
   readonly #literals: readonly (readonly [stem: string, required: string])[];
   /** The regex is nothing but one literal, with or without anchors. */
   readonly #plain: { readonly start: boolean; readonly end: boolean } | undefined;
-  readonly #compiled = new Map<string, RE2JS>();
+  /** What RE2 is given. Without their stems, the regexes of a generated profile are mostly the same one. */
+  readonly #rest: Branches;
+  readonly #skipsStem: boolean;
+  readonly #rendered: Partial<Record<Mode, string>> = {};
 
   /** @throws Fault */
   constructor(readonly source: string) {
@@ -32,6 +37,9 @@ export class Pattern {
     const runs = literalRuns(terms.slice(start ? 1 : 0, end ? -1 : undefined));
     const required = runs.reduce((longest, run) => (run.length > longest.length ? run : longest));
     this.stem = start ? (runs[0] as string) : '';
+    const rest = terms.slice(1 + [...this.stem].length);
+    this.#skipsStem = start && !hasStart(rest);
+    this.#rest = this.#skipsStem ? [rest] : this.#branches;
     this.#plain = terms.length > 0 && runs.length === 1 ? { start, end } : undefined;
     this.#literals = [
       [this.stem, required],
@@ -69,19 +77,31 @@ export class Pattern {
     return this.#literals[folded ? 1 : 0] as readonly [string, string];
   }
 
+  /** The text is known to start with the stem. */
   #run(mode: Mode, text: string, folded: boolean): boolean {
-    const key = folded ? mode.toUpperCase() : mode;
-    let compiled = this.#compiled.get(key);
-    if (!compiled) {
-      const { RE2JS } = re2();
-      compiled = RE2JS.compile(
-        render(this.#branches, mode, true),
-        RE2JS.DOTALL | (folded ? RE2JS.CASE_INSENSITIVE : 0),
-      );
-      this.#compiled.set(key, compiled);
-    }
-    return compiled.test(text);
+    this.#rendered[mode] ??= (this.#skipsStem ? '^' : '') + render(this.#rest, mode, true);
+    const skipped = this.#skipsStem ? this.#literalsFor(folded)[0].length : 0;
+    return compiled(this.#rendered[mode], folded).test(text.slice(skipped));
   }
+}
+
+/** A compiled regex takes tens of kilobytes, so only the latest are kept, for all profiles together. */
+function compiled(source: string, folded: boolean): RE2JS {
+  const cache = CACHES[folded ? 1 : 0];
+  let regex = cache.get(source);
+  if (!regex) {
+    const { RE2JS } = re2();
+    regex = RE2JS.compile(source, RE2JS.DOTALL | (folded ? RE2JS.CASE_INSENSITIVE : 0));
+    if (cache.size >= MAX_COMPILED) cache.delete(cache.keys().next().value as string);
+    cache.set(source, regex);
+  }
+  return regex;
+}
+
+function hasStart(terms: readonly Term[]): boolean {
+  return terms.some(
+    (term) => term.kind === 'start' || (term.kind === 'group' && term.branches.some(hasStart)),
+  );
 }
 
 /** The stretches of plain characters, with one break for each other term. */

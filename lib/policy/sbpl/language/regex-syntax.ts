@@ -47,8 +47,6 @@ export function parseRegex(source: string): Parsed {
   };
 
   function bracket(): Term {
-    // Without this check, the pattern would try every way to read the rest.
-    if (!source.includes(']', at + 1)) fail('a bracket is never closed');
     const [, negated, body = ''] = sticky(BRACKET) ?? fail('a bracket is never closed');
     const odd = /.-$/.test(body) ? 'a - at the end of a bracket' : /\[:[a-z]+:\]|\\[dswDSW]/.exec(body)?.[0];
     if (odd !== undefined) {

@@ -12,7 +12,7 @@ export const LEGACY_NAMES: ReadonlySet<string> = new Set(
 
 /** Directives that change no verdict. */
 const INERT = words(`trace record warn disable-callouts disable-full-symbolication eliminate-duplicate-rules
-  accept-profile-extension`);
+  accept-profile-extension enable-profile-flag`);
 
 let names: ReadonlyMap<string, Value> | undefined;
 

@@ -1,4 +1,5 @@
 import { sysctlPath } from '../../../specimen/access.js';
+import { SandboxUnavailable } from '../../errors.js';
 import type { Judge } from '../decision/judge.js';
 import { PATH, SYSCTL_NAME, VNODE_TYPE } from '../language/fields.js';
 import { type Leaf, leavesOf, stemOf } from '../language/filter.js';
@@ -6,6 +7,8 @@ import { SYSCTL_READ, SYSCTL_WRITE } from '../language/operations.js';
 import { directoryOf, isCanonical, LINKED_DIRECTORIES, shortSpelling } from '../paths.js';
 import { type Area, regionsOf } from './region.js';
 import { GOVERNED, Reading, SYSCTL_DIRECTORY } from './rights.js';
+
+const MAX_REGIONS = 100_000;
 
 /** What a profile allows of every path, ready to be laid over a disk. */
 export interface FilePlan {
@@ -26,9 +29,22 @@ export function planFiles(judge: Judge): FilePlan {
   // Beneath these, paths have a second spelling or are sysctls, so no answer for a parent carries over.
   const paths = [...mentioned, ...LINKED_DIRECTORIES, SYSCTL_DIRECTORY];
   const components = paths.map((path) => path.split('/').filter(Boolean));
+  if (exceeds(paths)) {
+    throw new SandboxUnavailable(
+      `the profile names more paths and parents than the lowering's limit of ${MAX_REGIONS}`,
+    );
+  }
   const typed = leaves.some(({ field }) => field === VNODE_TYPE);
   const root = (folded: boolean): Area => regionsOf(new Reading(judge, folded, typed), components);
   return { exact: root(false), folded: root(true), mentioned };
+}
+
+function exceeds(paths: readonly string[]): boolean {
+  const regions = new Set<string>();
+  return paths.some((path) => {
+    for (let rest = path; !regions.has(rest); rest = directoryOf(rest)) regions.add(rest);
+    return regions.size > MAX_REGIONS;
+  });
 }
 
 /** The paths on this host at which a leaf's answer can change. */

@@ -71,6 +71,7 @@ function characterClass(pattern: RegExp): Native {
 /** The procedures on numbers, characters, strings and symbols. */
 export const ATOM_PROCEDURES: Readonly<Record<string, Native>> = {
   ...comparisons((sign) => sign, asNumber),
+  '<>': ([left, right]) => asNumber(left) !== asNumber(right),
   'number?': ([value]) => typeof value === 'number',
   'integer?': ([value]) => Number.isInteger(value),
   'zero?': ([value]) => asNumber(value) === 0,
@@ -90,6 +91,8 @@ export const ATOM_PROCEDURES: Readonly<Record<string, Native>> = {
   max: arithmetic((left, right) => Math.max(left, right)),
   logior: arithmetic((left, right) => (left | right) >>> 0, 0),
   logand: arithmetic((left, right) => (left & right) >>> 0, -1),
+  succ: ([value]) => asNumber(value) + 1,
+  pred: ([value]) => asNumber(value) - 1,
   abs: ([value]) => Math.abs(asNumber(value)),
   'number->string': ([value, base]) => asNumber(value).toString(radix(base)),
   'string->number': ([text, base], machine) => {
@@ -98,6 +101,10 @@ export const ATOM_PROCEDURES: Readonly<Record<string, Native>> = {
   },
 
   ...comparisons((sign) => `char${sign}?`, asChar),
+  ...comparisons(
+    (sign) => `char-ci${sign}?`,
+    (value) => asChar(value).toLowerCase(),
+  ),
   'char?': ([value]) => value instanceof Char,
   'char->integer': ([character]) => asChar(character).charCodeAt(0),
   'integer->char': ([code]) => new Char(String.fromCharCode(asIndex(code, 0xffff))),

@@ -19,7 +19,7 @@ import {
 
 const LONGEST_MESSAGE = 400;
 
-const same: Native = ([left, right]) => isSame(asValue(left), asValue(right));
+const same: Native = ([left, right], machine) => isSame(asValue(left), asValue(right), machine);
 
 /** A profile can reach no file and no stream, so what it prints goes nowhere. */
 export const ignore: Native = () => true;

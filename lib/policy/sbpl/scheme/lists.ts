@@ -13,22 +13,19 @@ import {
   type Value,
 } from './values.js';
 
-type Equality = (left: Value, right: Value, machine: Machine) => boolean;
-
 export function isEqual(first: Value, second: Value, machine: Machine): boolean {
   let [left, right] = [first, second];
   for (; left instanceof Pair && right instanceof Pair; left = left.cdr, right = right.cdr) {
     machine.charge(1);
     if (!isEqual(left.car, right.car, machine)) return false;
   }
-  if (typeof left === 'string') machine.chargeText(left.length);
-  if (!Array.isArray(left) || !Array.isArray(right)) return isSame(left, right);
+  if (!Array.isArray(left) || !Array.isArray(right)) return isSame(left, right, machine);
   machine.charge(left.length + right.length);
   return isEqual(listOf(left), listOf(right), machine);
 }
 
 /** `member` and `assoc` with their variants. An opaque key on the way could have been the one. */
-function search(equal: Equality, keyed: boolean): Native {
+function search(equal: typeof isSame, keyed: boolean): Native {
   return ([wanted, list], machine) => {
     for (let rest = asValue(list); rest !== null; rest = asPair(rest).cdr) {
       machine.charge(1);
@@ -66,6 +63,11 @@ const fold: Native = ([combine, initial, list], machine, scope) =>
     .items(list)
     .reduce<Value>((sum, item) => machine.call(combine, [sum, item], scope), asValue(initial));
 
+const drop: Native = ([list, count], machine) => {
+  const items = machine.items(list);
+  return listOf(items.slice(asIndex(count, items.length)));
+};
+
 function asVector(value: Value | undefined): readonly Value[] {
   return Array.isArray(value) ? value : expected('a vector', value);
 }
@@ -84,6 +86,7 @@ function accessors(path = ''): [string, Native][] {
 /** These only hold their arguments, so an opaque one does not spoil the rest. */
 export const CONSTRUCTORS: Readonly<Record<string, Native>> = {
   cons: ([car, cdr]) => new Pair(asValue(car), asValue(cdr)),
+  acons: ([key, value, rest]) => new Pair(new Pair(asValue(key), asValue(value)), asValue(rest)),
   list: (items) => listOf(items),
   vector: (items) => items,
 };
@@ -92,6 +95,7 @@ export const LIST_PROCEDURES: Readonly<Record<string, Native>> = {
   ...Object.fromEntries(accessors()),
   'null?': ([value]) => value === null,
   'pair?': ([value]) => value instanceof Pair,
+  'atom?': ([value]) => !(value instanceof Pair),
   'list?': ([value], machine) => {
     let rest = value;
     for (; rest instanceof Pair; rest = rest.cdr) machine.charge(1);
@@ -107,9 +111,11 @@ export const LIST_PROCEDURES: Readonly<Record<string, Native>> = {
     const items = machine.items(list);
     return items[asIndex(index, items.length - 1)] as Value;
   },
-  'list-tail': ([list, index], machine) => {
+  'list-tail': drop,
+  drop,
+  take: ([list, count], machine) => {
     const items = machine.items(list);
-    return listOf(items.slice(asIndex(index, items.length)));
+    return listOf(items.slice(0, asIndex(count, items.length)));
   },
   'last-pair': ([list], machine) => listOf(machine.items(list).slice(-1)),
   memq: search(isSame, false),

@@ -7,6 +7,8 @@ import { expected, Fault, Opaque, Pair, Procedure, Sym, Syntax, Tail, type Value
 
 const MAX_STEPS = 3_000_000;
 const MAX_DEPTH = 1200;
+/** A longer list costs more for each item, since it is likely to be copied and kept. */
+const SHORT_LIST = 64;
 const MAX_STRING_LENGTH = 1024 * 1024;
 
 /** The language that is embedded in Scheme. */
@@ -89,7 +91,7 @@ export class Machine {
     if (callee instanceof Opaque) return new Opaque(callee.cause);
     if (callee instanceof Syntax && callee.procedure) return this.invoke(callee.procedure, args, scope);
     if (!(callee instanceof Procedure)) return expected('a procedure to call', callee);
-    this.charge(1 + args.length);
+    this.charge(args.length);
     const opaque = callee.lenient ? undefined : args.find((value) => value instanceof Opaque);
     return opaque ? new Opaque(opaque.cause) : callee.run(args, this, scope);
   }
@@ -113,7 +115,7 @@ export class Machine {
     const items: Value[] = [];
     let rest = list;
     for (; rest instanceof Pair; rest = rest.cdr) items.push(rest.car);
-    this.charge(items.length >> 1);
+    this.charge(items.length < SHORT_LIST ? items.length >> 1 : 2 * items.length);
     return rest === null ? items : expected('a list', rest);
   }
 

@@ -18,6 +18,9 @@ import {
   type Value,
 } from './values.js';
 
+/** A closure can keep its scope alive, so each costs more than the step that made it. */
+const STEPS_PER_SCOPE = 4;
+
 type Run = Syntax['run'];
 
 const isWord = (value: Value | undefined, name: string): boolean =>
@@ -28,6 +31,7 @@ function closure(name: string, parameters: Value, body: readonly Value[], home: 
     name,
     (args, machine) => {
       const scope = new Scope(home);
+      machine.charge(STEPS_PER_SCOPE);
       let rest = parameters;
       let count = 0;
       for (; rest instanceof Pair; rest = rest.cdr) {
@@ -152,7 +156,7 @@ const caseOf: Run = ([subject, ...clauses], machine, scope) => {
   if (key instanceof Opaque) return key;
   for (const clause of clauses) {
     const [choices, ...body] = machine.items(clause);
-    if (isWord(choices, 'else') || machine.items(choices).some((choice) => isSame(choice, key))) {
+    if (isWord(choices, 'else') || machine.items(choices).some((choice) => isSame(choice, key, machine))) {
       return machine.sequence(body, scope);
     }
   }
@@ -175,7 +179,7 @@ function fill(template: Value, level: number, machine: Machine, scope: Scope): V
   let inner = level;
   let rest: Value = template;
   for (; rest instanceof Pair; rest = rest.cdr) {
-    machine.charge(1);
+    machine.charge(4);
     const item: Value = rest.car;
     if (isWord(item, 'unquote') && inner === 1) return listOf(items, operand(rest));
     if (isWord(item, 'unquote') || isWord(item, 'unquote-splicing')) inner--;

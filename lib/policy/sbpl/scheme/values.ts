@@ -98,8 +98,9 @@ export function listOf(items: readonly Value[], tail: Value = null): Value {
 }
 
 /** `eqv?` */
-export function isSame(left: Value, right: Value): boolean {
-  if (left instanceof Sym) return right instanceof Sym && left.name === right.name;
+export function isSame(left: Value, right: Value, machine: Machine): boolean {
+  if (left instanceof Sym) return right instanceof Sym && isSame(left.name, right.name, machine);
+  if (typeof left === 'string') machine.chargeText(left.length);
   if (left instanceof Char) return right instanceof Char && left.text === right.text;
   return left === right || (isFalse(left) && isFalse(right));
 }

@@ -38,6 +38,16 @@ test('an import of another version leaves the version of the profile alone', () 
   expect(ask(policy, 'syscall-unix').outcome).toBe('allow');
 });
 
+test("Apple's files can tell that they are imported, and by a profile of which version", () => {
+  const guarded = `(unless *import-path* (allow file-read* (literal "/top")))
+    (when (sbpl-version-compatible? 1) (allow file-read* (literal "/old")))`;
+  const root = tree({ 'system.sb': `(version 3) ${guarded}` });
+  const answers = (text) =>
+    ['/top', '/old'].map((path) => reads(loadSbpl({ text }, { importPaths: [root] }), path));
+  expect(answers('(version 1) (import "system.sb")')).toEqual(['deny', 'allow']);
+  expect(answers(`(version 3) ${guarded}`)).toEqual(['allow', 'deny']);
+});
+
 test('a policy goes stale when an import changes or appears', () => {
   const root = tree({ 'a.sb': BASE });
   for (const name of ['a.sb', 'b.sb']) {

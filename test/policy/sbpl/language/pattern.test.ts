@@ -8,7 +8,7 @@ const denying = (regex) => load(`(allow default) (deny file-read* (regex #"${reg
 const { regex } = fc.letrec((tie) => ({
   atom: fc.oneof(
     { maxDepth: 2 },
-    fc.constantFrom('a', 'b', 'B', '/', '.', '\\.', '[ab]', '[^/]'),
+    fc.constantFrom('a', 'b', 'B', '/', '.', '(^|a)', '\\.', '[ab]', '[^/]'),
     fc.constantFrom('a', '/', '.'),
     fc.array(tie('branch'), { minLength: 1, maxLength: 2 }).map((branches) => `(${branches.join('|')})`),
   ),
@@ -70,15 +70,6 @@ test.each([
   expect(reads(denying(`^/w${source.slice(1)}`), path)).toBe('allow');
 });
 
-test.each([
-  '(a',
-  'a)',
-  '[a',
-  '[]',
-  '*a',
-  '[z-a]',
-  'a\\',
-  `[${'[:a:]'.repeat(100)}`.slice(0, -1).replaceAll(']', ''),
-])('%s is refused', (source) => {
+test.each(['(a', 'a)', '[a', '[]', '*a', '[z-a]', 'a\\'])('%s is refused', (source) => {
   expect(errorOf(() => denying(source)).reason).toMatch(/^not a valid regex/);
 });

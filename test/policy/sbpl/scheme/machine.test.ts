@@ -20,7 +20,7 @@ test.each([
   ['(define a "outer")', '(let ((a "inner") (b a)) b)', 'outer'],
   ['(define a "outer")', '(let* ((a "inner") (b a)) b)', 'inner'],
   ['', '(letrec ((f (lambda (n) (if (= n 0) "f" (g (- n 1))))) (g (lambda (n) (f n)))) (f 3))', 'f'],
-  ['', '(let loop ((n 20000)) (if (zero? n) "done" (loop (- n 1))))', 'done'],
+  ['', '(let loop ((n 100000)) (if (zero? n) "done" (loop (- n 1))))', 'done'],
   ['', '(do ((i 0 (+ i 1)) (s "" (string-append s "x"))) ((= i 3) s))', 'xxx'],
   ['', '(cond (#f "a") ((assoc "k" \'(("k" . "v"))) => cdr) (else "c"))', 'v'],
   ['', '(case (car \'(b)) ((a) "a") ((b c) "bc") (else "z"))', 'bc'],
