@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -120,7 +121,17 @@ struct Progress {
 };
 
 constexpr int kUnfinished = -1;
-constexpr rlim_t kCpuSeconds = 1;
+
+// Adding a rule takes microseconds. Exporting the longest filter that the kernel accepts takes about a
+// second.
+constexpr time_t kSecondsToAdd = 1;
+constexpr time_t kSecondsToExport = 15;
+
+// Ends this process once it has used that much more CPU time.
+void AllowCpuTime(time_t seconds) {
+  const itimerval timer{{0, 0}, {seconds, 0}};
+  setitimer(ITIMER_PROF, &timer, nullptr);
+}
 
 // Some overlapping conditions send libseccomp into an endless loop, which no thread could be taken out of. So
 // it runs in a forked process, which also spares its unguarded globals from concurrent use.
@@ -158,9 +169,11 @@ class Compilation : public Napi::AsyncWorker {
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     pid_t child = fork();
     if (child == 0) {
-      const rlimit cpu{kCpuSeconds, kCpuSeconds}, core{0, 0};
-      setrlimit(RLIMIT_CPU, &cpu);
-      setrlimit(RLIMIT_CORE, &core);
+      const rlimit none{0, 0};
+      setrlimit(RLIMIT_CORE, &none);
+      signal(SIGPROF, SIG_DFL);
+      sigdelset(&all, SIGPROF);
+      pthread_sigmask(SIG_SETMASK, &all, nullptr);
       shared->error = Compile(output, shared->rule);
       _exit(0);
     }
@@ -177,10 +190,12 @@ class Compilation : public Napi::AsyncWorker {
     if (filter == nullptr) return EINVAL;
     for (index = 0; index < rules_.size(); index = index + 1) {
       const Rule &rule = rules_[index];
+      AllowCpuTime(kSecondsToAdd);
       int result = library_.add_rule(filter, rule.action, library_.resolve_name(rule.name.c_str()),
                                      rule.conditions.size(), rule.conditions.data());
       if (result < 0) return -result;
     }
+    AllowCpuTime(kSecondsToExport);
     return -library_.export_bpf(filter, output);
   }
 

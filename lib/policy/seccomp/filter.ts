@@ -1,7 +1,7 @@
 import type { Kernel, Rule } from '../policy.js';
 import { allows, kindOf } from './actions.js';
 import { ENOSYS, RETURN } from './bpf.js';
-import { type Clause, findPair, mayMiscompile, outranking } from './overlaps.js';
+import { type Clause, findPair, mayMiscompile, mayShareCode, outranking } from './overlaps.js';
 import type { Entry, Profile } from './profile.js';
 import { syscallNumber } from './syscalls.js';
 
@@ -37,6 +37,7 @@ export class Filter {
   readonly newest: { readonly name: string; readonly number: number } | undefined;
   readonly #clauses = new Map<string, Clause[]>();
   readonly #calls = new Map<string, Call>();
+  #miscompiled: readonly string[] | undefined;
 
   constructor(profile: Profile, kernel: Kernel, capabilities: ReadonlySet<string>) {
     this.profile = profile;
@@ -77,6 +78,18 @@ export class Filter {
       this.#calls.set(name, call);
     }
     return call;
+  }
+
+  /** The rules, of this call or of another, for which libseccomp may give this call the wrong code. */
+  miscompiledBy(name: string): Rule[] {
+    const { kept, miscompiled } = this.call(name);
+    if (!kept[0]?.conditions.length) return [];
+    this.#miscompiled ??= this.names.filter((other) => this.call(other).miscompiled);
+    const cause = miscompiled
+      ? name
+      : this.#miscompiled.find((other) => mayShareCode(kept, this.call(other).added));
+    if (cause === undefined) return [];
+    return [...new Set(this.call(cause).miscompiled?.map(({ entry }) => entry.rule(cause)))];
   }
 
   /** Whether the call is one that runc answers with ENOSYS. */

@@ -29,11 +29,11 @@ function decide(filter: Filter, { name, args }: Invocation): Decision {
     return unknown(`${name} is not a known system call on ${filter.arch}`);
   }
   if (UNGUARDABLE.has(name)) return unknown(`recent kernels carry out ${name} without asking seccomp`);
-  const { kept, skipped, miscompiled } = filter.call(name);
+  const { kept, skipped } = filter.call(name);
   const rulingOf = ({ entry }: Clause): Ruling => ({ action: entry.action, rule: () => entry.rule(name) });
-  if (miscompiled) {
-    const rules = miscompiled.map(({ entry }) => cite(entry.rule(name)));
-    return unknown(`libseccomp may miscompile ${[...new Set(rules)].join(' together with ')}`);
+  const miscompiled = filter.miscompiledBy(name);
+  if (miscompiled.length) {
+    return unknown(`libseccomp may miscompile ${name} because of ${miscompiled.map(cite).join(' and ')}`);
   }
   let values: ReturnType<typeof args> | undefined;
   const matches = ({ conditions }: Clause): boolean | undefined => {

@@ -50,6 +50,16 @@ export function mayMiscompile(earlier: Clause, later: Clause): boolean {
   );
 }
 
+/** Whether two calls may share instructions, so that a fault in the code of one can spread to the other. */
+export function mayShareCode(one: readonly Clause[], other: readonly Clause[]): boolean {
+  const comparisons = (clauses: readonly Clause[]): string[] =>
+    clauses.flatMap(({ conditions }) =>
+      conditions.map(({ index, value }) => `${index} ${value & 0xffff_ffffn}`),
+    );
+  const own = new Set(comparisons(one));
+  return comparisons(other).some((comparison) => own.has(comparison));
+}
+
 /** An inequality that has more conditions beneath it, or whose bound needs more than 32 bits. */
 function branches(condition: Condition, { conditions }: Clause): boolean {
   if (condition.op === OPERATORS.SCMP_CMP_EQ || condition.op === OPERATORS.SCMP_CMP_MASKED_EQ) return false;

@@ -64,7 +64,7 @@ export function readProfile(source: Source, written: boolean): Profile {
   });
   const conditional = entries.reduce(
     (sum, { names, alternatives }) =>
-      sum + (alternatives[0]?.length ? names.length * alternatives.length : 0),
+      sum + (alternatives.flat().length ? names.length * alternatives.length : 0),
     0,
   );
   if (conditional > MAX_CONDITIONAL_RULES) {
@@ -94,9 +94,7 @@ function readEntry(data: EntryData, part: Part): Entry {
   const conditions = data.args.map((condition) => ({ ...condition, op: OPERATORS[condition.op] }));
   // libseccomp takes one condition for each argument. Given more, runc makes a rule of every condition.
   const repeats = new Set(conditions.map(({ index }) => index)).size < conditions.length;
-  const alternatives = repeats
-    ? conditions.map((condition) => [condition])
-    : [conditions.toSorted((one, other) => one.index - other.index)];
+  const alternatives = (repeats ? conditions.map((condition) => [condition]) : [conditions]).map(asCompiled);
   const rules = new Map<string, Rule>();
   const rule = (name: string): Rule => {
     let known = rules.get(name);
@@ -120,6 +118,13 @@ function readEntry(data: EntryData, part: Part): Entry {
       ...(data.name ? part.place('name') : part.place('names', names.indexOf(name))),
     }),
   };
+}
+
+/** libseccomp orders conditions by argument, and drops one with an empty mask, which may leave none. */
+function asCompiled(conditions: readonly Condition[]): Condition[] {
+  return conditions
+    .filter(({ op, value }) => op !== OPERATORS.SCMP_CMP_MASKED_EQ || value !== 0n)
+    .sort((one, other) => one.index - other.index);
 }
 
 /** An entry without an errno gets EPERM, whatever the default's is. */

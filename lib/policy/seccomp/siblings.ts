@@ -11,8 +11,8 @@ import { syscallNumber } from './syscalls.js';
 const FAMILIES = [
   'open openat | openat2',
   'creat | open openat openat2',
-  'chmod fchmodat | fchmod fchmodat2',
-  'chown lchown fchownat | fchown',
+  'chmod fchmod fchmodat | fchmodat2',
+  'chown lchown fchown fchownat |',
   'mkdir mkdirat |',
   'mknod mknodat |',
   'link linkat |',

@@ -56,6 +56,17 @@ describe('the order of entries', () => {
   });
 });
 
+test('entries that libseccomp miscompiles leave no answer for their call, or one that may share its code', () => {
+  const profile = allowing(
+    deny('getpid', { args: [arg(0, 'LT', String(2 ** 32))] }),
+    deny(['getpid', 'getppid'], { args: [arg(0, 'GT', 7)] }),
+    deny('getuid', { args: [arg(0, 'GT', 8)] }),
+  );
+  const causes = ['getpid', 'getppid', 'getuid'].map((name) => decide(profile, syscall(name)).cause);
+  const blame = expect.stringMatching(/^libseccomp may miscompile .*syscalls\/0.* and .*syscalls\/1/);
+  expect(causes).toEqual([blame, blame, undefined]);
+});
+
 test.each([
   [{ action: 'SCMP_ACT_TRACE' }, 'leaves the answer to a tracer'],
   [{ action: 'SCMP_ACT_NOTIFY' }, "leaves the answer to the runtime's listener"],
