@@ -1,0 +1,56 @@
+import { createHash } from 'node:crypto';
+
+export interface Struct {
+  size: number;
+  alignment: number;
+  offsets: Record<string, number>;
+}
+
+/** What the ABI header defines, under its own names. */
+export interface Header {
+  defines: Record<string, number>;
+  enums: Record<string, Record<string, number>>;
+  structs: Record<string, Struct>;
+  /** A hash of the definitions, whatever their comments and layout. */
+  fingerprint: number;
+}
+
+const alignUp = (value: number, alignment: number): number => Math.ceil(value / alignment) * alignment;
+
+export function parseHeader(text: string): Header {
+  const code = text.replace(/\/\/.*/g, '');
+  const definitions = code.replace(/#define PW_FINGERPRINT .*/, '').replace(/\s+/g, ' ');
+  const fingerprint = createHash('sha256').update(definitions).digest().readUInt32BE(0);
+  const header: Header = { defines: {}, enums: {}, structs: {}, fingerprint };
+  for (const [, name = '', value] of code.matchAll(/#define (PW_\w+) (\w+)/g))
+    header.defines[name] = Number(value);
+  for (const [, keyword, name = '', body = ''] of code.matchAll(/(enum|struct) (pw_\w+) \{([^}]*)\}/g)) {
+    if (keyword === 'enum') header.enums[name] = parseEnum(body);
+    else header.structs[name] = parseStruct(body, header);
+  }
+  return header;
+}
+
+function parseEnum(body: string): Record<string, number> {
+  const members: Record<string, number> = {};
+  let next = 0;
+  for (const [, name = '', value] of body.matchAll(/(PW_\w+)(?: = (\w+))?,/g)) {
+    next = value === undefined ? next : Number(value);
+    members[name] = next++;
+  }
+  return members;
+}
+
+function parseStruct(body: string, header: Header): Struct {
+  const struct: Struct = { size: 0, alignment: 1, offsets: {} };
+  for (const [, type = '', name = '', count = '1'] of body.matchAll(/(\w+) (\w+)(?:\[(\w+)\])?;/g)) {
+    const bytes = type === 'char' ? 1 : Number(/^u?int(\d+)_t$/.exec(type)?.[1]) / 8;
+    const { size, alignment } = header.structs[type] ?? { size: bytes, alignment: bytes };
+    if (Number.isNaN(size)) throw new Error(`unknown type ${type}`);
+    const offset = alignUp(struct.size, alignment);
+    struct.offsets[name] = offset;
+    struct.size = offset + size * (header.defines[count] ?? Number(count));
+    struct.alignment = Math.max(struct.alignment, alignment);
+  }
+  return { ...struct, size: alignUp(struct.size, struct.alignment) };
+}
