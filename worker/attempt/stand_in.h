@@ -1,0 +1,12 @@
+// Under a launcher, a path may lead somewhere else than it does on the host, where the server judged it.
+#pragma once
+
+#include "attempt.h"
+
+// Whether the attempt is as harmless in here as the server found it. If not, the result says why.
+bool safe_in_here(struct attempt *attempt);
+
+// The server cannot reach an entry that only exists in here, so the worker removes it: at once if it is on
+// a disk, where it would outlast a crash, and otherwise at the end, so that later steps can use it.
+void remove_lasting_stand_in(struct channel *channel, uint32_t index);
+void remove_stand_ins(struct channel *channel, uint32_t first);

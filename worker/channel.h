@@ -1,0 +1,24 @@
+// The worker's end of its link to the server: shared memory and a socket, or frames on standard input and
+// output.
+#pragma once
+
+#include "region.h"
+
+struct channel {
+  struct plan plan;
+  struct exchange exchange;
+  bool streamed;
+  int bell;  // A socket on which a byte means "look at the memory". -1 once it is of no use.
+};
+
+enum pw_exit open_shared(struct channel *channel, void *base, size_t size, int bell);
+enum pw_exit open_streamed(struct channel *channel);
+
+// Makes bytes that were just written to the region known to the server, by the next flush at the latest.
+void publish(struct channel *channel, const void *bytes, size_t length);
+void publish_progress(struct channel *channel);
+void flush(struct channel *channel);
+// Flushes, and wakes the server.
+void ring(struct channel *channel);
+// Returns once a field of the orders is above `floor`. Leaves the process if the server is gone.
+void await_above(struct channel *channel, const uint32_t *field, uint32_t floor);

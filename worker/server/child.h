@@ -1,0 +1,41 @@
+// The server's hold on one worker: forked, spawned, or behind a launcher.
+#pragma once
+
+#include "../platform.h"
+#include "../region.h"
+#include "server.h"
+#include "stream.h"
+
+#define CHILD_DESCRIPTORS 4
+
+struct child {
+  struct process process;  // The worker, or its launcher.
+  struct exchange exchange;
+  int bell[2];  // We hold the worker's end as well, so that its exit wakes us only once.
+  bool streamed;
+  struct stream stream;
+  bool rang;
+  bool reaped;
+  bool killed;
+  int status;
+};
+
+// A worker is forked ahead of its run, while the host is busy with something else.
+void keep_spare(const struct server *server);
+void drop_spare(void);
+
+// Gives 0 or an errno.
+int start_child(const struct server *server, const struct plan *plan, uint32_t first_step,
+                struct child *child);
+// Makes bytes that were just written to the worker's region known to it, by the next wake_child() at the
+// latest.
+void tell_child(struct child *child, const void *bytes, size_t length);
+void wake_child(struct child *child);
+
+// Fills in what to wait on. Gives how long a wait may take before the child must be looked at again, or -1.
+int watch_child(const struct child *child, struct pollfd watched[CHILD_DESCRIPTORS]);
+void attend_child(struct child *child, const struct pollfd watched[CHILD_DESCRIPTORS]);
+// Whether nothing more will come from the worker.
+bool child_is_gone(const struct child *child);
+// Gives the process that long to end by itself, then kills it, and reaps it.
+void end_child(struct child *child, int grace_ms);
