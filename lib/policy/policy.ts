@@ -72,6 +72,8 @@ export interface Model {
   predict(access: Access): Decision;
   /** The answer to one operation. Without this, a query is turned into the access that it describes. */
   answer?(query: Query): Decision;
+  /** What the kernel gets, where that bears on the other policies of a stack. */
+  readonly layers?: readonly Layer[];
 }
 
 export interface LandlockLayer {
@@ -117,12 +119,21 @@ export interface SeatbeltLayer {
 /** One restriction that the worker applies to itself. */
 export type Layer = LandlockLayer | BpfLayer | LibseccompLayer | SeatbeltLayer;
 
+/** A program that sets up a sandbox and runs the worker in it. */
+export interface Launcher {
+  readonly argv?: readonly string[] | undefined;
+  readonly wrap?: ((command: string) => string | Promise<string>) | undefined;
+  readonly cwd?: string | undefined;
+  readonly env?: Readonly<Record<string, string | null | undefined>> | undefined;
+}
+
 /** A policy as this host enforces it. It never depends on the probe plan. */
 export interface Enforcement extends Model {
   readonly backend: 'landlock' | 'seccomp' | 'landlock+seccomp' | 'seatbelt' | 'command';
   /** Whether the kernel gets a translation of the policy. */
   readonly lowered: boolean;
   readonly layers: readonly Layer[];
+  readonly launcher?: Launcher;
   readonly gaps: readonly Gap[];
   /** The findings that bear on every run, such as a rule that was dropped. `lint` reports them too. */
   readonly warnings: readonly LintFinding[];

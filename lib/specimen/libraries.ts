@@ -13,3 +13,5 @@ export const re2 = lazily<typeof import('re2js')>('re2js');
 export const toml = lazily<typeof import('smol-toml')>('smol-toml');
 export const jsonc = lazily<typeof import('jsonc-parser')>('jsonc-parser');
 export const levenshtein = lazily<typeof import('fastest-levenshtein')>('fastest-levenshtein');
+export const net = lazily<typeof import('node:net')>('node:net');
+export const dgram = lazily<typeof import('node:dgram')>('node:dgram');

@@ -1,0 +1,33 @@
+/**
+ * Tests sandbox policies against the real kernel.
+ *
+ * @module policywitness
+ */
+export { type Place, PolicyError } from './policy/errors.js';
+export type { Format, Gap, LintFinding, Rule } from './policy/policy.js';
+export { type FormatOptions, formatReport } from './report/format.js';
+export { parseReport } from './report/parse.js';
+export { reportSchema } from './report/schema.js';
+export type * from './report/types.js';
+export { workerPath } from './run/addon.js';
+export { type Capabilities, capabilities, type FormatSupport } from './run/capabilities.js';
+export { lint, predict } from './run/predict.js';
+export { witness } from './run/witness.js';
+export type { Protocol } from './specimen/access.js';
+export {
+  type Endpoint,
+  type ExecOptions,
+  type ProbeBuilders,
+  type ProbeOptions,
+  probe,
+} from './specimen/probe.js';
+export { policySchema, querySchema, specimenSchema, stepSchema } from './specimen/schema.js';
+export type * from './specimen/types.js';
+export { type Fixture, fixture, type SymbolicLink, type Tree } from './testing/fixture.js';
+export {
+  type Listener,
+  type ListenOptions,
+  listen,
+  type PortListener,
+  type UnixListener,
+} from './testing/listen.js';

@@ -1,0 +1,56 @@
+import { constants } from 'node:os';
+import type { Access } from '../../specimen/access.js';
+import type { Decision, Enforcement, Launcher, Policy } from '../policy.js';
+import { sha256 } from '../source.js';
+
+const { errno: E } = constants;
+
+/** A filter in the launcher can refuse any call with these. */
+const ANY = [E.EPERM, E.EACCES, E.ENOSYS];
+/** What a mount namespace makes of a path that it hides or protects. */
+const PATH = [E.ENOENT, E.ENOTDIR, E.EISDIR, E.EROFS, E.EBUSY, E.EXDEV];
+const NETWORK = [E.ECONNREFUSED, E.ENETUNREACH, E.EHOSTUNREACH, E.EADDRNOTAVAIL, E.EAFNOSUPPORT];
+
+export const NO_RULES: Decision = { outcome: 'unknown', cause: 'a launcher has no rules to predict from' };
+
+function deniesWith(access: Access, errno: number): boolean {
+  if (ANY.includes(errno)) return true;
+  switch (access.action) {
+    case 'signal':
+      return errno === E.ESRCH;
+    case 'connect':
+    case 'bind':
+      return NETWORK.includes(errno);
+    case 'connectUnix':
+      return NETWORK.includes(errno) || PATH.includes(errno);
+    case 'syscall':
+      // The call never runs, so only a filter can have answered.
+      return errno !== 0;
+    case 'machLookup':
+      return false;
+    default:
+      return PATH.includes(errno);
+  }
+}
+
+export function loadCommand(launcher: Launcher): Policy {
+  const enforcement: Enforcement = {
+    backend: 'command',
+    lowered: false,
+    layers: [],
+    launcher,
+    gaps: [],
+    warnings: [],
+    kills: true,
+    predict: () => NO_RULES,
+    deniesWith,
+  };
+  return {
+    format: 'command',
+    sha256: sha256(launcher.argv ? JSON.stringify(launcher.argv) : String(launcher.wrap)),
+    model: () => enforcement,
+    enforce: () => enforcement,
+    lint: () => [],
+    edges: () => [],
+  };
+}

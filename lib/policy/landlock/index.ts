@@ -1,0 +1,81 @@
+import { absolute } from '../../specimen/paths.js';
+import { parseJson, parseToml } from '../document.js';
+import { SandboxUnavailable } from '../errors.js';
+import type { Edge, Enforcement, Policy, World } from '../policy.js';
+import { type Source, sha256 } from '../source.js';
+import { readConfig } from './config.js';
+import { lintRuleset } from './lint.js';
+import { LandlockModel, landlockDeniesWith } from './model.js';
+import { pathRule, portRule, resolve } from './resolve.js';
+import { FS, LATEST_ABI, NET, rightsOf } from './rights.js';
+import { isEmpty } from './ruleset.js';
+
+/** `written` is false when the text was made from an object. @throws PolicyError */
+export function loadLandlock(
+  source: Source,
+  options: { written: boolean; abi?: number | undefined },
+): Policy {
+  // No TOML document starts with a brace.
+  const syntax =
+    /^\s*\{/.test(source.text) || source.file?.endsWith('.json') || !options.written ? 'json' : 'toml';
+  const config = readConfig(
+    syntax === 'json' ? parseJson(source, options.written) : parseToml(source),
+    syntax,
+  );
+  // On a host without Landlock, a prediction is for the newest kernel.
+  const abiIn = ({ kernel }: World): number =>
+    Math.min(options.abi ?? LATEST_ABI, kernel.landlockAbi || LATEST_ABI);
+
+  const model = (world: World): Enforcement => {
+    const { ruleset, dropped } = resolve(config, world.disk, abiIn(world));
+    const landlock = new LandlockModel(ruleset, world.disk);
+    return {
+      backend: 'landlock',
+      lowered: false,
+      layers: isEmpty(ruleset) ? [] : [ruleset],
+      gaps: dropped.map(({ operation, message, rule }) => ({ operation, reason: message, rule })),
+      warnings: dropped,
+      kills: false,
+      predict: (access) => landlock.predict(access),
+      deniesWith: landlockDeniesWith,
+    };
+  };
+
+  return {
+    format: 'landlock',
+    sha256: sha256(source.text),
+    model,
+    enforce(world) {
+      if (options.abi === 0) throw new SandboxUnavailable('abi 0 stands for a kernel without Landlock');
+      if (world.kernel.landlockAbi > 0) return model(world);
+      throw new SandboxUnavailable(
+        'this host has no Landlock: it needs Linux 5.13 or later, with landlock among the active security modules',
+      );
+    },
+    lint(world) {
+      const abi = abiIn(world);
+      const { ruleset, dropped } = resolve(config, world.disk, abi);
+      const findings = dropped.map(({ operation: _, ...finding }) => finding);
+      return [...findings, ...lintRuleset(ruleset, (rightsOf(abi).fs & FS.refer) !== 0)];
+    },
+    edges: () => [
+      ...config.paths.map(
+        (written): Edge => ({ kind: 'path', path: absolute(written.path), rule: pathRule(config, written) }),
+      ),
+      ...config.ports.flatMap((written) =>
+        (['tcp', 'udp'] as const)
+          .filter((protocol) => written.entry.rights & PROTOCOL_RIGHTS[protocol])
+          .map(
+            (protocol): Edge => ({
+              kind: 'port',
+              port: written.port,
+              protocol,
+              rule: portRule(config, written),
+            }),
+          ),
+      ),
+    ],
+  };
+}
+
+const PROTOCOL_RIGHTS = { tcp: NET.bind_tcp | NET.connect_tcp, udp: NET.bind_udp | NET.connect_send_udp };

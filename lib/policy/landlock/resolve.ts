@@ -1,0 +1,108 @@
+import { absolute } from '../../specimen/paths.js';
+import type { Disk } from '../disk.js';
+import type { LintFinding, Rule } from '../policy.js';
+import { type Config, type Entry, type Family, TABLES } from './config.js';
+import { FILE_RIGHTS, LATEST_ABI, namesOf, rightsOf } from './rights.js';
+import type { PathGrant, Ruleset } from './ruleset.js';
+
+export interface Resolved {
+  readonly ruleset: Ruleset;
+  /** What best effort has left out. */
+  readonly dropped: readonly (LintFinding & { readonly operation: string })[];
+}
+
+export function pathRule({ document }: Config, { entry, path, at }: Config['paths'][number]): Rule {
+  return { text: `${entry.names.join(', ')} beneath ${path}`, ...document.place(at) };
+}
+
+export function portRule({ document }: Config, { entry, port, at }: Config['ports'][number]): Rule {
+  return { text: `${entry.names.join(', ')} on port ${port}`, ...document.place(at) };
+}
+
+/** The ruleset that landlockconfig would build on this disk, for a kernel of this ABI. */
+export function resolve(config: Config, disk: Disk, abi: number): Resolved {
+  const supported = rightsOf(abi);
+  const handled: Record<Family, number> = { fs: 0, net: 0, scope: 0 };
+  const dropped: Resolved['dropped'][number][] = [];
+  for (const entry of config.entries) {
+    const lost = entry.rights & ~supported[entry.family] & ~handled[entry.family];
+    if (lost) dropped.push(tooNew(config, entry, lost, abi));
+    handled[entry.family] |= entry.rights;
+  }
+
+  const paths: PathGrant[] = [];
+  for (const written of config.paths) {
+    const rights = written.entry.rights & supported.fs;
+    if (!rights) continue;
+    const rule = pathRule(config, written);
+    const { entry, path } = disk.locate(absolute(written.path || '\0'));
+    if (!entry || (written.path.endsWith('/') && entry.type !== 'directory')) {
+      dropped.push(deadPath(written.path, rule));
+      continue;
+    }
+    const access = entry.type === 'directory' ? rights : rights & FILE_RIGHTS;
+    const lost = rights & ~access & written.entry.named;
+    if (lost) dropped.push(notADirectory(written.path, lost, rule));
+    if (access) paths.push({ entry, path, access, rule });
+  }
+  const ports = config.ports
+    .map((written) => ({
+      port: written.port,
+      access: written.entry.rights & supported.net,
+      rule: portRule(config, written),
+    }))
+    .filter(({ access }) => access);
+
+  const ruleset: Ruleset = {
+    kind: 'landlock',
+    handledFs: handled.fs & supported.fs,
+    handledNet: handled.net & supported.net,
+    scoped: handled.scope & supported.scope,
+    paths,
+    ports,
+    handler: (family, right) =>
+      config.document.place(
+        config.entries.find((entry) => entry.family === family && entry.rights & right)?.at ?? [],
+      ),
+  };
+  return { ruleset, dropped };
+}
+
+function tooNew({ document }: Config, entry: Entry, lost: number, abi: number): Resolved['dropped'][number] {
+  const names = namesOf(TABLES[entry.family], lost);
+  let needed = abi;
+  while (needed < LATEST_ABI && lost & ~rightsOf(needed)[entry.family]) needed++;
+  const effect =
+    names.join() === 'refer' ? 'no file can move between directories' : 'what it governs stays allowed';
+  return {
+    code: 'dropped-right',
+    severity: 'error',
+    operation: names.join(', '),
+    message: `Landlock ABI ${abi} lacks ${names.join(', ')}, so that is dropped, and ${effect}`,
+    rule: { text: entry.names.join(', '), ...document.place(entry.at) },
+    fix: `Require a kernel with Landlock ABI ${needed}, or restrict this in another way, such as seccomp.`,
+  };
+}
+
+function deadPath(path: string, rule: Rule): Resolved['dropped'][number] {
+  return {
+    code: 'dead-path',
+    severity: 'warning',
+    operation: 'path_beneath',
+    message: `${path} does not exist or cannot be reached, so its rule is skipped, even if it appears later`,
+    rule,
+    fix: 'Create it before the sandbox starts, grant the rights on its parent, or remove it from the rule.',
+  };
+}
+
+function notADirectory(path: string, lost: number, rule: Rule): Resolved['dropped'][number] {
+  const names = namesOf(TABLES.fs, lost).join(', ');
+  return {
+    code: 'dropped-right',
+    severity: 'warning',
+    operation: names,
+    message: `${path} is not a directory, so ${names} is dropped from its rule`,
+    rule,
+    fix: 'Grant that on the directory that holds it.',
+  };
+}

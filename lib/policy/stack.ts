@@ -1,0 +1,191 @@
+import { constants } from 'node:os';
+import type { Access, Query } from '../specimen/access.js';
+import { accessOf } from '../specimen/queries.js';
+import { RequestError } from '../specimen/request-error.js';
+import type { PolicyInput, SinglePolicy } from '../specimen/types.js';
+import { NO_RULES } from './command/index.js';
+import type { Disk } from './disk.js';
+import { PolicyError } from './errors.js';
+import { LandlockModel } from './landlock/model.js';
+import { loadPolicy } from './load.js';
+import type {
+  Decision,
+  Edge,
+  Enforcement,
+  Format,
+  LintFinding,
+  Model,
+  Policy,
+  Rule,
+  World,
+} from './policy.js';
+import { sha256 } from './source.js';
+
+/** A policy's answer to an attempt, and why the kernel's would say nothing about it, if that is so. */
+export interface Assessment {
+  readonly decision: Decision;
+  readonly obstacle: string | undefined;
+}
+
+/** One policy, or several that must all allow, behind one interface. */
+export class Stack {
+  readonly policies: readonly Policy[];
+  readonly #numbered: boolean;
+
+  /** @throws RequestError or PolicyError */
+  constructor(input: PolicyInput) {
+    this.#numbered = Array.isArray(input);
+    const inputs = (this.#numbered ? input : [input]) as readonly SinglePolicy[];
+    this.policies = inputs.map((single, index) => {
+      try {
+        return loadPolicy(single);
+      } catch (error) {
+        if (error instanceof RequestError) throw error.beneath('policy', ...(this.#numbered ? [index] : []));
+        if (error instanceof PolicyError && this.#numbered)
+          error.message = `policy[${index}]: ${error.message}`;
+        throw error;
+      }
+    });
+  }
+
+  get format(): Format | 'stack' {
+    return this.policies.length === 1 ? (this.policies[0] as Policy).format : 'stack';
+  }
+
+  get sha256(): string {
+    const hashes = this.policies.map((policy) => policy.sha256);
+    return hashes.length === 1 ? (hashes[0] as string) : sha256(hashes.join('\n'));
+  }
+
+  /** What `predict` says. */
+  model(world: World): StackModel<Model> {
+    return new StackModel(
+      this.policies.map((policy) => policy.model(world)),
+      world.disk,
+      this.#numbered,
+    );
+  }
+
+  /** @throws SandboxUnavailable */
+  enforce(world: World): StackModel<Enforcement> {
+    return new StackModel(
+      this.policies.map((policy) => policy.enforce(world)),
+      world.disk,
+      this.#numbered,
+    );
+  }
+
+  lint(world: World): LintFinding[] {
+    const model = this.model(world);
+    const own = this.policies.flatMap((policy, layer) => model.placed(policy.lint(world), layer));
+    return [...own, ...model.referBlockers.flatMap((layer) => model.placed([MISSING_REFER], layer))];
+  }
+
+  edges(world: World): Edge[] {
+    return this.policies.flatMap((policy, layer) =>
+      policy.edges(world).map((edge) => (this.#numbered ? { ...edge, rule: { ...edge.rule, layer } } : edge)),
+    );
+  }
+}
+
+const MISSING_REFER: LintFinding = {
+  code: 'missing-refer',
+  severity: 'error',
+  message:
+    'another layer handles file rights, so this one denies refer: no file can move between directories',
+  rule: { text: 'this layer handles no file right, so it grants refer nowhere' },
+  fix: 'Grant refer beneath / in this layer, or merge it into the other.',
+};
+
+/** The models of a stack's policies, for one call. */
+export class StackModel<Part extends Model> {
+  readonly parts: readonly Part[];
+  /** The policies whose Landlock layer denies `refer` only because another layer handles file rights. */
+  readonly referBlockers: readonly number[];
+  readonly #numbered: boolean;
+  readonly #launched: boolean;
+  readonly #referModel: LandlockModel | undefined;
+
+  constructor(parts: readonly Part[], disk: Disk, numbered: boolean) {
+    this.parts = parts;
+    this.#numbered = numbered;
+    this.#launched = parts.some((part) => 'launcher' in part);
+    const rulesets = parts.map((part) => part.layers?.find((layer) => layer.kind === 'landlock'));
+    const filesHandled = rulesets.some((ruleset) => ruleset?.handledFs);
+    this.referBlockers = rulesets.flatMap((ruleset, layer) =>
+      filesHandled && ruleset?.handledFs === 0 ? layer : [],
+    );
+    if (this.referBlockers.length === 0) return;
+    const nothing = {
+      kind: 'landlock',
+      handledFs: 0,
+      handledNet: 0,
+      scoped: 0,
+      paths: [],
+      ports: [],
+    } as const;
+    this.#referModel = new LandlockModel(nothing, disk, true);
+  }
+
+  predict(access: Access): Decision {
+    return this.assess(access).decision;
+  }
+
+  answer(query: Query): Decision {
+    return this.#combine(
+      this.parts.map((part) => {
+        if (part.answer) return part.answer(query);
+        const access = accessOf(query);
+        const cause = `this format has no counterpart of ${query.operation} on a filter of kind ${query.filter.kind}`;
+        return access ? part.predict(access) : { outcome: 'unknown', cause };
+      }),
+    );
+  }
+
+  assess(access: Access): Assessment {
+    if (!this.#numbered) return this.#assessLayer(access, 0);
+    const layers = this.parts.map((_, layer) => this.#assessLayer(access, layer));
+    // One exact denial settles it, whatever the other layers do.
+    const settled = layers.some(({ decision, obstacle }) => decision.outcome === 'deny' && !obstacle);
+    const obstacle = settled ? undefined : layers.find((layer) => layer.obstacle)?.obstacle;
+    return { decision: this.#combine(layers.map((layer) => layer.decision)), obstacle };
+  }
+
+  /** Marks findings or gaps with the policy that they belong to. */
+  placed<Item extends { readonly rule?: Rule }>(items: readonly Item[], layer: number): readonly Item[] {
+    return this.#numbered
+      ? items.map((item) => (item.rule ? { ...item, rule: { ...item.rule, layer } } : item))
+      : items;
+  }
+
+  #assessLayer(access: Access, layer: number): Assessment {
+    const part = this.parts[layer] as Part & Partial<Enforcement>;
+    const decision = part.predict(access);
+    const obstacle = part.obstacle?.(access, decision);
+    const moves = access.action === 'link' || access.action === 'rename';
+    const refer = moves && this.referBlockers.includes(layer) ? this.#referModel?.predict(access) : undefined;
+    if (refer?.outcome !== 'deny' || decision.outcome === 'deny') return { decision, obstacle };
+    if (part.lowered) return { decision, obstacle: 'in this stack, the lowered profile denies refer' };
+    return { decision: { ...refer, rule: { ...MISSING_REFER.rule, missing: ['refer'] } }, obstacle };
+  }
+
+  #combine(decisions: readonly Decision[]): Decision {
+    // Behind a launcher, a path may lead elsewhere than the other models think.
+    if (this.#launched) return NO_RULES;
+    let layer = 0;
+    decisions.forEach((decision, index) => {
+      if (weight(decision) > weight(decisions[layer] as Decision)) layer = index;
+    });
+    const decision = decisions[layer] as Decision;
+    return this.#numbered && decision.outcome !== 'unknown'
+      ? { ...decision, rule: { ...decision.rule, layer } }
+      : decision;
+  }
+}
+
+/** A denial outranks all else, as EACCES does EXDEV in the kernel. Of the allows, one with a place says most. */
+function weight(decision: Decision): number {
+  if (decision.outcome === 'unknown') return 2;
+  if (decision.outcome === 'deny') return decision.errno === constants.errno.EXDEV ? 3 : 4;
+  return decision.rule.line === undefined && decision.rule.pointer === undefined ? 0 : 1;
+}

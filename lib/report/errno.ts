@@ -1,0 +1,34 @@
+import { constants } from 'node:os';
+import { getSystemErrorMap } from 'node:util';
+
+function namesByNumber(table: object): Map<number, string> {
+  // Of two names for a number, such as EAGAIN and EWOULDBLOCK, the first is the usual one.
+  return new Map(
+    Object.entries(table)
+      .reverse()
+      .map(([name, number]) => [number as number, name]),
+  );
+}
+
+let errnoNames: Map<number, string> | undefined;
+const descriptions = new Map<number, string>();
+
+export function errnoName(errno: number): string {
+  errnoNames ??= namesByNumber(constants.errno);
+  return errnoNames.get(errno) ?? `errno ${errno}`;
+}
+
+/** `EACCES (permission denied)` */
+export function describeErrno(errno: number): string {
+  let description = descriptions.get(errno);
+  if (description === undefined) {
+    const words = getSystemErrorMap().get(-errno)?.[1];
+    description = words ? `${errnoName(errno)} (${words})` : errnoName(errno);
+    if (words) descriptions.set(errno, description);
+  }
+  return description;
+}
+
+export function signalName(signal: number): string {
+  return namesByNumber(constants.signals).get(signal) ?? `signal ${signal}`;
+}

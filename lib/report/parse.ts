@@ -1,0 +1,27 @@
+import { checked, RequestError } from '../specimen/request-error.js';
+import { reportSchema } from './schema.js';
+import type { Report } from './types.js';
+
+/**
+ * Validates a stored report, given as parsed JSON, and returns it unchanged.
+ *
+ * @throws TypeError, naming the field, if it is no report or contradicts itself.
+ */
+export function parseReport(data: unknown): Report {
+  if (typeof data === 'string')
+    throw new RequestError(['report'], 'is text; pass it through JSON.parse first');
+  const report = checked(reportSchema, data, 'report');
+  report.steps.forEach((step, index) => {
+    const fail = (field: string, reason: string): RequestError =>
+      new RequestError(['report', 'steps', index, field], reason);
+    if ((step.met === null) !== (step.expect === null)) throw fail('met', 'is null exactly when expect is');
+    if ((step.reason === null) === (step.verdict === 'inconclusive')) {
+      throw fail('reason', 'is given exactly when the verdict is inconclusive');
+    }
+    if ((step.drift === false) !== (step.comparison.conclusion === 'agreement')) {
+      throw fail('drift', 'is false exactly when the conclusion is agreement');
+    }
+    if (report.passed && step.met === false) throw fail('met', 'is false in a report that passed');
+  });
+  return data as Report;
+}

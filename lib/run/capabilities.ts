@@ -1,0 +1,68 @@
+import { existsSync } from 'node:fs';
+import { FS, NET, namesOf, rightsOf, SCOPE } from '../policy/landlock/rights.js';
+import type { Format } from '../policy/policy.js';
+import type { Host } from '../report/types.js';
+import type { SinglePolicy } from '../specimen/types.js';
+import { addonIfAny, workerPath } from './addon.js';
+import { libseccompKnows, libseccompVersion } from './libseccomp.js';
+import { loadStack } from './predict.js';
+import { freshWorld, hostOf, kernel } from './world.js';
+
+/** Whether this host can enforce a format. */
+export interface FormatSupport {
+  /** `witness` can run it on the kernel. Predictions work either way. */
+  enforceable: boolean;
+  /** What would enforce it. */
+  backend: string | null;
+  /** The kernel would get a translation. */
+  lowered: boolean;
+  /** Why it cannot be enforced. */
+  reason: string | null;
+}
+
+/** What this host can enforce. */
+export interface Capabilities extends Host {
+  /** The names of the Landlock rights and scopes that this kernel has. */
+  landlock_rights: string[];
+  /** The version of the system's libseccomp. */
+  libseccomp: string | null;
+  /** The worker executable. */
+  worker: string | null;
+  /** For each policy format. */
+  formats: Record<Format, FormatSupport>;
+}
+
+/** What this host can enforce, and why not the rest. It starts no process. */
+export function capabilities(): Capabilities {
+  const { fs, net, scope } = rightsOf(kernel().landlockAbi);
+  const native = addonIfAny() !== undefined;
+  return {
+    ...hostOf(kernel()),
+    landlock_rights: [...namesOf(FS, fs), ...namesOf(NET, net), ...namesOf(SCOPE, scope)],
+    libseccomp: native ? libseccompVersion() : null,
+    worker: native ? workerPath() : null,
+    formats: {
+      sbpl: support({ format: 'sbpl', sbpl_source: '(version 1) (allow default) (deny file-write*)' }),
+      landlock: support({ format: 'landlock', config: { ruleset: [{ handledAccessFs: ['execute'] }] } }),
+      seccomp: support({ format: 'seccomp', profile: { defaultAction: 'SCMP_ACT_ALLOW' } }),
+      command: support({ format: 'command', argv: ['env'] }),
+    },
+  };
+}
+
+/** Takes the path that `witness` would, up to the start of a worker. */
+function support(policy: SinglePolicy): FormatSupport {
+  try {
+    if (!existsSync(workerPath())) throw new Error(`the worker ${workerPath()} is missing`);
+    const [part] = loadStack(policy).enforce(freshWorld()).parts;
+    if (policy.format === 'seccomp') libseccompKnows('read');
+    return {
+      enforceable: true,
+      backend: part?.backend ?? null,
+      lowered: part?.lowered ?? false,
+      reason: null,
+    };
+  } catch (error) {
+    return { enforceable: false, backend: null, lowered: false, reason: (error as Error).message };
+  }
+}

@@ -1,0 +1,54 @@
+import type { LintFinding, Model } from '../policy/policy.js';
+import { Stack, type StackModel } from '../policy/stack.js';
+import { checkOf } from '../report/check.js';
+import type { SandboxCheck } from '../report/types.js';
+import { planStep } from '../specimen/accept.js';
+import { decodeQuery } from '../specimen/queries.js';
+import { checked, RequestError } from '../specimen/request-error.js';
+import { policySchema, querySchema, stepSchema } from '../specimen/schema.js';
+import type { PolicyInput, SandboxQuery, Step } from '../specimen/types.js';
+import { predictStep } from './forecast.js';
+import { freshWorld } from './world.js';
+
+/** @throws TypeError or PolicyError */
+export function loadStack(policy: unknown): Stack {
+  return new Stack(checked(policySchema, policy, 'policy'));
+}
+
+/**
+ * What a policy says of each query: a probe, or `{ operation, filter }`. No process is started and no addon
+ * is needed. An SBPL profile answers as on a stock Mac, without a look at this disk.
+ *
+ * @throws PolicyError for a policy that does not compile, and TypeError for malformed input.
+ */
+export function predict(policy: PolicyInput, queries: readonly (Step | SandboxQuery)[]): SandboxCheck[] {
+  const model = loadStack(policy).model(freshWorld());
+  if (!Array.isArray(queries)) throw new RequestError(['queries'], 'must be an array');
+  return Array.from(queries, (query: unknown, index) => {
+    try {
+      return predictOne(model, query);
+    } catch (error) {
+      throw error instanceof RequestError ? error.beneath('queries', index) : error;
+    }
+  });
+}
+
+/** @throws RequestError */
+export function predictOne(model: StackModel<Model>, input: unknown): SandboxCheck {
+  if (typeof input === 'object' && input !== null && 'attempt' in input) {
+    return predictStep(planStep(checked(stepSchema, input), ''), model).check;
+  }
+  const query = decodeQuery(checked(querySchema, input));
+  return checkOf(query, model.answer(query));
+}
+
+/**
+ * The mistakes that can be found by reading a policy, each with its place and a fix.
+ *
+ * @throws PolicyError for a policy that does not compile, and TypeError for malformed input.
+ */
+export function lint(policy: PolicyInput): LintFinding[] {
+  return loadStack(policy)
+    .lint(freshWorld())
+    .map((finding) => ({ ...finding, rule: { ...finding.rule } }));
+}

@@ -1,0 +1,146 @@
+import { readFileSync } from 'node:fs';
+import { PlanFlag } from '../abi.js';
+import { PolicyError } from '../policy/errors.js';
+import type { Enforcement, Launcher } from '../policy/policy.js';
+import type { Stack } from '../policy/stack.js';
+import type { Request } from '../specimen/accept.js';
+import type { Access } from '../specimen/access.js';
+import { absolute } from '../specimen/paths.js';
+import type { WitnessOptions } from '../specimen/types.js';
+import { untilAborted } from './abort.js';
+import { workerPath } from './addon.js';
+import type { Draft } from './draft.js';
+import { startJob } from './execute.js';
+import { failureOf, RunFailure } from './failure.js';
+import { forecastStep } from './forecast.js';
+import { composeLaunch, type Launch } from './launcher.js';
+import { compileFilter } from './libseccomp.js';
+import { type CompiledLayer, encodePlan, whyUnsupported } from './plan.js';
+import { record } from './record.js';
+import { freshWorld } from './world.js';
+
+const DEFAULT_TIMEOUT_MS = 60_000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const SHORTEST_OVERRIDE_MS = 50;
+/** From this many steps on, the worker is started first and gets ready while the predictions are made. */
+const OVERLAP_STEPS = 8;
+
+/** Runs an accepted plan on the kernel, and puts all that it learns into the draft. @throws for any failure. */
+export async function run(
+  draft: Draft,
+  request: Request,
+  stack: Stack,
+  options: WitnessOptions,
+): Promise<void> {
+  const { steps, specimen } = request;
+  const { signal } = options;
+  const overrides = specimen._test_overrides;
+  const stockWorker = workerPath();
+  const world = freshWorld(draft.kernel);
+  const model = stack.enforce(world);
+  const launchers = launchersOf(model.parts);
+  draft.enforce(model);
+  const forecast = (): void => {
+    draft.forecasts = steps.map((step) => forecastStep(step, model, world));
+  };
+
+  const overridden = overrides?.worker_timeout_ms;
+  const wanted = overridden === undefined ? options.timeoutMs : Math.max(overridden, SHORTEST_OVERRIDE_MS);
+  const timeoutMs = Math.min(Math.ceil(wanted ?? DEFAULT_TIMEOUT_MS), LONGEST_TIMER_MS);
+  const named = overrides?.worker_executable_path ?? specimen.runner?.executable;
+  const worker = named === undefined ? undefined : absolute(named);
+  const written = model.parts.flatMap((part) => part.layers);
+  const layers = written.some((layer) => layer.kind === 'libseccomp')
+    ? await Promise.all(written.map((layer) => (layer.kind === 'libseccomp' ? compileFilter(layer) : layer)))
+    : (written as CompiledLayer[]);
+  const launch = launchers.length
+    ? await launchInTime(launchers, worker ?? stockWorker, timeoutMs, signal)
+    : undefined;
+  signal?.throwIfAborted();
+
+  const accesses = steps.map(({ access }) =>
+    access && !whyUnsupported(access, draft.kernel) ? access : undefined,
+  );
+  const overlaps = steps.length >= OVERLAP_STEPS;
+  const needsUmask = launch !== undefined || accesses.some(makesFiles);
+  const plan = encodePlan({
+    kernel: draft.kernel,
+    flags: (overlaps ? 0 : PlanFlag.released) | (needsUmask ? PlanFlag.setUmask : 0),
+    umask: needsUmask ? currentUmask() : 0,
+    layers,
+    outerLayers: launch ? outerLayerCount(model.parts) : 0,
+    accesses,
+    mutable: request.mutable,
+    worker,
+    launch,
+    overrides,
+  });
+  if (!overlaps) forecast();
+  const job = startJob(plan, { stepCount: steps.length, timeoutMs, signal });
+  try {
+    if (overlaps) forecast();
+  } catch (error) {
+    job.stop();
+    await job.finished;
+    throw error;
+  }
+  if (overlaps) job.release();
+
+  const execution = await job.finished;
+  record(draft, execution, accesses, launch !== undefined);
+  const executable = launch?.executable ?? worker ?? stockWorker;
+  const failure = failureOf(execution, { executable, launched: launch !== undefined, timeoutMs });
+  if (failure) throw failure;
+}
+
+function launchersOf(parts: readonly Enforcement[]): Launcher[] {
+  const launchers = parts.flatMap((part) => part.launcher ?? []);
+  const first = parts.findIndex((part) => part.launcher);
+  if (launchers.length > 1 && parts.findLastIndex((part) => part.launcher) - first >= launchers.length) {
+    throw new PolicyError('in a stack, only another launcher can stand between two launchers');
+  }
+  return launchers;
+}
+
+function outerLayerCount(parts: readonly Enforcement[]): number {
+  return parts
+    .slice(
+      0,
+      parts.findIndex((part) => part.launcher),
+    )
+    .flatMap((part) => part.layers).length;
+}
+
+/** A `wrap` function is the user's own, and may never return. */
+async function launchInTime(
+  launchers: readonly Launcher[],
+  worker: string,
+  timeoutMs: number,
+  signal: AbortSignal | undefined,
+): Promise<Launch> {
+  let timer: NodeJS.Timeout | undefined;
+  const deadline = new Promise<never>((_, reject) => {
+    const message = `the policy's wrap function did not return within ${timeoutMs} ms`;
+    timer = setTimeout(() => reject(new RunFailure('runner_timeout', message)), timeoutMs);
+  });
+  try {
+    return await untilAborted(Promise.race([composeLaunch(launchers, worker), deadline]), signal);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function makesFiles(access: Access | undefined): boolean {
+  return access?.action === 'create' || access?.action === 'mkdir' || access?.action === 'exec';
+}
+
+/** process.umask() reads the mask by clearing it for a moment, which another thread could create a file in. */
+function currentUmask(): number {
+  try {
+    const digits = /^Umask:\s*(\d+)/m.exec(readFileSync('/proc/self/status', 'utf8'))?.[1];
+    if (digits) return Number.parseInt(digits, 8);
+  } catch {
+    // Only Linux has the file.
+  }
+  return process.umask();
+}

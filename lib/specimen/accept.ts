@@ -1,0 +1,104 @@
+import { statSync } from 'node:fs';
+import type { Access, Query } from './access.js';
+import { ATTEMPTS, decodeAttempt } from './attempts.js';
+import { shorten } from './issues.js';
+import { absolute } from './paths.js';
+import { decodeQuery, queryOf } from './queries.js';
+import { checked, RequestError } from './request-error.js';
+import { specimenSchema } from './schema.js';
+import type { Attempt, Expectation, Specimen, Step } from './types.js';
+
+/** A step, with everything that was left out filled in. */
+export interface PlannedStep {
+  readonly id: string;
+  readonly attempt: Attempt;
+  /** Undefined for an unknown kind of attempt. */
+  readonly access: Access | undefined;
+  /** Undefined if there is nothing to derive it from. */
+  readonly query: Query | undefined;
+  /** Whether the query asks exactly what the attempt tries. */
+  readonly asksAttempt: boolean;
+  readonly expect: Expectation | undefined;
+}
+
+/** A specimen that has been accepted. It shares nothing that the caller could change, but for policy objects. */
+export interface Request {
+  readonly specimen: Specimen;
+  readonly steps: readonly PlannedStep[];
+  readonly mutable: readonly string[];
+}
+
+/** @throws RequestError */
+export function accept(input: unknown): Request {
+  const specimen = checked(specimenSchema, input);
+  if (specimen.runner?.mode === 'byoxpc' && specimen.runner.executable === undefined) {
+    throw new RequestError(
+      ['runner', 'mode'],
+      'there are no XPC runners; name a signed worker in runner.executable',
+    );
+  }
+  const taken = namedSteps(specimen.probe_plan);
+  const steps = specimen.probe_plan.map((step, index) => {
+    let id = step.step_id ?? `step-${index + 1}`;
+    while (step.step_id === undefined && taken?.has(id)) id += '+';
+    try {
+      return planStep(step, id);
+    } catch (error) {
+      throw error instanceof RequestError ? error.beneath('probe_plan', index) : error;
+    }
+  });
+  return { specimen, steps, mutable: specimen.mutable?.map(mutableDirectory) ?? [] };
+}
+
+/** @throws RequestError */
+export function planStep({ attempt, sandbox_check, expect }: Step, id: string): PlannedStep {
+  let field = 'attempt';
+  try {
+    const access = decodeAttempt(attempt);
+    const derived = access && queryOf(access);
+    if (!sandbox_check)
+      return { id, attempt, access, query: derived, asksAttempt: access !== undefined, expect };
+    field = 'sandbox_check';
+    const query = decodeQuery(sandbox_check);
+    const asksAttempt =
+      !!access && !!derived && !ATTEMPTS[access.action].compound && isSameQuery(query, derived);
+    return { id, attempt, access, query, asksAttempt, expect };
+  } catch (error) {
+    throw error instanceof RequestError ? error.beneath(field) : error;
+  }
+}
+
+function isSameQuery({ operation, filter }: Query, derived: Query): boolean {
+  return (
+    operation === derived.operation &&
+    filter.kind === derived.filter.kind &&
+    filter.value === derived.filter.value &&
+    (filter.protocol ?? 'tcp') === (derived.filter.protocol ?? 'tcp')
+  );
+}
+
+function namedSteps(plan: readonly Step[]): Map<string, number> | undefined {
+  let positions: Map<string, number> | undefined;
+  plan.forEach(({ step_id: id }, index) => {
+    if (id === undefined) return;
+    positions ??= new Map();
+    if (positions.has(id)) {
+      const reason = `duplicate step id ${JSON.stringify(shorten(id))}, also at probe_plan[${positions.get(id)}]`;
+      throw new RequestError(['probe_plan', index, 'step_id'], reason);
+    }
+    positions.set(id, index);
+  });
+  return positions;
+}
+
+function mutableDirectory(path: string, index: number): string {
+  const directory = absolute(path);
+  let problem: string | undefined = 'is not a directory';
+  try {
+    if (statSync(directory).isDirectory()) problem = undefined;
+  } catch (error) {
+    problem = `is not a directory that exists (${(error as NodeJS.ErrnoException).code})`;
+  }
+  if (problem) throw new RequestError(['mutable', index], `${directory} ${problem}`);
+  return directory;
+}

@@ -1,0 +1,32 @@
+import { dirname } from 'node:path';
+import { RequestError } from './request-error.js';
+
+/** In bytes, without the NUL. */
+const LONGEST_PATH = process.platform === 'darwin' ? 1023 : 4095;
+
+/** Unlike path.resolve, this keeps a `..` that may follow a symbolic link, and a trailing slash. */
+export function absolute(path: string, base?: string): string {
+  if (path.startsWith('/')) return path;
+  let directory = base ?? process.cwd();
+  let rest = path;
+  for (let dots = /^\.\.?(\/+|$)/.exec(rest); dots; dots = /^\.\.?(\/+|$)/.exec(rest)) {
+    if (rest.startsWith('..')) directory = dirname(directory);
+    rest = rest.slice(dots[0].length);
+  }
+  return rest === '' ? directory : `${directory === '/' ? '' : directory}/${rest}`;
+}
+
+/** Text that is about to become a C string. @throws RequestError */
+export function checkedText(text: string, field: string, longest = LONGEST_PATH): string {
+  if (text === '') throw new RequestError([field], 'is empty');
+  if (text.length * 3 > longest && Buffer.byteLength(text) > longest) {
+    throw new RequestError([field], `is past the limit of ${longest} bytes, the system's longest`);
+  }
+  if (text.includes('\0')) throw new RequestError([field], 'holds a NUL byte');
+  return text;
+}
+
+/** @throws RequestError */
+export function checkedPath(path: string, field: string): string {
+  return checkedText(path === '' ? path : absolute(path), field);
+}
