@@ -43,7 +43,7 @@ interface Part {
 
 /** @throws PolicyError */
 export function readProfile(source: Source, written: boolean): Profile {
-  const document = parseJson(source, written, written ? quoteLongNumbers : undefined);
+  const document = parseJson(source, written, (text) => quoteLongNumbers(text, written));
   const isConfig = ['ociVersion', 'linux'].some((key) => key in Object(document.data));
   const data = validate(profileSchemas()[isConfig ? 'config' : 'profile'], document);
   const root = isConfig ? ['linux', 'seccomp'] : [];
@@ -164,9 +164,14 @@ function partOf(document: Document, path: readonly Key[]): Part {
 }
 
 /** JSON.parse would round a number of 16 digits or more. */
-function quoteLongNumbers(text: string): string {
+function quoteLongNumbers(text: string, written: boolean): string {
   if (!/\d{16}/.test(text)) return text;
   return text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (token) =>
-    /^\d{16,}$/.test(token) ? `"${token}"` : token,
+    /^\d{16,20}$/.test(token) && (written || !isRounded(token)) ? `"${token}"` : token,
   );
+}
+
+/** Whether the digits are how JavaScript prints a number that has lost some. The schema refuses those. */
+function isRounded(digits: string): boolean {
+  return String(Number(digits)) === digits && BigInt(Number(digits)) !== BigInt(digits);
 }

@@ -49,7 +49,7 @@ function build() {
       v.custom<number | string>(
         isArgument,
         ({ received }) =>
-          `expected a whole number from 0 to 2^64 - 1 (in an object, a string from 2^53 on), received ${shorten(received)}`,
+          `expected a whole number from 0 to 2^64 - 1 (in an object, a bigint from 2^53 on), received ${shorten(received)}`,
       ),
       v.transform((digits) => BigInt(digits)),
     ),

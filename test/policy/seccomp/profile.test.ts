@@ -41,7 +41,7 @@ describe('a bad profile', () => {
     [one({ args: [arg(6, 'EQ', 0)] }), '/syscalls/0/args/0/index', 'from 0 to 5, received 6'],
     [one({ args: [arg(0, 'EQQ', 0)] }), '/syscalls/0/args/0/op', 'did you mean SCMP_CMP_EQ?'],
     [one({ args: [arg(0, 'EQ', -100)] }), '/syscalls/0/args/0/value', 'received -100'],
-    [one({ args: [arg(0, 'EQ', 2 ** 60)] }), '/syscalls/0/args/0/value', 'a string from 2^53 on'],
+    [one({ args: [arg(0, 'EQ', 2 ** 60)] }), '/syscalls/0/args/0/value', 'a bigint from 2^53 on'],
     [one({ args: [arg(0, 'EQ', String(2n ** 64n))] }), '/syscalls/0/args/0/value', 'to 2^64 - 1'],
     [one({ includes: { caps: ['SYS_ADMIN'] } }), '/syscalls/0/includes/caps/0', 'mean CAP_SYS_ADMIN?'],
     [one({ includes: { arches: ['x86_64'] } }), '/syscalls/0/includes/arches/0', 'unknown value'],
