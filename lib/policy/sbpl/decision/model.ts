@@ -57,10 +57,12 @@ export class SbplModel implements Model {
         ? { outcome: 'unknown', cause: subject }
         : decisionOf(this.#ask(asked, subject));
     }
+    const socket = asked === OUTBOUND || asked === BIND;
+    if (socket && String(filter.value).startsWith('@')) return decisionOf(this.#ask(asked, abstractSocket()));
     if (typeof filter.value !== 'string' || !filter.value.startsWith('/')) {
       return { outcome: 'unknown', cause: 'a path filter needs an absolute path' };
     }
-    const type = asked === OUTBOUND || asked === BIND ? 'socket' : undefined;
+    const type = socket ? 'socket' : undefined;
     return decisionOf(this.#reach(asked, this.#host.locate(filter.value, asked !== UNLINK), type));
   }
 

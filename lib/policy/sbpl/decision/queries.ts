@@ -1,6 +1,6 @@
-import { isIP } from 'node:net';
 import type { Query } from '../../../specimen/access.js';
 import { shorten } from '../../../specimen/issues.js';
+import { net } from '../../../specimen/libraries.js';
 import { suggest } from '../../../specimen/suggest.js';
 import { Constant, systemCallName, TARGETS } from '../language/constants.js';
 import { ADDRESS, FIELDS, type Field, field, TARGET, VNODE_TYPE } from '../language/fields.js';
@@ -39,7 +39,7 @@ function endpoint(
   protocol: Query['filter']['protocol'],
 ): Subject | string {
   const [, host = '', port = ''] = /^\[?(.*?)\]?:(\d{1,5}|\*)$/.exec(text) ?? [];
-  if ((!isIP(host) && host !== 'localhost' && host !== '*') || Number(port) > MAX_PORT) {
+  if ((!net().isIP(host) && host !== 'localhost' && host !== '*') || Number(port) > MAX_PORT) {
     return `${JSON.stringify(shorten(text))} is not an IP address and a port, such as 127.0.0.1:80`;
   }
   return addressSubject({

@@ -1,5 +1,5 @@
-import { isIPv6, SocketAddress } from 'node:net';
 import type { Protocol } from '../../../specimen/access.js';
+import { net } from '../../../specimen/libraries.js';
 import type { EntryType } from '../../disk.js';
 import { ADDRESS, type Field, PATH } from '../language/fields.js';
 import { fold } from '../paths.js';
@@ -72,8 +72,8 @@ export function addressSubject(address: Address): Subject {
 export function classifyHost(host: string): Pick<Address, 'family' | 'localhost'> {
   if (host === 'localhost' || host === '*')
     return { family: undefined, localhost: host === '*' ? undefined : true };
-  if (host.includes(':') && isIPv6(host)) {
-    const { address } = new SocketAddress({ address: host, family: 'ipv6' });
+  if (host.includes(':') && net().isIPv6(host)) {
+    const { address } = new (net().SocketAddress)({ address: host, family: 'ipv6' });
     return { family: 6, localhost: address === '::1' || address === '::' };
   }
   if (host === '127.0.0.1' || host === '0.0.0.0') return { family: 4, localhost: true };

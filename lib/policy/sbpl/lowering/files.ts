@@ -12,7 +12,7 @@ import { searchFairly, Tree } from './search.js';
 const MAX_SIBLINGS = 10_000;
 const LISTED_IN_GAPS = 5;
 
-/** No probe makes an ioctl, so that right is never worth a listing. */
+/** No probe makes an ioctl, so that right alone is not worth a listing, nor a look at a listed entry. */
 const WORTH_LISTING = ~FS.ioctl_dev;
 const MAKE = FS.make_reg | FS.make_dir;
 
@@ -116,7 +116,8 @@ class Walk {
     named: boolean,
   ): void {
     const [area, twin] = [exact.child(name), folded.child(name)];
-    const entry = rights & area.possible & twin.possible ? this.#disk.child(parent, name) : undefined;
+    const wanted = named ? rights : rights & WORTH_LISTING;
+    const entry = wanted & area.possible & twin.possible ? this.#disk.child(parent, name) : undefined;
     if (entry) this.visit({ entry, exact: area, folded: twin, rights, mentioned, tree }, named);
   }
 

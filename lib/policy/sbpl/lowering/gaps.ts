@@ -1,7 +1,7 @@
 import { FS, NET, namesOf, type Rights, SCOPE } from '../../landlock/rights.js';
 import type { Gap } from '../../policy.js';
 import { isStatement, type Judge } from '../decision/judge.js';
-import { Subject } from '../decision/subject.js';
+import { pathSubject, Subject } from '../decision/subject.js';
 import {
   FORK,
   INBOUND,
@@ -13,7 +13,8 @@ import {
   words,
 } from '../language/operations.js';
 import type { Profile } from '../language/profile.js';
-import { GOVERNED } from './rights.js';
+import { withSlash } from '../paths.js';
+import { GOVERNED, isOverruled, SYSCTL_DIRECTORY, SYSCTLS } from './rights.js';
 
 const LOWERED: readonly Operation[] = [...GOVERNED.keys(), SYSCTL_READ, SYSCTL_WRITE, SIGNAL, FORK];
 
@@ -47,6 +48,18 @@ export function operationGaps(profile: Profile, judge: Judge, listenBanned: bool
       ? [{ operation: 'default', reason: `${profile.hole.cause}, so what it could decide is denied` }]
       : []),
   ];
+}
+
+/** Reading a sysctl is opening its file, so the one cannot be allowed without the other. */
+export function sysctlGaps(judge: Judge): Gap[] {
+  const files = pathSubject([withSlash(SYSCTL_DIRECTORY)], false).beneath();
+  return [...SYSCTLS].flatMap(([onFile, onSysctl]) => {
+    const opened =
+      isOverruled(judge.decide(onFile, files.ofWorker())) &&
+      judge.decide(onSysctl, new Subject().ofWorker()).outcome !== 'deny';
+    const reason = `the files beneath ${SYSCTL_DIRECTORY} are granted wherever ${onSysctl.name} is allowed`;
+    return opened ? [{ operation: onFile.name, reason }] : [];
+  });
 }
 
 /** The rights that the profile restricts and this kernel does not know. */

@@ -10,7 +10,7 @@ import { BIND, FORK, INBOUND, type Operation, OUTBOUND, SIGNAL } from '../langua
 import type { Profile } from '../language/profile.js';
 import { type Bans, refusalsFor, TCP, UDP } from './calls.js';
 import { type FilePlan, planFiles } from './file-plan.js';
-import { abiGaps, operationGaps } from './gaps.js';
+import { abiGaps, operationGaps, sysctlGaps } from './gaps.js';
 import { grantPorts, type PortPlan, planPorts } from './ports.js';
 
 /** All of a lowering that does not depend on the disk. */
@@ -70,6 +70,7 @@ export function planLowering(profile: Profile, judge: Judge, { landlockAbi, arch
       ...abiGaps(dropped, landlockAbi),
       ...portGaps(ports, bans, handledNet),
       ...(scoped & SCOPE.signal ? signalGaps(outcome(SIGNAL, namedSubject(TARGET, 'children'))) : []),
+      ...sysctlGaps(judge),
       ...operationGaps(profile, judge, bans.listen),
     ],
   };

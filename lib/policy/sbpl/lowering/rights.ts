@@ -39,7 +39,8 @@ export const GOVERNED: ReadonlyMap<Operation, number> = new Map([
   [OUTBOUND, FS.resolve_unix],
 ]);
 
-const SYSCTLS: ReadonlyMap<Operation, Operation> = new Map([
+/** What each file operation is, beneath /proc/sys. */
+export const SYSCTLS: ReadonlyMap<Operation, Operation> = new Map([
   [READ_DATA, SYSCTL_READ],
   [WRITE_DATA, SYSCTL_WRITE],
 ]);
@@ -125,12 +126,15 @@ export class Reading {
       const ruling = this.judge.decide(asked, file);
       const counterpart = sysctl && SYSCTLS.get(asked);
       if (counterpart) note(this.judge.decide(counterpart, sysctl), rights & ~FS.read_dir);
-      // These files are Linux's sysctls, so of the file rules only one that singles them out applies.
-      const overruled = counterpart && ruling.outcome === 'deny' && !(isStatement(ruling) && ruling.filter);
-      note(ruling, overruled ? rights & FS.read_dir : rights);
+      note(ruling, counterpart && isOverruled(ruling) ? rights & FS.read_dir : rights);
     }
     return result;
   }
+}
+
+/** The files beneath /proc/sys are Linux's sysctls, so only a file rule that singles them out denies them. */
+export function isOverruled(ruling: Ruling): boolean {
+  return ruling.outcome === 'deny' && !(isStatement(ruling) && ruling.filter);
 }
 
 function sysctlSubject(path: string): Subject {

@@ -125,6 +125,14 @@ test('a ban on an absent program is carved out only where the sandbox could crea
   ]);
 });
 
+test('an allowed sysctl opens its file unless a rule singles that out, and a gap says so', () => {
+  const file = '/proc/sys/kernel/ostype';
+  const { outcome, gaps } = lowered('(allow sysctl-read)');
+  expect(outcome(read(file))).toBe('deny, not enforceable');
+  expect(gaps).toContainEqual({ operation: 'file-read-data', reason: expect.stringContaining('/proc/sys') });
+  expect(lowered(`(allow default) (deny file-read* (literal "${file}"))`).outcome(read(file))).toBe('deny');
+});
+
 test('a worker holds no extension', () => {
   expect(lowered('(allow file-read* (extension "a"))').outcome(read('/etc/hosts'))).toBe('deny');
 });
