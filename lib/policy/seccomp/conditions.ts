@@ -64,19 +64,30 @@ export function valuesAround({ op, value, valueTwo }: Condition): bigint[] {
   return [datum, ...[...bits.filter((bit) => value & bit), ...outside].map((bit) => datum ^ bit)];
 }
 
-/** Six arguments for which every condition holds, if there are any near their bounds. */
-export function satisfying(conditions: readonly Condition[]): bigint[] | undefined {
+/** Six arguments that meet conditions on different arguments, as far as they can be met. */
+export function satisfying(conditions: readonly Condition[]): bigint[] {
   const args = [0n, 0n, 0n, 0n, 0n, 0n];
-  for (const index of new Set(conditions.map((condition) => condition.index))) {
-    const tests = conditions.filter((condition) => condition.index === index);
-    const fits = (value: bigint): boolean => tests.every((test) => holds(test, value));
-    const masks = tests.filter(({ op }) => op === OPERATORS.SCMP_CMP_MASKED_EQ);
-    const required = masks.reduce((bits, { value, valueTwo }) => bits | (value & valueTwo), 0n);
-    const found = masks.length && fits(required) ? required : tests.flatMap(valuesAround).find(fits);
-    if (found === undefined) return undefined;
-    args[index] = found;
+  for (const condition of conditions) {
+    args[condition.index] = valuesAround(condition).find((value) => holds(condition, value)) ?? 0n;
   }
   return args;
+}
+
+/** Whether some value meets two conditions on one argument. */
+export function compatible(one: Condition, other: Condition): boolean {
+  const { SCMP_CMP_EQ, SCMP_CMP_MASKED_EQ } = OPERATORS;
+  if (one.op === SCMP_CMP_EQ) return holds(other, one.value) === true;
+  if (one.op === SCMP_CMP_MASKED_EQ && other.op === SCMP_CMP_MASKED_EQ) {
+    return ((one.valueTwo ^ other.valueTwo) & one.value & other.value) === 0n;
+  }
+  // If any value does, one does that is next to a bound, or is the least or greatest that a mask admits.
+  const candidates = (condition: Condition): bigint[] => {
+    if (condition.op !== SCMP_CMP_MASKED_EQ) return valuesAround(condition);
+    const least = condition.valueTwo & condition.value;
+    return [least, least | (MAX_ARGUMENT ^ condition.value)];
+  };
+  const fits = (value: bigint): boolean | undefined => holds(one, value) && holds(other, value);
+  return candidates(one).some(fits) || candidates(other).some(fits);
 }
 
 export function sameCondition(one: Condition, other: Condition | undefined): boolean {

@@ -31,7 +31,7 @@ export function edgesOf(filter: Filter): Edge[] {
 
 /** Arguments that meet every condition, and then each with one argument moved about its bound. */
 function argumentsAround(conditions: readonly Condition[]): (readonly bigint[])[] {
-  const inside = satisfying(conditions) ?? ZEROS;
+  const inside = satisfying(conditions);
   const moved = conditions.flatMap((condition) => {
     const value = inside[condition.index] ?? 0n;
     // The kernel ignores the high half of an `int`, and the filter does not.

@@ -5,6 +5,7 @@ import { invocationsOf } from './calls.js';
 import type { Filter } from './filter.js';
 import { droppedRules } from './lint.js';
 import { predictAccess } from './model.js';
+import type { Clause } from './overlaps.js';
 
 /** The part of an enforcement that depends only on the filter and on the system's libseccomp. */
 export interface Plan {
@@ -21,7 +22,7 @@ export function planFor(filter: Filter, knows: World['libseccompKnows']): Plan {
   const gaps = new Map<string, Gap>();
   const clauses = filter.names.flatMap((name) => {
     const { added, skipped } = filter.call(name);
-    if (knows(name)) return added.map((clause) => ({ name, ...clause }));
+    if (knows(name)) return withoutRepeats(added).map((clause) => ({ name, ...clause }));
     const reason = `the profile names ${name}, which this host's libseccomp is too old to know`;
     gaps.set(name, { operation: name, reason, rule: (added[0] ?? skipped[0])?.entry.rule(name) });
     return [];
@@ -41,6 +42,14 @@ export function planFor(filter: Filter, knows: World['libseccompKnows']): Plan {
     warnings: droppedRules(filter),
     kills: kills(defaultAction) || rules.some(({ action }) => kills(action)),
   };
+}
+
+/** Giving a whole call the same action again changes nothing, and each rule slows the adding of the next. */
+function withoutRepeats(clauses: readonly Clause[]): Clause[] {
+  const given = new Set<number>();
+  return clauses.filter(
+    ({ entry, conditions }) => conditions.length > 0 || (!given.has(entry.action) && given.add(entry.action)),
+  );
 }
 
 export function enforcementOf(filter: Filter, plan: Plan, world: World): Enforcement {

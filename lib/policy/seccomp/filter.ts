@@ -9,7 +9,7 @@ import { syscallNumber } from './syscalls.js';
 export interface Call {
   /** What runc hands to libseccomp, in order. */
   readonly added: readonly Clause[];
-  /** Those of them that libseccomp keeps. */
+  /** Those of them that libseccomp keeps. The first without conditions replaces all the others. */
   readonly kept: readonly Clause[];
   /** What runc leaves out, because its action is the default. */
   readonly skipped: readonly Clause[];

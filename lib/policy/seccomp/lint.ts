@@ -3,7 +3,7 @@ import { nearest } from '../../specimen/suggest.js';
 import type { LintFinding } from '../policy.js';
 import { allows, denies, errnoOf, sameEffect } from './actions.js';
 import { ENOSYS } from './bpf.js';
-import { describeCondition, OPERATORS, satisfying } from './conditions.js';
+import { compatible, describeCondition, OPERATORS } from './conditions.js';
 import { describeErrno } from './errno.js';
 import type { Filter } from './filter.js';
 import { cite } from './model.js';
@@ -51,6 +51,7 @@ function unknownNames({ entries }: Filter): LintFinding[] {
 
 function shadowed(filter: Filter, name: string): LintFinding[] {
   const { added, kept, skipped } = filter.call(name);
+  const whole = kept[0]?.conditions.length === 0 ? kept[0] : undefined;
   const findings = new Map<Entry, LintFinding>();
   const report = (
     { entry }: Clause,
@@ -61,7 +62,7 @@ function shadowed(filter: Filter, name: string): LintFinding[] {
     findings.set(entry, { code: 'shadowed-rule', severity, message, rule: entry.rule(name), fix });
   };
   for (const clause of added.length > kept.length ? added : []) {
-    const winner = outranking(clause, added);
+    const winner = whole ?? outranking(clause, added);
     if (!winner || winner.entry === clause.entry) continue;
     // Naming a call twice is harmless, and profiles lift a condition for a capability by adding an entry.
     const widened = winner.entry.includes.caps.length > 0 || clause.conditions.length === 0;
@@ -76,9 +77,10 @@ function shadowed(filter: Filter, name: string): LintFinding[] {
     );
   }
   for (const clause of skipped) {
-    const winner = kept.find((other) => conflict(clause, other));
     // Repeating the default for a whole call takes nothing from an entry that makes an exception to it.
-    if (!winner || (clause.conditions.length === 0 && winner.conditions.length > 0)) continue;
+    if (clause.conditions.length === 0 && !whole) continue;
+    const winner = kept.find((other) => conflict(clause, other));
+    if (!winner) continue;
     report(
       clause,
       'error',
@@ -92,7 +94,9 @@ function shadowed(filter: Filter, name: string): LintFinding[] {
 /** Whether some call matches both, and they treat it differently. */
 function conflict(one: Clause, other: Clause): boolean {
   if (sameEffect(one.entry.action, other.entry.action)) return false;
-  return satisfying([...one.conditions, ...other.conditions]) !== undefined;
+  return one.conditions.every((own) =>
+    other.conditions.every((theirs) => own.index !== theirs.index || compatible(own, theirs)),
+  );
 }
 
 function ambiguous(filter: Filter, name: string): LintFinding[] {

@@ -7,10 +7,9 @@ export interface Clause {
   readonly conditions: readonly Condition[];
 }
 
-/** The clause that libseccomp keeps in place of `clause`, among those of its call in their order. */
+/** An earlier clause that `clause` only adds conditions to. libseccomp keeps that one in its place. */
 export function outranking(clause: Clause, clauses: readonly Clause[]): Clause | undefined {
-  const unconditional = clauses.find(({ conditions }) => conditions.length === 0);
-  if (unconditional) return unconditional === clause ? undefined : unconditional;
+  if (clause.conditions.length < 2) return undefined;
   return clauses
     .slice(0, clauses.indexOf(clause))
     .find(
