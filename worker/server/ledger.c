@@ -34,7 +34,7 @@ static struct ledger {
     char path[PATH_MAX];
   } expected;
   struct pw_object roots[PW_MAX_MUTABLE];
-  struct inode inodes[];  // A hash table. After it come the arrivals: the paths to look at in the end.
+  struct inode inodes[];  // A hash table. After it come the arrivals, to look at in the end: a claim, a path.
 } * ledger;
 
 static char *arrivals(void) { return (char *)(ledger->inodes + ledger->inode_capacity); }
@@ -120,23 +120,27 @@ bool was_created(const struct place *place, bool whole) {
                : claim_on(place->path, &place->object) == CREATED;
 }
 
-bool expect_arrival(const struct place *place) {
+static bool add_arrival(const struct place *place, enum claim claim) {
   if (place->in_mutable) return true;
-  size_t size = strlen(place->path) + 1;
+  size_t size = 1 + strlen(place->path) + 1;
   if (arrivals() + ledger->arrivals_length + size > (char *)ledger + ledger->size) return false;
-  memcpy(arrivals() + ledger->arrivals_length, place->path, size);
+  char *arrival = arrivals() + ledger->arrivals_length;
+  arrival[0] = (char)claim;
+  strcpy(arrival + 1, place->path);
   ledger->arrivals_length += size;
   return true;
 }
 
+bool expect_arrival(const struct place *place) { return add_arrival(place, CREATED); }
+
 bool expect_entry(const struct place *place, enum pw_type type, const struct place *source) {
-  if (!expect_arrival(place)) return false;
+  enum claim claim = !source || was_created(source, false) ? CREATED
+                     : source->in_mutable                  ? LINKED_DISPOSABLE
+                                                           : LINKED;
+  if (!add_arrival(place, claim)) return false;
   strcpy(ledger->expected.path, place->path);
   ledger->expected.object = source ? source->object : (struct pw_object){.type = type};
-  ledger->expected.claim = !source                      ? CREATED
-                           : was_created(source, false) ? CREATED
-                           : source->in_mutable         ? LINKED_DISPOSABLE
-                                                        : LINKED;
+  ledger->expected.claim = claim;
   return true;
 }
 
@@ -164,17 +168,23 @@ bool claim_entry(bool sure) {
 
 void stop_expecting(void) { ledger->expected.claim = VACANT; }
 
-// True unless something of ours is still there afterwards.
-static bool remove_ours(char path[PATH_MAX]) {
+// Both give true unless something of ours is still there afterwards.
+static bool remove_created(char path[PATH_MAX]) {
   struct pw_object object = object_at(path, false);
-  enum claim claim = claim_on(path, &object);
-  if (claim == VACANT) return true;
-  // Whatever became of the other names, the user's data must keep one.
-  if (claim == LINKED && object.links < 2) return false;
+  if (claim_on(path, &object) != CREATED) return true;
   if (object.type != PW_TYPE_DIRECTORY) return unlink(path) == 0;
   if (rmdir(path) == 0) return true;
-  each_entry(path, remove_ours);
+  each_entry(path, remove_created);
   return rmdir(path) == 0;
+}
+
+// Such an inode also has names that are not ours, so this is only for a path at which a link was made.
+static bool remove_link(const char *path) {
+  struct pw_object object = object_at(path, false);
+  enum claim claim = claim_on(path, &object);
+  if (claim < LINKED) return true;
+  // Whatever became of the other names, the user's data must keep one.
+  return (claim == LINKED_DISPOSABLE || object.links > 1) && unlink(path) == 0;
 }
 
 uint32_t close_ledger(void) {
@@ -183,13 +193,13 @@ uint32_t close_ledger(void) {
   uint32_t left = 0;
   // Newest first, so that a directory is usually empty by its turn.
   for (char *end = arrivals() + ledger->arrivals_length; ledger->has_inodes && end > arrivals();) {
-    char *path = end - 1;
-    while (path > arrivals() && path[-1]) path--;
-    end = path;
+    for (end--; end > arrivals() && end[-1];) end--;
+    const char *path = end + 1;
     // A directory on the way may have been replaced by a link since.
     static struct place place;
     locate(path, false, &place);
-    if (!place.uncertain && strcmp(place.path, path) == 0) left += !remove_ours(place.path);
+    if (place.uncertain || strcmp(place.path, path) != 0) continue;
+    left += !(end[0] == CREATED ? remove_created(place.path) : remove_link(path));
   }
   ledger->arrivals_length = 0;
   ledger->has_inodes = false;
