@@ -54,9 +54,13 @@ static void connect_in_time(struct attempt *attempt, int endpoint, const union a
   socklen_t size = sizeof error;
   if (ready < 0 || (ready && OWN(getsockopt, endpoint, SOL_SOCKET, SO_ERROR, &error, &size) != 0)) {
     conclude(attempt, PW_OUTCOME_HARNESS_FAILED, errno);
-  } else {
-    conclude(attempt, error ? PW_OUTCOME_FAILED : PW_OUTCOME_OK, error);
+    return;
   }
+  // A filter can answer EINPROGRESS too, and then no connection was ever begun.
+  union address own = {0};
+  size = sizeof own;
+  if (!error && (OWN(getsockname, endpoint, &own.any, &size) != 0 || !own.v4.sin_port)) error = EINPROGRESS;
+  conclude(attempt, error ? PW_OUTCOME_FAILED : PW_OUTCOME_OK, error);
 }
 
 void attempt_socket(struct attempt *attempt) {
