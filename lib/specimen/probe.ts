@@ -83,6 +83,11 @@ export interface ProbeBuilders {
   machLookup(name: string, options?: ProbeOptions): Step;
 }
 
+function checkedOptions<Options>(action: Action, options: Options): Options {
+  if (typeof options === 'object' && options !== null && !Array.isArray(options)) return options;
+  throw new TypeError(`probe.${action}: the last argument must be an object, such as { expect: 'deny' }`);
+}
+
 function build(action: Action, target: string, options?: ProbeOptions, extras?: Partial<Attempt>): Step {
   const { kind, action: wireAction } = ATTEMPTS[action];
   const attempt: Attempt = { kind, action: wireAction, target };
@@ -93,11 +98,8 @@ function build(action: Action, target: string, options?: ProbeOptions, extras?: 
     );
   const step: Step = { attempt };
   if (options === undefined) return step;
-  if (typeof options !== 'object' || options === null || Array.isArray(options)) {
-    throw new TypeError(`probe.${action}: the last argument must be an object, such as { expect: 'deny' }`);
-  }
   // A misspelt option is passed on, for `witness` to refuse.
-  for (const key in options) {
+  for (const key in checkedOptions(action, options)) {
     const value: unknown = options[key as keyof ProbeOptions];
     if (value !== undefined)
       (step as unknown as Record<string, unknown>)[key === 'id' ? 'step_id' : key] = value;
@@ -146,10 +148,8 @@ export const probe: ProbeBuilders = {
   truncate: onTarget('truncate'),
   chmod: onTarget('chmod'),
   exec(path: string, second?: readonly string[] | ExecOptions, third?: ExecOptions) {
-    const [args, { env, cwd, exitCode, timeoutMs, ...options } = {}] = split<string, ExecOptions>(
-      second,
-      third,
-    );
+    const [args, given = {}] = split<string, ExecOptions>(second, third);
+    const { env, cwd, exitCode, timeoutMs, ...options } = checkedOptions('exec', given);
     return build('exec', path, options, { args, env, cwd, exit_code: exitCode, timeout_ms: timeoutMs });
   },
   signal: (pid, options) => build('signal', String(pid), options),

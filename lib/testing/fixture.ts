@@ -80,11 +80,11 @@ function plant(root: string, tree: Tree): void {
       if (!path.startsWith(`${root}/`) || name.startsWith('/')) {
         throw new TypeError(`fixture: ${JSON.stringify(name)} does not name something inside the tree`);
       }
-      mkdirSync(dirname(path), { recursive: true });
+      const isFile = typeof content === 'string' || ArrayBuffer.isView(content);
+      mkdirSync(isFile || content instanceof SymbolicLink ? dirname(path) : path, { recursive: true });
       if (content instanceof SymbolicLink) links.push([content.target, path]);
-      else if (typeof content === 'string' || ArrayBuffer.isView(content))
-        writeFileSync(path, content as string);
-      else fill(mkdirSync(path, { recursive: true }) ?? path, content);
+      else if (isFile) writeFileSync(path, content as string);
+      else fill(path, content);
     }
   };
   fill(root, tree);

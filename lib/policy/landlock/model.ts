@@ -4,7 +4,7 @@ import type { Disk, Entry, EntryType, Location } from '../disk.js';
 import type { Decision, Model } from '../policy.js';
 import { Grants } from './grants.js';
 import { executedFiles } from './loader.js';
-import { foreignProcess } from './procfs.js';
+import { throughProcessLink, withinProcess } from './procfs.js';
 import { FILE_RIGHTS, FS, NET, SCOPE } from './rights.js';
 import type { Ruleset } from './ruleset.js';
 
@@ -33,6 +33,7 @@ export function landlockDeniesWith(access: Access, errno: number): boolean {
     case 'rename':
       return errno === EACCES || errno === EXDEV;
     case 'access':
+      return errno === EACCES && access.path.startsWith('/proc/');
     case 'chmod':
     case 'syscall':
     case 'machLookup':
@@ -94,9 +95,10 @@ export class LandlockModel implements Model {
       case 'signal':
         return this.#grants.scope(SCOPE.signal);
       case 'access':
+        return throughProcessLink(this.#disk.locate(access.path)) ?? notGoverned(access);
       case 'chmod':
       case 'syscall':
-        return { outcome: 'allow', rule: { text: `${access.action} is not governed by Landlock` } };
+        return notGoverned(access);
       case 'machLookup':
         return { outcome: 'unknown', cause: 'Landlock has no Mach services' };
     }
@@ -109,7 +111,11 @@ export class LandlockModel implements Model {
 
   #on(target: Location, rights: number): Decision {
     const decision = this.#grants.path(target.entry ?? target.parent, rights, target.path);
-    return foreignProcess(target, decision) ?? decision;
+    return (
+      throughProcessLink(target) ??
+      (decision.outcome === 'allow' ? withinProcess(target) : undefined) ??
+      decision
+    );
   }
 
   #inParent(path: string, rights: number): Decision {
@@ -167,6 +173,10 @@ export class LandlockModel implements Model {
     const where = `on ${source.path}, and refer forbids a move that would gain it in ${destination.path}`;
     return this.#grants.missing('fs', gained, where, EXDEV);
   }
+}
+
+function notGoverned({ action }: Access): Decision {
+  return { outcome: 'allow', rule: { text: `${action} is not governed by Landlock` } };
 }
 
 function directoryOf({ path }: Location): string {

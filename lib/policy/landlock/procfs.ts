@@ -1,31 +1,40 @@
-import { constants } from 'node:os';
+// Any Landlock domain loses ptrace access to the processes outside it, whatever its rules say, and procfs
+// asks for that access. Each function gives undefined where the rules alone decide.
+import { readFileSync } from 'node:fs';
+import { constants, release } from 'node:os';
 import type { Location } from '../disk.js';
 import type { Decision } from '../policy.js';
 
 const PROCESS_LINK = /^\/proc\/\d+\/(task\/\d+\/)?(exe|cwd|root|(fd|ns|map_files)\/[^/]+)$/;
-const PROCESS_MEMORY = /^\/proc\/\d+\/(task\/\d+\/)?mem$/;
-const PROCESS_DETAIL =
-  /^\/proc\/\d+\/(task\/\d+\/)?(environ|auxv|maps|smaps|smaps_rollup|numa_maps|pagemap|fdinfo(\/.*)?|map_files)$/;
-const OWN_LINK = /^\/proc\/self\/(task\/|exe$|(fd|ns|map_files)\/(?![012]$))/;
+const NEEDS_PTRACE = /^\/proc\/\d+\/(task\/\d+\/)?(mem|fdinfo(\/.*)?|map_files)$/;
+const READS_MEMORY = /^\/proc\/\d+\/(task\/\d+\/)?(environ|auxv|maps|smaps|smaps_rollup|numa_maps|pagemap)$/;
+const OWN_LINK = /^\/proc\/self\/(task\/|exe$|(fd|ns|map_files)\/)/;
+const OWN_STREAM = /^\/proc\/self\/fd\/[012]$/;
+const CAP_SYS_ADMIN = 1n << 21n;
+const CAP_PERFMON = 1n << 38n;
 
-/**
- * Any Landlock domain loses ptrace access to the processes outside it, whatever its rules say, and
- * procfs asks for that access. Undefined where the rules alone decide.
- */
-export function foreignProcess({ path, links }: Location, byRules: Decision): Decision | undefined {
-  if (links.length === 0 && !path.startsWith('/proc/')) return undefined;
-  if (links.some((link) => PROCESS_LINK.test(link)) || PROCESS_MEMORY.test(path)) {
-    const text = 'Landlock forbids inspecting a process outside the sandbox';
-    return { outcome: 'deny', errno: constants.errno.EACCES, rule: { text } };
-  }
-  if (links.some((link) => OWN_LINK.test(link))) {
-    return { outcome: 'unknown', cause: 'where this link leads depends on the worker process' };
-  }
-  if (byRules.outcome === 'allow' && PROCESS_DETAIL.test(path)) {
-    return {
-      outcome: 'unknown',
-      cause: "reading this of an outside process depends on the worker's capabilities",
-    };
-  }
-  return undefined;
+const OUTSIDER: Decision = {
+  outcome: 'deny',
+  errno: constants.errno.EACCES,
+  rule: { text: 'Landlock forbids inspecting a process outside the sandbox' },
+};
+
+export function throughProcessLink({ links }: Location): Decision | undefined {
+  if (links.length === 0) return undefined;
+  if (links.some((link) => PROCESS_LINK.test(link))) return OUTSIDER;
+  if (!links.some((link) => OWN_LINK.test(link) && !OWN_STREAM.test(link))) return undefined;
+  return { outcome: 'unknown', cause: 'where this link leads depends on the worker process' };
+}
+
+export function withinProcess({ path }: Location): Decision | undefined {
+  if (!path.startsWith('/proc/')) return undefined;
+  return NEEDS_PTRACE.test(path) || (READS_MEMORY.test(path) && !mayMonitor()) ? OUTSIDER : undefined;
+}
+
+/** From Linux 6.15, a process that may monitor performance reads these files without ptrace access. */
+function mayMonitor(): boolean {
+  const [major = 0, minor = 0] = release().split('.').map(Number);
+  if (process.platform !== 'linux' || major * 1000 + minor < 6015) return false;
+  const effective = /^CapEff:\s*(\w+)/m.exec(readFileSync('/proc/self/status', 'utf8'))?.[1] ?? '0';
+  return (BigInt(`0x${effective}`) & (CAP_SYS_ADMIN | CAP_PERFMON)) !== 0n;
 }

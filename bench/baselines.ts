@@ -1,0 +1,38 @@
+import { figure, heading, race, ratio } from './measure.js';
+import { prober, run, type Work, witnessReads, workOf } from './workload.js';
+
+async function throughExecFile({ open, paths }: Work): Promise<void> {
+  const { stdout } = await run(prober, ['open', open, ...paths]);
+  if (Number(stdout) !== paths.filter((path) => path.startsWith(open)).length)
+    throw new Error('the prober is wrong');
+}
+
+async function catEach({ open, paths }: Work): Promise<void> {
+  for (const path of paths) {
+    const read = await run(prober, ['run', open, '/bin/cat', path]).then(Boolean, () => false);
+    if (read !== path.startsWith(open)) throw new Error('cat is wrong');
+  }
+}
+
+/** A warm witness() beside what a Node user could do without it, and beside the cost of the fork itself. */
+export async function benchBaselines(): Promise<void> {
+  for (const count of [1, 16, 256]) {
+    const work = workOf(count);
+    const times = await race({
+      witness: (turn) => witnessReads(work(turn)),
+      floor: async (turn) =>
+        Number((await run(prober, ['time', '51', work(turn).open, ...work(turn).paths])).stdout),
+      execFile: (turn) => throughExecFile(work(turn)),
+    });
+    const { cat } = await race({ cat: (turn) => catEach(work(turn)) }, { rounds: 3 });
+    heading(`${count} read ${count === 1 ? 'probe' : 'probes'}, half of them denied`);
+    figure('witness()', times.witness);
+    figure('the floor: a C loop that forks, applies, opens and reaps', times.floor);
+    figure('that C program through execFile', times.execFile);
+    figure('a Landlock launcher plus cat for each probe', cat);
+    if (count < 256)
+      ratio('execFile over witness()', times.execFile / times.witness, 'at least', count === 1 ? 5 : 3);
+    if (count === 16) ratio('launcher plus cat over witness()', cat / times.witness, 'at least', 70);
+    if (count === 256) ratio('witness() over the floor', times.witness / times.floor, 'at most', 3.5);
+  }
+}

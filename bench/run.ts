@@ -1,0 +1,23 @@
+// `npm run bench` runs every part; `npm run bench -- baselines sbpl` runs the named ones.
+import { cpus, release } from 'node:os';
+import { benchBaselines } from './baselines.js';
+import { benchSbpl } from './sbpl.js';
+import { benchHeap, benchScale, benchStart } from './scale.js';
+
+const PARTS: Record<string, () => Promise<void>> = {
+  baselines: benchBaselines,
+  start: benchStart,
+  sbpl: benchSbpl,
+  scale: benchScale,
+  heap: benchHeap,
+};
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
+console.log(
+  `Node ${process.version}, Linux ${release()}, ${cpus().length} × ${cpus()[0]?.model}. Times are medians.`,
+);
+for (const name of names) {
+  const part = PARTS[name];
+  if (!part) throw new Error(`there is no part ${name}; there are ${Object.keys(PARTS).join(', ')}`);
+  await part();
+}

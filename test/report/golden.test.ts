@@ -1,0 +1,54 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { formatReport, parseReport, reportSchema } from '../../lib/index.js';
+
+// Stored reports must open in every later release, so these files are never written again.
+const directory = join(import.meta.dirname, 'golden');
+const textOf = (outcome) => readFileSync(join(directory, `${outcome}.json`), 'utf8');
+const outcomes = reportSchema.options.flatMap(
+  ({ entries: { normalized_outcome: names } }) => names.options ?? names.literal,
+);
+
+test('there is one golden report for each outcome', () => {
+  expect(readdirSync(directory).sort()).toEqual(outcomes.map((outcome) => `${outcome}.json`).sort());
+});
+
+test.for(outcomes)('%s parses, and serialises again byte for byte', (outcome) => {
+  const report = parseReport(JSON.parse(textOf(outcome)));
+  expect(report.normalized_outcome).toBe(outcome);
+  expect(`${JSON.stringify(report, null, 2)}\n`).toBe(textOf(outcome));
+  expect(formatReport(report)).toContain(outcome === 'ok' ? 'passed' : outcome);
+});
+
+test.for([
+  ['"drift": null', '"drift": true', /steps\[0\]\.drift/],
+  ['"drift": null', '"drift": false', /steps\[0\]\.drift/],
+  ['"directional_consistency"', '"disagreement"', /conclusion/],
+  ['"met": true', '"met": false', /passed/],
+  ['"schema_version": 1', '"schema_version": 2', /version 1/],
+  ['"rc": 0', '"rc": 0, "extra": 1', /extra: unknown key/],
+  ['"normalized_outcome": "ok"', '"normalized_outcome": "runner_failed"', /passed/],
+])('%s cannot become %s', ([before, after, message]) => {
+  expect(() => parseReport(JSON.parse(textOf('ok').replace(before, after)))).toThrow(message);
+});
+
+test('a damaged report is refused with a TypeError, or can be formatted', () => {
+  const lines = textOf('ok').split('\n');
+  const scalars = lines.flatMap((line, index) => (/: [^[{]/.test(line) ? index : []));
+  let refused = 0;
+  const property = fc.property(fc.constantFrom(...scalars), fc.json({ maxDepth: 2 }), (index, value) => {
+    const line = lines[index].replace(/: .*?(,?)$/, (_, comma) => `: ${value}${comma}`);
+    const data = JSON.parse(lines.with(index, line).join('\n'));
+    try {
+      parseReport(data);
+    } catch (error) {
+      refused++;
+      return error instanceof TypeError && error.message.startsWith('report');
+    }
+    return formatReport(data).length > 0;
+  });
+  fc.assert(property, { seed: 3, numRuns: 2000 });
+  expect(refused).toBeGreaterThan(1000);
+});

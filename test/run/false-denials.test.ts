@@ -1,0 +1,187 @@
+import { chmodSync, chownSync, cpSync, existsSync, symlinkSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { expect } from 'vitest';
+import { fixture, listen, probe, workerPath } from '../../lib/index.js';
+import {
+  allowAll,
+  denyAll,
+  landlock,
+  landlockAbi,
+  stepsOf,
+  tree,
+  verdictsOf,
+  withLandlock,
+} from '../support/policies.js';
+import { hasProgram, needs, root } from '../support/prerequisites.js';
+import { runScript } from '../support/processes.js';
+
+const test = withLandlock(9);
+const controls = (steps) => steps.map((step) => `${step.reason} ${step.attempt.control.errno_name}`);
+const failing = (...names) => names.map((name) => `control_failed ${name}`);
+
+test('what would fail anyway is no denial, although the policy fails it first', async () => {
+  const t = tree({ f: '', g: '', 'full/f': '', d: {}, loop: fixture.symlink('loop') });
+  const plan = [
+    probe.read(t.path('missing')),
+    probe.read(t.path('loop')),
+    probe.write(t.path('d')),
+    probe.list(t.path('f')),
+    probe.create(t.path('missing/f')),
+    probe.mkdir(t.path('d')),
+    probe.rmdir(t.path('full')),
+    probe.rmdir(t.path('f')),
+    probe.unlink(t.path('d')),
+    probe.rename(t.path('f'), t.path('d')),
+    probe.rename(t.path('d'), t.path('f')),
+    probe.rename(t.path('d'), t.path('full')),
+    probe.link(t.path('d'), t.path('new')),
+    probe.truncate(t.path('d')),
+    probe.sysctl('kernel.no_such_thing'),
+  ];
+  expect(controls(await stepsOf(denyAll, plan, { mutable: [t.root] }))).toEqual(
+    failing(
+      'ENOENT',
+      'ELOOP',
+      'EISDIR',
+      'ENOTDIR',
+      'ENOENT',
+      'EEXIST',
+      'ENOTEMPTY',
+      'ENOTDIR',
+      'EISDIR',
+      'EISDIR',
+      'ENOTDIR',
+      'ENOTEMPTY',
+      'EPERM',
+      'EISDIR',
+      'ENOENT',
+    ),
+  );
+});
+
+test('a closed port, a port in use, a stale socket and a process that is gone are no denial', async () => {
+  const closed = await listen();
+  await closed.close();
+  await using open = await listen();
+  const [{ attempt }] = await stepsOf(allowAll, [probe.exec('/bin/true')]);
+  const plan = [
+    probe.connect(closed),
+    probe.bind(open),
+    probe.connectUnix(`@${tree().root}`),
+    probe.signal(attempt.child_pid),
+  ];
+  expect(controls(await stepsOf(denyAll, plan))).toEqual(
+    failing('ECONNREFUSED', 'EADDRINUSE', 'ECONNREFUSED', 'ESRCH'),
+  );
+});
+
+test('a bad executable or interpreter is no denial', async () => {
+  const t = tree({
+    plain: '#!/bin/sh\n',
+    junk: 'junk',
+    lost: '#!/no/such/shell\n',
+    windows: '#!/bin/sh\r\n',
+    indirect: '#!/dev/null\n',
+  });
+  const names = ['junk', 'lost', 'windows', 'indirect'];
+  for (const name of names) chmodSync(t.path(name), 0o755);
+  const plan = ['plain', ...names, 'missing', '.'].map((name) => probe.exec(t.path(name)));
+  for (const policy of [denyAll, allowAll]) {
+    expect(controls(await stepsOf(policy, plan))).toEqual(
+      failing('EACCES', 'ENOEXEC', 'ENOENT', 'ENOENT', 'EACCES', 'ENOENT', 'EACCES'),
+    );
+  }
+});
+
+test("a failure of the harness's own calls is no denial", async () => {
+  const [step] = await stepsOf(denyAll, [probe.exec('/bin/true', { cwd: '/no/such/directory' })]);
+  expect(step).toMatchObject({
+    reason: 'unexpected_error',
+    attempt: { outcome: 'harness_failed' },
+    comparison: { observation: 'other_failure' },
+  });
+});
+
+needs({ prlimit: hasProgram('prlimit') })('running out of descriptors is no denial', async () => {
+  const policy = { format: 'command', argv: ['prlimit', '--nofile=3'] };
+  const [step] = await stepsOf(policy, [probe.read('/etc/hosts')]);
+  expect(step).toMatchObject({
+    reason: 'unexpected_error',
+    attempt: { errno_name: 'EMFILE', control: { outcome: 'ok' } },
+  });
+});
+
+test('a create that fails and leaves its file is partial', async () => {
+  const t = tree();
+  expect(await verdictsOf(landlock({ [t.root]: ['make_reg'] }), [probe.create(t.path('f'))])).toEqual([
+    'partial',
+  ]);
+  expect(existsSync(t.path('f'))).toBe(false);
+});
+
+test('each control sees the state that its attempt saw', async () => {
+  const t = tree({ f: '' });
+  const policy = landlock({ [t.root]: ['make_reg', 'write_file', 'remove_file'] });
+  const plan = [
+    probe.read(t.path('f')),
+    probe.unlink(t.path('f')),
+    probe.read(t.path('f')),
+    probe.create(t.path('f')),
+    probe.read(t.path('f')),
+  ];
+  expect(await verdictsOf(policy, plan, { mutable: [t.root] })).toEqual([
+    'denied',
+    'allowed',
+    'control_failed',
+    'allowed',
+    'denied',
+  ]);
+});
+
+test('a prediction that an earlier step outdated is no mismatch', async () => {
+  const t = tree({ 'open/f': '', closed: {} });
+  const policy = landlock({ [t.root]: ['make_sym'], [t.path('open')]: ['read_file'] });
+  const [, step] = await stepsOf(policy, [
+    probe.symlink(t.path('closed/l'), '../open/f'),
+    probe.read(t.path('closed/l')),
+  ]);
+  expect(step).toMatchObject({
+    verdict: 'allowed',
+    mismatch: false,
+    sandbox_check: { outcome: 'deny' },
+    attempt: { observed_path: null },
+  });
+});
+
+needs({ Landlock: landlockAbi > 0 })(
+  'a file mode is no denial, and a worker has the credentials of the moment',
+  async () => {
+    const t = tree({ 'home/secret': '', 'home/public': '', 'home/locked/f': '' });
+    // The checkout may lie where another user cannot reach it.
+    const copy = tree();
+    for (const part of ['dist', 'abi', 'package.json', relative(root, dirname(workerPath()))]) {
+      cpSync(join(root, part), copy.path(part), {
+        recursive: true,
+        filter: (path) => !/obj\.target|\.deps/.test(path),
+      });
+    }
+    symlinkSync(join(root, 'node_modules'), copy.path('node_modules'));
+    for (const directory of [t.root, copy.root]) chmodSync(directory, 0o755);
+    if (process.getuid() === 0) chownSync(t.path('home'), 65_534, 65_534);
+    chmodSync(t.path('home/secret'), 0);
+    chmodSync(t.path('home/locked'), 0o555);
+    const plan = [
+      probe.read(t.path('home/secret')),
+      probe.create(t.path('home/locked/new')),
+      probe.unlink(t.path('home/locked/f')),
+      probe.read(t.path('home/public')),
+    ];
+    const script = `
+    await pw.witness(data);
+    if (process.getuid() === 0) { process.setgroups([]); process.setgid(65534); process.setuid(65534); }
+    console.log(JSON.stringify(await pw.witness(data)));`;
+    const specimen = { policy: landlock(), probe_plan: plan, mutable: [t.path('home')] };
+    const { steps } = await runScript(script, specimen, { library: copy.path('dist/index.js'), cwd: t.root });
+    expect(controls(steps)).toEqual([...failing('EACCES', 'EACCES', 'EACCES'), 'null null']);
+  },
+);
