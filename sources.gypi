@@ -41,6 +41,15 @@
       "worker/linux/spawn.c",
       "worker/linux/system.c"
     ],
-    "worker_darwin_sources": []
+    "worker_darwin_sources": [
+      "worker/apply/seatbelt.c",
+      "worker/darwin/descendants.c",
+      "worker/darwin/files.c",
+      "worker/darwin/process.c",
+      "worker/darwin/spawn.c",
+      "worker/darwin/system.c",
+      "worker/validator/json.c",
+      "worker/validator/validator.c"
+    ]
   }
 }

@@ -6,6 +6,7 @@
 
 #include "platform.h"
 #include "server/server.h"
+#include "validator/validator.h"
 #include "worker.h"
 
 static enum pw_exit open_inherited(struct channel *channel) {
@@ -31,6 +32,9 @@ int main(int argc, char **argv) {
     if (refusal) return refusal;
     work(&channel);
   }
+#ifdef PW_WITH_SEATBELT
+  if (strcmp(role, "--batch") == 0 && argc == 3) return validate(argv[2]);
+#endif
   fputs("This is the worker of the policywitness library, which starts it.\n", stderr);
   return PW_EXIT_USAGE;
 }

@@ -62,7 +62,7 @@ struct program {
   int descriptors[PROGRAM_DESCRIPTORS];  // What becomes 0, 1, 2...; -1 to leave one alone.
   bool own_group;
   bool suspended;            // It is loaded, and stops before its first instruction.
-  int (*before_exec)(void);  // Runs in the child, and gives an errno or 0. Linux only.
+  int (*before_exec)(void);  // Runs in the child, and gives an errno or 0.
 };
 
 struct process {

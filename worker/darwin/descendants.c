@@ -1,0 +1,44 @@
+// macOS has no subreaper. The keeper leads a session, and whatever else is in it descends from a run.
+#include <libproc.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "../platform.h"
+
+#define GIVE_UP_MS 2000
+#define MAX_PIDS 100000
+
+// 0 unless the session is known to be ours.
+static pid_t session;
+
+void adopt_orphans(void) {
+  if (getsid(0) == getpid()) session = getpid();
+}
+
+// Gives how many it found, or -1.
+static int kill_members(void) {
+  static pid_t pids[MAX_PIDS];
+  int count = proc_listallpids(pids, sizeof pids);
+  if (count <= 0) return -1;
+  int found = 0;
+  for (int i = 0; i < count; i++) {
+    if (pids[i] <= 1 || pids[i] == session || pids[i] == getpid() || getsid(pids[i]) != session) continue;
+    kill(pids[i], SIGKILL);
+    found++;
+  }
+  return found;
+}
+
+bool end_descendants(void) {
+  for (int64_t end = now_ms() + GIVE_UP_MS; session && now_ms() < end; sleep_ms(1)) {
+    int found = kill_members();
+    while (waitpid(-1, NULL, WNOHANG) > 0) continue;
+    if (found <= 0) return found == 0;
+  }
+  return false;
+}
+
+// A launcher may have moved the worker to a session of its own.
+void end_stray_group(pid_t leader) {
+  if (leader > 1 && leader != getpgrp()) kill(-leader, SIGKILL);
+}

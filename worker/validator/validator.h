@@ -1,0 +1,5 @@
+// The `--batch <pid>` role: asks sandbox_check about another process. One JSON object a line, both ways.
+#pragma once
+
+// Answers standard input until it ends. Gives an exit code.
+int validate(const char *pid);
