@@ -16,7 +16,7 @@
 #include <stdint.h>
 
 // A hash of the definitions below, written by `npm run generate`. Parts that differ in it refuse each other.
-#define PW_FINGERPRINT 0x48b7fcf5
+#define PW_FINGERPRINT 0xdd35744c
 #define PW_MAGIC 0x50574954
 #define PW_PREPARED 0x52454459
 
@@ -144,6 +144,7 @@ enum pw_plan_flag {
   PW_PLAN_FLAG_RELEASED = 1,        // The predictions are closed already.
   PW_PLAN_FLAG_REPORT_APPLIED = 2,  // They need the live worker: tell the host, and stop its clock.
   PW_PLAN_FLAG_SET_UMASK = 4,
+  PW_PLAN_FLAG_POLICY_SIGNALS = 8,  // A profile has a rule that sends a signal.
 };
 
 enum pw_phase {

@@ -1,6 +1,6 @@
 // Generated from abi/policywitness.h by `npm run generate`. Do not edit.
 
-export const FINGERPRINT = 1220017397;
+export const FINGERPRINT = 3711267916;
 export const MAGIC = 1347897684;
 export const PREPARED = 1380271193;
 export const MAX_STEPS = 100000;
@@ -130,6 +130,7 @@ export const PlanFlag = {
   released: 1,
   reportApplied: 2,
   setUmask: 4,
+  policySignals: 8,
 } as const;
 export type PlanFlag = keyof typeof PlanFlag;
 

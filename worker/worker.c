@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "apply/apply.h"
+#include "apply/seatbelt.h"
 #include "attempt/attempt.h"
 #include "attempt/stand_in.h"
 #include "platform.h"
@@ -79,6 +80,7 @@ _Noreturn void work(struct channel *channel) {
   enter(channel, PW_PHASE_READY);
   ring(channel);
 
+  if (policy_signals(&channel->plan)) hold_signals();
   if (!apply_layers(&layers, progress)) give_up(channel);
   if (!worker_can_signal) channel->bell = -1;
   enter(channel, PW_PHASE_APPLIED);

@@ -1,5 +1,7 @@
 #include "attempt.h"
 
+#include "../apply/seatbelt.h"
+
 static const struct kind KINDS[] = {
     [PW_KIND_NONE] = {attempt_unsupported, NO_PATH},
     [PW_KIND_READ] = {attempt_open, OPENS | FOLLOWS},
@@ -46,11 +48,20 @@ static void mark_call(struct attempt *attempt, uint32_t mark) {
   flush(attempt->channel);
 }
 
-void begin_call(struct attempt *attempt) { mark_call(attempt, attempt->index + 1); }
+static int take_signal(const struct attempt *attempt) {
+  return attempt->channel && policy_signals(attempt->plan) ? take_held_signal() : 0;
+}
+
+void begin_call(struct attempt *attempt) {
+  // What came before the call was not sent for it.
+  take_signal(attempt);
+  mark_call(attempt, attempt->index + 1);
+}
 
 long end_call(struct attempt *attempt, long value) {
   conclude(attempt, value < 0 ? PW_OUTCOME_FAILED : PW_OUTCOME_OK, value < 0 ? errno : 0);
   mark_call(attempt, 0);
+  if (value < 0) attempt->result->signal = take_signal(attempt);
   return value;
 }
 
