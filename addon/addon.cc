@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <climits>
+#include <cstring>
 
 #include "libseccomp.h"
 #include "policywitness.h"
@@ -61,7 +62,7 @@ Napi::Value Lstat(const Napi::CallbackInfo &info) {
   size_t length = 0;
   struct stat status;
   bool found = napi_get_value_string_utf8(info.Env(), info[0], path, sizeof path, &length) == napi_ok &&
-               length < PATH_MAX && lstat(path, &status) == 0;
+               length < PATH_MAX && std::strlen(path) == length && lstat(path, &status) == 0;
   if (found) {
     double *fields = info[1].As<Napi::Float64Array>().Data();
     fields[0] = status.st_mode;

@@ -33,14 +33,14 @@ export interface Location {
 
 const MAX_LINKS = 40;
 const NO_LINKS: readonly string[] = [];
-const TYPES: Readonly<Record<number, EntryType>> = {
-  [constants.S_IFDIR]: 'directory',
-  [constants.S_IFLNK]: 'symlink',
-  [constants.S_IFSOCK]: 'socket',
-  [constants.S_IFIFO]: 'fifo',
-  [constants.S_IFCHR]: 'character',
-  [constants.S_IFBLK]: 'block',
-};
+const TYPES: ReadonlyMap<number, EntryType> = new Map([
+  [constants.S_IFDIR, 'directory'],
+  [constants.S_IFLNK, 'symlink'],
+  [constants.S_IFSOCK, 'socket'],
+  [constants.S_IFIFO, 'fifo'],
+  [constants.S_IFCHR, 'character'],
+  [constants.S_IFBLK, 'block'],
+]);
 
 function lstat(path: string): Inode | undefined {
   try {
@@ -58,6 +58,7 @@ export class Disk {
   readonly root: Entry;
   readonly #lstat: (path: string) => Inode | undefined;
   readonly #entries = new Map<string, Entry | null>();
+  #latest: Location | undefined;
 
   /** `inspect` is lstat, giving undefined for any failure. */
   constructor(inspect: (path: string) => Inode | undefined = lstat) {
@@ -67,14 +68,18 @@ export class Disk {
 
   /** Resolves an absolute path as the kernel does. `follow` applies to its last component. */
   locate(path: string, follow = true): Location {
+    // Each policy of a stack asks about the same path in turn.
+    if (this.#latest?.path === path) return this.#latest;
     // Most paths name an entry of a directory that an earlier path has reached.
     const slash = path.lastIndexOf('/');
     const known = this.#entries.get(path.slice(0, slash));
-    if (known?.type === 'directory' && path.charCodeAt(slash + 1) > 0x2e) {
-      const entry = this.#lookUp(known, path);
-      if (!follow || entry?.type !== 'symlink') return { path, entry, parent: known, links: NO_LINKS };
-    }
-    return this.#walk(path, follow);
+    if (known?.type !== 'directory' || !(path.charCodeAt(slash + 1) > 0x2e)) return this.#walk(path, follow);
+    // Remembering every file of a large plan would cost more than it saves.
+    const found = this.#inspect(known, path);
+    if (found?.type === 'symlink') return this.#walk(path, follow);
+    const entry = found?.type === 'directory' ? this.#lookUp(known, path) : found;
+    this.#latest = { path, entry, parent: known, links: NO_LINKS };
+    return this.#latest;
   }
 
   /** The entry of that name in a directory. */
@@ -118,21 +123,20 @@ export class Disk {
   #lookUp(parent: Entry, path: string): Entry | undefined {
     let entry = this.#entries.get(path);
     if (entry === undefined) {
-      // /proc/self is the worker's own directory, which is not this process's under any other name.
-      const own = path === '/proc/self' || path.startsWith('/proc/self/');
-      const stats = this.#lstat(path === '/proc/self' ? '/proc/self/' : path);
-      entry = stats
-        ? {
-            path,
-            parent,
-            type: TYPES[stats.mode & constants.S_IFMT] ?? 'file',
-            device: stats.device,
-            inode: own ? path : stats.inode,
-          }
-        : null;
+      entry = this.#inspect(parent, path) ?? null;
       this.#entries.set(path, entry);
     }
     return entry ?? undefined;
+  }
+
+  #inspect(parent: Entry, path: string): Entry | undefined {
+    // /proc/self is the worker's own directory, which is not this process's under any other name.
+    const isSelf = path === '/proc/self';
+    const stats = this.#lstat(isSelf ? '/proc/self/' : path);
+    if (!stats) return undefined;
+    const type = TYPES.get(stats.mode & constants.S_IFMT) ?? 'file';
+    const own = isSelf || parent.inode === parent.path;
+    return { path, parent, type, device: stats.device, inode: own ? path : stats.inode };
   }
 }
 

@@ -5,7 +5,8 @@ import type { SandboxCheck } from '../report/types.js';
 import { planStep } from '../specimen/accept.js';
 import { decodeQuery } from '../specimen/queries.js';
 import { checked, RequestError } from '../specimen/request-error.js';
-import { policySchema, querySchema, stepSchema } from '../specimen/schema.js';
+import { policySchema } from '../specimen/schema.js';
+import { checkedQuery, checkedStep } from '../specimen/shortcut.js';
 import type { PolicyInput, SandboxQuery, Step } from '../specimen/types.js';
 import { predictStep } from './forecast.js';
 import { freshWorld } from './world.js';
@@ -36,9 +37,9 @@ export function predict(policy: PolicyInput, queries: readonly (Step | SandboxQu
 /** @throws RequestError */
 export function predictOne(model: StackModel<Model>, input: unknown): SandboxCheck {
   if (typeof input === 'object' && input !== null && 'attempt' in input) {
-    return predictStep(planStep(checked(stepSchema, input), ''), model).check;
+    return predictStep(planStep(checkedStep(input), ''), model).check;
   }
-  const query = decodeQuery(checked(querySchema, input));
+  const query = decodeQuery(checkedQuery(input));
   return checkOf(query, model.answer(query));
 }
 

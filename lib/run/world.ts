@@ -29,7 +29,7 @@ export function freshWorld(on: Kernel = kernel()): World {
 }
 
 function inspect(addon: Addon, path: string): Inode | undefined {
-  if (path.includes('\0') || !addon.lstat(path, fields)) return undefined;
+  if (!addon.lstat(path, fields)) return undefined;
   const low = fields[2] as number;
   const high = fields[3] as number;
   return {

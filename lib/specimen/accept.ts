@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { MAX_STEPS } from '../abi.js';
 import type { Access, Query } from './access.js';
 import { ATTEMPTS, decodeAttempt } from './attempts.js';
 import { shorten } from './issues.js';
@@ -6,6 +7,7 @@ import { absolute } from './paths.js';
 import { decodeQuery, queryOf } from './queries.js';
 import { checked, RequestError } from './request-error.js';
 import { specimenSchema } from './schema.js';
+import { checkedStep } from './shortcut.js';
 import type { Attempt, Expectation, Specimen, Step } from './types.js';
 
 /** A step, with everything that was left out filled in. */
@@ -23,31 +25,28 @@ export interface PlannedStep {
 
 /** A specimen that has been accepted. It shares nothing that the caller could change, but for policy objects. */
 export interface Request {
-  readonly specimen: Specimen;
+  readonly specimen: Omit<Specimen, 'probe_plan'>;
   readonly steps: readonly PlannedStep[];
   readonly mutable: readonly string[];
 }
 
 /** @throws RequestError */
 export function accept(input: unknown): Request {
-  const specimen = checked(specimenSchema, input);
+  const plan = (input as Partial<Specimen> | null | undefined)?.probe_plan;
+  // The schema refuses any other plan, so the steps are an array from here on.
+  const apart = Array.isArray(plan) && plan.length <= MAX_STEPS;
+  const specimen = checked(specimenSchema, apart ? { ...(input as object), probe_plan: [] } : input);
   if (specimen.runner?.mode === 'byoxpc' && specimen.runner.executable === undefined) {
     throw new RequestError(
       ['runner', 'mode'],
       'there are no XPC runners; name a signed worker in runner.executable',
     );
   }
-  const taken = namedSteps(specimen.probe_plan);
-  const steps = specimen.probe_plan.map((step, index) => {
-    let id = step.step_id ?? `step-${index + 1}`;
-    while (step.step_id === undefined && taken?.has(id)) id += '+';
-    try {
-      return planStep(step, id);
-    } catch (error) {
-      throw error instanceof RequestError ? error.beneath('probe_plan', index) : error;
-    }
-  });
-  return { specimen, steps, mutable: specimen.mutable?.map(mutableDirectory) ?? [] };
+  return {
+    specimen,
+    steps: planSteps(plan as readonly unknown[]),
+    mutable: specimen.mutable?.map(mutableDirectory) ?? [],
+  };
 }
 
 /** @throws RequestError */
@@ -77,18 +76,29 @@ function isSameQuery({ operation, filter }: Query, derived: Query): boolean {
   );
 }
 
-function namedSteps(plan: readonly Step[]): Map<string, number> | undefined {
-  let positions: Map<string, number> | undefined;
-  plan.forEach(({ step_id: id }, index) => {
-    if (id === undefined) return;
-    positions ??= new Map();
-    if (positions.has(id)) {
-      const reason = `duplicate step id ${JSON.stringify(shorten(id))}, also at probe_plan[${positions.get(id)}]`;
-      throw new RequestError(['probe_plan', index, 'step_id'], reason);
+function planSteps(plan: readonly unknown[]): PlannedStep[] {
+  const steps: PlannedStep[] = [];
+  const positions = new Map<string, number>();
+  try {
+    for (const input of plan) {
+      const step = checkedStep(input);
+      const id = step.step_id;
+      if (id !== undefined && positions.has(id)) {
+        const reason = `duplicate step id ${JSON.stringify(shorten(id))}, also at probe_plan[${positions.get(id)}]`;
+        throw new RequestError(['step_id'], reason);
+      }
+      if (id !== undefined) positions.set(id, steps.length);
+      steps.push(planStep(step, id ?? `step-${steps.length + 1}`));
     }
-    positions.set(id, index);
+  } catch (error) {
+    throw error instanceof RequestError ? error.beneath('probe_plan', steps.length) : error;
+  }
+  if (positions.size === 0) return steps;
+  return steps.map((step, index) => {
+    let { id } = step;
+    while ((positions.get(id) ?? index) !== index) id += '+';
+    return id === step.id ? step : { ...step, id };
   });
-  return positions;
 }
 
 function mutableDirectory(path: string, index: number): string {

@@ -39,7 +39,7 @@ export function decodeQuery({ operation, filter }: SandboxQuery): Query {
   const { kind, protocol } = filter;
   let value = filter.value ?? undefined;
   try {
-    if (VALUED_KINDS.has(kind) && (value === undefined || String(value).trim() === '')) {
+    if ((value === undefined || String(value).trim() === '') && VALUED_KINDS.has(kind)) {
       throw new RequestError(['value'], `is blank, and the kind ${kind} needs one`);
     }
     const abstractSocket = operation.startsWith('network') && String(value).startsWith('@');

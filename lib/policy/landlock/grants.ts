@@ -1,11 +1,11 @@
 import { constants } from 'node:os';
 import type { Entry } from '../disk.js';
-import type { Decision } from '../policy.js';
+import type { Decision, Rule } from '../policy.js';
 import { FS, NET, namesOf, SCOPE } from './rights.js';
 import type { PathGrant, PortGrant, Ruleset } from './ruleset.js';
 
 const { EACCES, EPERM } = constants.errno;
-const TABLES = { fs: FS, net: NET, scope: SCOPE } as const;
+const TABLES = { fs: FS, net: NET } as const;
 type Family = keyof typeof TABLES;
 
 function groupBy<Key, Item>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
@@ -23,6 +23,8 @@ export class Grants {
   readonly #ruleset: Ruleset;
   readonly #byInode: Map<number | string, PathGrant[]>;
   readonly #byPort: Map<number, PortGrant[]>;
+  /** What the denials of one set of rights have in common. */
+  readonly #refusals = new Map<number, Rule>();
 
   constructor(ruleset: Ruleset) {
     this.#ruleset = ruleset;
@@ -75,10 +77,19 @@ export class Grants {
     return { outcome: 'deny', errno: EPERM, rule: { text, ...this.#ruleset.handler?.('scope', scope) } };
   }
 
-  missing(family: Family, rights: number, where: string, errno: number): Decision {
-    const missing = namesOf(TABLES[family], rights);
-    const text = `no rule grants ${missing.join(' and ')} ${where}`;
-    return { outcome: 'deny', errno, rule: { text, ...this.#ruleset.handler?.(family, rights), missing } };
+  missing(family: 'fs' | 'net', rights: number, where: string, errno: number): Decision {
+    const key = family === 'fs' ? rights : -rights;
+    let shared = this.#refusals.get(key);
+    if (!shared) {
+      const missing = namesOf(TABLES[family], rights);
+      shared = {
+        text: `no rule grants ${missing.join(' and ')} `,
+        ...this.#ruleset.handler?.(family, rights),
+        missing,
+      };
+      this.#refusals.set(key, shared);
+    }
+    return { outcome: 'deny', errno, rule: { ...shared, text: shared.text + where } };
   }
 }
 
