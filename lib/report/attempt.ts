@@ -6,6 +6,9 @@ import { describeErrno, errnoName, signalName } from './errno.js';
 import type { Observation } from './observation.js';
 import type { AttemptRecord, Control } from './types.js';
 
+/** What a Mach lookup gives in place of an errno, when it is denied. */
+export const BOOTSTRAP_NOT_PRIVILEGED = 1100;
+
 const TRUNCATED = '\n... [truncated]';
 
 /** `seen` is undefined if no worker got the plan. */

@@ -148,6 +148,7 @@ const common = {
     }),
   ),
   validator_subprocess: optional(closedObject({ ...exit, records: integer })),
+  sandbox_log_capture: optional(closedObject({ lines: v.array(string), error: nullable(string) })),
   test_overrides: optional(testOverridesSchema),
 };
 

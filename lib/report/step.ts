@@ -17,6 +17,8 @@ export interface Forecast {
   readonly resolved?: string | undefined;
   /** Why this host cannot make the attempt. */
   readonly unsupported?: string | undefined;
+  /** Under Seatbelt: the signals that the profile may send for this attempt. Any other is a stray one. */
+  readonly signals?: readonly number[];
 }
 
 export interface StepContext extends RunFacts {
@@ -43,7 +45,8 @@ export function stepReport(
   }
   const comparison = compare(step, check, attempt, context);
   const observed = verdict === 'inconclusive' ? undefined : verdict === 'allowed' ? 'allow' : 'deny';
-  const signal = seen && !attempt.child_pid ? seen.signal : 0;
+  const signal =
+    seen && !attempt.child_pid && forecast.signals?.includes(seen.signal) !== false ? seen.signal : 0;
   return {
     step_id: step.id,
     expect: step.expect ?? null,
@@ -72,7 +75,7 @@ export function stepReport(
 
 function judgementOf(
   { access, attempt }: PlannedStep,
-  { assessment, unsupported }: Forecast,
+  { assessment, unsupported, signals }: Forecast,
   seen: Observation | undefined,
   { backend, predictionOnly }: StepContext,
 ): Judgement {
@@ -83,7 +86,13 @@ function judgementOf(
       predictionOnly ? 'nothing was attempted: the evidence is a prediction' : 'no worker ran',
     );
   }
-  return unsupported ? inconclusive('unsupported', unsupported) : judge(access, seen, assessment, backend);
+  if (unsupported) return inconclusive('unsupported', unsupported);
+  return judge(
+    access,
+    seen,
+    assessment,
+    signals?.includes(seen.signal) ? { ...backend, kills: true } : backend,
+  );
 }
 
 function meets({ expect }: PlannedStep, observed: string | undefined, attempt: AttemptRecord): boolean {

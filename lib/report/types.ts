@@ -232,6 +232,14 @@ export interface ValidatorSubprocess extends Subprocess {
   records: number;
 }
 
+/** What the unified log of macOS has on a run. It drops lines, so a missing one proves nothing. */
+export interface SandboxLogCapture {
+  /** Such as `Sandbox: policywitness-worker(501) deny(1) file-read-data /private/etc/hosts`. */
+  lines: string[];
+  /** Why the log could not be read to its end. */
+  error: string | null;
+}
+
 /** The machine that made a report. */
 export interface Host {
   /** As `process.platform`. */
@@ -291,6 +299,8 @@ export interface ReportBase {
   runner_subprocess?: RunnerSubprocess;
   /** Absent if no validator was started. */
   validator_subprocess?: ValidatorSubprocess;
+  /** With the option `denialLog`, on macOS, if a process was started. */
+  sandbox_log_capture?: SandboxLogCapture;
   /** From the specimen. */
   test_overrides?: TestOverrides;
 }

@@ -1,6 +1,7 @@
 import { describePlace, PolicyError, SandboxUnavailable } from '../policy/errors.js';
 import type { Enforcement, Kernel, LintFinding } from '../policy/policy.js';
 import type { Stack, StackModel } from '../policy/stack.js';
+import { BOOTSTRAP_NOT_PRIVILEGED } from '../report/attempt.js';
 import { checkOf } from '../report/check.js';
 import type { Observation } from '../report/observation.js';
 import { type Forecast, type StepContext, stepReport } from '../report/step.js';
@@ -26,6 +27,7 @@ export class Draft {
   backend: Backend | undefined;
   observations: readonly Observation[] | undefined;
   processes: Pick<ReportBase, 'sandboxed_after_apply' | 'runner_subprocess' | 'validator_subprocess'> = {};
+  log: ReportBase['sandbox_log_capture'];
 
   constructor(kernel: Kernel) {
     this.kernel = kernel;
@@ -53,7 +55,11 @@ export class Draft {
     this.backend = {
       lowered,
       kills: parts.some((part) => part.kills),
-      deniesWith: (access, errno) => parts.some((part) => part.deniesWith(access, errno)),
+      // A Mach lookup gives no errno, and has one way of being denied, whoever applied the profile.
+      deniesWith: (access, errno) =>
+        access.action === 'machLookup'
+          ? errno === BOOTSTRAP_NOT_PRIVILEGED
+          : parts.some((part) => part.deniesWith(access, errno)),
     };
   }
 
@@ -113,6 +119,7 @@ export class Draft {
       if (imports.length) base.policy_imports = imports.map(({ path, sha256 }) => ({ path, sha256 }));
     }
     if (specimen?._test_overrides) base.test_overrides = JSON.parse(JSON.stringify(specimen._test_overrides));
+    if (this.log) base.sandbox_log_capture = this.log;
     return Object.assign(base, processes);
   }
 

@@ -7,6 +7,9 @@ import type { TestOverrides } from '../specimen/types.js';
 import type { Launch } from './launcher.js';
 import { PlanWriter } from './plan-writer.js';
 
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const SHORTEST_OVERRIDE_MS = 50;
+
 export type CompiledLayer = Exclude<Layer, LibseccompLayer>;
 
 export interface PlanContents {
@@ -29,6 +32,12 @@ export interface PlanContents {
 export interface Plan {
   readonly bytes: Uint8Array;
   readonly regionSize: number;
+}
+
+/** The milliseconds that a process gets: those of a test override, if there is one. */
+export function deadlineOf(overridden: number | undefined, otherwise: number): number {
+  const wanted = overridden === undefined ? otherwise : Math.max(overridden, SHORTEST_OVERRIDE_MS);
+  return Math.min(Math.ceil(wanted), LONGEST_TIMER_MS);
 }
 
 /** Why this host cannot make an attempt, if it cannot. */

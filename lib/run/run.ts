@@ -10,18 +10,16 @@ import type { WitnessOptions } from '../specimen/types.js';
 import { untilAborted } from './abort.js';
 import { workerPath } from './addon.js';
 import type { Draft } from './draft.js';
-import { startJob } from './execute.js';
+import { type Execution, type Job, startJob } from './execute.js';
 import { failureOf, RunFailure } from './failure.js';
 import { forecastStep } from './forecast.js';
 import { composeLaunch, type Launch } from './launcher.js';
 import { compileFilter } from './libseccomp.js';
-import { type CompiledLayer, encodePlan, whyUnsupported } from './plan.js';
+import { type CompiledLayer, deadlineOf, encodePlan, whyUnsupported } from './plan.js';
 import { record } from './record.js';
 import { freshWorld } from './world.js';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
-const SHORTEST_OVERRIDE_MS = 50;
 /** From this many steps on, the worker is started first and gets ready while the predictions are made. */
 const OVERLAP_STEPS = 8;
 
@@ -44,11 +42,11 @@ export async function run(
     draft.forecasts = steps.map((step) => forecastStep(step, model, world));
   };
 
-  const overridden = overrides?.worker_timeout_ms;
-  const wanted = overridden === undefined ? options.timeoutMs : Math.max(overridden, SHORTEST_OVERRIDE_MS);
-  const timeoutMs = Math.min(Math.ceil(wanted ?? DEFAULT_TIMEOUT_MS), LONGEST_TIMER_MS);
+  const timeoutMs = deadlineOf(overrides?.worker_timeout_ms, options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
   const named = overrides?.worker_executable_path ?? specimen.runner?.executable;
-  const worker = named === undefined ? undefined : absolute(named);
+  const mac = draft.kernel.platform === 'darwin' ? await import('./seatbelt/index.js') : undefined;
+  // A Mac has no forked workers.
+  const worker = named === undefined ? mac && stockWorker : absolute(named);
   const written = model.parts.flatMap((part) => part.layers);
   const layers = written.some((layer) => layer.kind === 'libseccomp')
     ? await Promise.all(written.map((layer) => (layer.kind === 'libseccomp' ? compileFilter(layer) : layer)))
@@ -61,11 +59,14 @@ export async function run(
   const accesses = steps.map(({ access }) =>
     access && !whyUnsupported(access, draft.kernel) ? access : undefined,
   );
-  const overlaps = steps.length >= OVERLAP_STEPS;
+  const overlaps = !mac && steps.length >= OVERLAP_STEPS;
+  if (!overlaps) forecast();
+  // Behind a launcher the worker's pid is not known, so nobody can be asked about it.
+  const seatbelt = mac && !launch ? new mac.SeatbeltSession(draft, request, layers) : undefined;
   const needsUmask = launch !== undefined || accesses.some(makesFiles);
   const plan = encodePlan({
     kernel: draft.kernel,
-    flags: (overlaps ? 0 : PlanFlag.released) | (needsUmask ? PlanFlag.setUmask : 0),
+    flags: (seatbelt?.flags ?? (overlaps ? 0 : PlanFlag.released)) | (needsUmask ? PlanFlag.setUmask : 0),
     umask: needsUmask ? currentUmask() : 0,
     layers,
     outerLayers: launch ? outerLayerCount(model.parts) : 0,
@@ -75,22 +76,31 @@ export async function run(
     launch,
     overrides,
   });
-  if (!overlaps) forecast();
-  const job = startJob(plan, { stepCount: steps.length, timeoutMs, signal });
-  try {
-    if (overlaps) forecast();
-  } catch (error) {
-    job.stop();
-    await job.finished;
-    throw error;
-  }
-  if (overlaps) job.release();
+  const job = { stepCount: steps.length, timeoutMs, signal };
+  const started = Date.now();
+  const execution = await (seatbelt?.execute(plan, job) ??
+    (overlaps ? releaseAfter(forecast, startJob(plan, job)) : startJob(plan, job).finished));
 
-  const execution = await job.finished;
   record(draft, execution, accesses, launch !== undefined);
   const executable = launch?.executable ?? worker ?? stockWorker;
-  const failure = failureOf(execution, { executable, launched: launch !== undefined, timeoutMs });
+  const own = failureOf(execution, { executable, launched: launch !== undefined, timeoutMs });
+  const failure = seatbelt ? seatbelt.conclude(own) : own;
+  if (options.denialLog) {
+    if (mac) draft.log = await mac.captureDenials(draft, Date.now() - started, signal);
+    else draft.warnings.push('denialLog has no effect here: only macOS has the unified log');
+  }
   if (failure) throw failure;
+}
+
+function releaseAfter(work: () => void, job: Job): Promise<Execution> {
+  try {
+    work();
+  } catch (error) {
+    job.stop();
+    return job.finished.then(() => Promise.reject(error));
+  }
+  job.release();
+  return job.finished;
 }
 
 function launchersOf(parts: readonly Enforcement[]): Launcher[] {

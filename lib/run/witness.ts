@@ -1,3 +1,4 @@
+import { PolicyError } from '../policy/errors.js';
 import type { Kernel } from '../policy/policy.js';
 import { Stack } from '../policy/stack.js';
 import type { Report } from '../report/types.js';
@@ -31,7 +32,14 @@ export async function witnessOn(host: Kernel, specimen: Specimen, given?: Witnes
     draft.evidence = options.evidence ?? 'kernel';
     const request = accept(specimen);
     draft.request = request;
-    const stack = new Stack(request.specimen.policy);
+    let stack: Stack;
+    try {
+      stack = new Stack(request.specimen.policy);
+    } catch (error) {
+      if (host.platform !== 'darwin' || draft.evidence !== 'kernel' || !(error instanceof PolicyError))
+        throw error;
+      stack = (await import('./seatbelt/index.js')).stackBeyondModel(request.specimen.policy, error);
+    }
     draft.stack = stack;
 
     if (draft.evidence === 'prediction') {

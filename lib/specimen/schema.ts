@@ -138,6 +138,7 @@ export const testOverridesSchema: v.GenericSchema<TestOverrides> = closedObject(
   libsandbox_path: v.optional(path),
   worker_executable_path: v.optional(path),
   validator_executable_path: v.optional(path),
+  log_executable_path: v.optional(path),
   worker_timeout_ms: v.optional(integer(0, MAX_TIMEOUT_MS)),
   validator_io_timeout_ms: v.optional(integer(0, MAX_TIMEOUT_MS)),
   worker_pre_ready_hang_ms: v.optional(integer(0, 60_000)),
@@ -175,4 +176,5 @@ export const optionsSchema: v.GenericSchema<WitnessOptions> = closedObject({
     ),
   ),
   evidence: v.optional(oneOf(['kernel', 'prediction'])),
+  denialLog: v.optional(v.boolean()),
 });

@@ -128,6 +128,8 @@ export interface TestOverrides {
   worker_executable_path?: string | undefined;
   /** The validator to spawn. */
   validator_executable_path?: string | undefined;
+  /** The program to run in place of /usr/bin/log. */
+  log_executable_path?: string | undefined;
   /** The run's deadline; at least 50 is used. */
   worker_timeout_ms?: number | undefined;
   /** The validator's deadline; at least 50 is used. */
@@ -184,4 +186,6 @@ export interface WitnessOptions {
   signal?: AbortSignal | undefined;
   /** With `prediction`, nothing is attempted, and expectations are judged on what `predict` says. */
   evidence?: 'kernel' | 'prediction' | undefined;
+  /** On macOS, adds the run's denials from the unified log, which is slow and drops lines. The default is false. */
+  denialLog?: boolean | undefined;
 }
