@@ -1,11 +1,45 @@
-import { defineConfig } from 'tsup';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { defineConfig, type Options } from 'tsup';
+import { noticeOf } from './scripts/bundle/notices.js';
 
-export default defineConfig({
-  entry: { index: 'lib/index.ts' },
-  format: ['esm', 'cjs'],
-  target: 'node20',
-  dts: true,
-  shims: true,
-  clean: true,
-  removeNodeProtocol: false,
+const present = (entries: Record<string, string>) =>
+  Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file)));
+
+const LIBRARIES = present({
+  index: 'lib/index.ts',
+  vitest: 'lib/testing/vitest.ts',
+  jest: 'lib/testing/jest.ts',
+  fuzz: 'lib/explore/index.ts',
 });
+
+const shared: Options = { target: 'node20', removeNodeProtocol: false };
+
+const core: Options = {
+  ...shared,
+  splitting: true,
+  // This also has Rollup write the CommonJS chunks. tsup's other way rewrites `?.` and `??` as slow calls.
+  treeshake: true,
+  // All of valibot takes longer to load than a run takes.
+  noExternal: ['valibot'],
+  external: ['./libraries.cjs'],
+  inject: ['scripts/bundle/core.ts'],
+};
+
+// The builds run at once, so none of them can be the one that cleans.
+rmSync('dist', { recursive: true, force: true });
+
+export default defineConfig([
+  { ...core, format: 'esm', entry: { ...LIBRARIES, ...present({ cli: 'lib/cli/main.ts' }) } },
+  { ...core, format: 'cjs', entry: LIBRARIES },
+  { ...shared, format: ['esm', 'cjs'], entry: LIBRARIES, dts: { only: true } },
+  {
+    ...shared,
+    format: 'cjs',
+    entry: ['lib/specimen/libraries.cjs'],
+    // Its main file hides its imports from bundlers, and Node cannot load its ES modules.
+    noExternal: ['jsonc-parser'],
+    esbuildOptions: (options) => void Object.assign(options, { mainFields: ['module', 'main'] }),
+    onSuccess: async () =>
+      writeFileSync('dist/NOTICES', ['valibot', 'jsonc-parser'].map(noticeOf).join('\n\n')),
+  },
+]);

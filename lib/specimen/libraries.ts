@@ -1,17 +1,23 @@
 import { createRequire } from 'node:module';
+import loaders from './libraries.cjs';
 
 // Each of these takes milliseconds to load, and most programs need few of them.
-function lazily<Library>(name: string): () => Library {
+function lazily<Library>(load: () => Library): () => Library {
   let library: Library | undefined;
   return () => {
-    library ??= createRequire(import.meta.url)(name) as Library;
+    library ??= load();
     return library;
   };
 }
 
-export const re2 = lazily<typeof import('re2js')>('re2js');
-export const toml = lazily<typeof import('smol-toml')>('smol-toml');
-export const jsonc = lazily<typeof import('jsonc-parser')>('jsonc-parser');
-export const levenshtein = lazily<typeof import('fastest-levenshtein')>('fastest-levenshtein');
-export const net = lazily<typeof import('node:net')>('node:net');
-export const dgram = lazily<typeof import('node:dgram')>('node:dgram');
+/** In a bundle, neither `require` nor `import.meta.url` is sure to work. Any path finds Node's own modules. */
+function builtIn<Library>(name: `node:${string}`): () => Library {
+  return lazily(() => createRequire(process.execPath)(name) as Library);
+}
+
+export const re2 = lazily(loaders.re2);
+export const toml = lazily(loaders.toml);
+export const jsonc = lazily(loaders.jsonc);
+export const levenshtein = lazily(loaders.levenshtein);
+export const net = builtIn<typeof import('node:net')>('node:net');
+export const dgram = builtIn<typeof import('node:dgram')>('node:dgram');
