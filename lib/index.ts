@@ -23,6 +23,7 @@ export {
 } from './specimen/probe.js';
 export { policySchema, querySchema, specimenSchema, stepSchema } from './specimen/schema.js';
 export type * from './specimen/types.js';
+export { assertPolicy, PolicyAssertionError } from './testing/assert.js';
 export { type Fixture, fixture, type SymbolicLink, type Tree } from './testing/fixture.js';
 export {
   type Listener,
@@ -31,3 +32,4 @@ export {
   type PortListener,
   type UnixListener,
 } from './testing/listen.js';
+export type { MatcherOptions } from './testing/matchers.js';

@@ -1,0 +1,48 @@
+import { version } from '../../package.json';
+import { printableLines } from '../report/terminal.js';
+import { suggest } from '../specimen/suggest.js';
+import { Exit, Interrupted, UsageError } from './exit.js';
+import { COMMAND_HELP, type CommandName, HELP } from './help.js';
+import { write } from './output.js';
+
+/** Each is loaded when it is asked for, so that none pays for another's libraries. */
+const COMMANDS: Readonly<Record<CommandName, () => Promise<{ main(args: string[]): Promise<number> }>>> = {
+  run: () => import('./commands/run.js'),
+  predict: () => import('./commands/predict.js'),
+  lint: () => import('./commands/lint.js'),
+  doctor: () => import('./commands/doctor.js'),
+};
+
+/** Runs a command line, and gives its exit code. It never rejects. */
+export async function dispatch([first, ...rest]: string[]): Promise<number> {
+  // A failed write is reported to its own callback.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+  try {
+    if (first === undefined) throw new UsageError(`a command is needed\n\n${HELP}`);
+    if (first === '--version' || first === '-v') return await say(version);
+    if (first === 'help' || isHelp(first)) return await say(rest[0] ? COMMAND_HELP[named(rest[0])] : HELP);
+    const name = named(first);
+    const options = rest.includes('--') ? rest.slice(0, rest.indexOf('--')) : rest;
+    return await (options.some(isHelp) ? say(COMMAND_HELP[name]) : (await COMMANDS[name]()).main(rest));
+  } catch (error) {
+    if (error instanceof Interrupted) return error.raiseAtExit();
+    const message = error instanceof Error ? error.message : String(error);
+    process.stderr.write(`policywitness: ${printableLines(message, '')}\n`);
+    return Exit.unusable;
+  }
+}
+
+function isHelp(word: string): boolean {
+  return word === '--help' || word === '-h';
+}
+
+function named(word: string): CommandName {
+  if (Object.hasOwn(COMMANDS, word)) return word as CommandName;
+  const names = Object.keys(COMMANDS);
+  throw new UsageError(`unknown command ${word}${suggest(word, names) || ` (expected ${names.join(', ')})`}`);
+}
+
+async function say(text: string): Promise<number> {
+  await write(`${text}\n`);
+  return Exit.passed;
+}

@@ -1,0 +1,66 @@
+const OUTPUT = `  --json, --table      The default is a table on a terminal, and JSON anywhere else.`;
+
+const POLICY = `A policy is a file of its own (.sb, .sbpl, landlockconfig .toml or .json, seccomp .json), or JSON
+that holds a policy object, a stack or a specimen.
+
+  --format NAME        Read the file as sbpl, landlock or seccomp, whatever it is called.
+  -D, --param K=V      SBPL: the value of (param "K"). Repeatable.
+  --augment NAME       SBPL: append a fragment, such as exec_baseline. Repeatable.
+  --import-path DIR    SBPL: look for imports here first. Repeatable.
+  --abi N              Landlock: act as a kernel of at most this ABI.
+  --capability NAME    seccomp: use these capabilities, not Docker's. Repeatable; '' for none.`;
+
+export const COMMAND_HELP = {
+  run: `Usage: policywitness run <specimen.json | -> [options]
+
+Tries a specimen's probes in a real sandbox, and prints the report. Relative paths in the specimen
+start from its own directory. Exits 0 if it passed, and 1 if not.
+
+  --evidence KIND      kernel (the default), or prediction: attempt nothing, and ask the model.
+  --timeout-ms N       The run's deadline. The default is 60000.
+${OUTPUT}`,
+
+  predict: `Usage: policywitness predict <policy> [options] < queries.ndjson
+
+Answers each line of standard input with one line of JSON. A line is a step of a specimen, or a query:
+  {"operation": "file-read-data", "filter": {"kind": "path", "value": "/etc/hosts"}}
+A bad line is answered with the outcome "error", and does not stop it. Nothing is attempted.
+
+${POLICY}`,
+
+  lint: `Usage: policywitness lint <policy | -> [options]
+
+Lists the mistakes that can be found by reading a policy. Exits 1 if one is an error.
+
+  --strict             Exit 1 for a warning too.
+${OUTPUT}
+
+${POLICY}`,
+
+  doctor: `Usage: policywitness doctor [options]
+
+Says what this host can enforce, and why not the rest.
+
+${OUTPUT}`,
+};
+
+export type CommandName = keyof typeof COMMAND_HELP;
+
+export const HELP = `Usage: policywitness <command> [options]
+
+Tests sandbox policies (SBPL, Landlock, seccomp, any launcher) against the real kernel.
+
+  run <specimen>         Try a specimen's probes in a real sandbox
+  predict <policy>       Answer NDJSON queries from standard input, attempting nothing
+  lint <policy>          Find the mistakes that can be seen by reading
+  doctor                 Say what this host can enforce
+
+  -h, --help             This, or a command's options
+  -v, --version
+
+Exits 0 for a pass, 1 for a failure, and 2 for a command line or an input that cannot be used.`;
+
+/** The first line of a command's help, and where the rest is. */
+export function usageOf(command: CommandName): string {
+  return `${COMMAND_HELP[command].split('\n', 1)[0]}\nSee policywitness ${command} --help.`;
+}

@@ -1,0 +1,43 @@
+import type { Rule } from '../../policy/policy.js';
+import { readSource } from '../../policy/source.js';
+import { printable } from '../../report/terminal.js';
+import type { PolicyInput, SinglePolicy } from '../../specimen/types.js';
+
+const WIDTH = 100;
+
+/** The source line at a place in a policy, and a caret beneath it. Nothing, where there is no such text. */
+export function excerpt(place: Omit<Rule, 'text'>, policy: PolicyInput): string[] {
+  const { line, column = 1 } = place;
+  const text = line === undefined ? undefined : sourceOf(place, policy)?.split(/\r\n?|\n/)[line - 1];
+  if (!text?.trim()) return [];
+  // A generated policy is often one long line.
+  const start = column > WIDTH / 2 && text.length > WIDTH ? column - 1 - WIDTH / 5 : 0;
+  const shown = (end: number): string =>
+    (start ? '…' : '') + printable(text.slice(start, end).replaceAll('\t', '  '));
+  const gutter = String(line);
+  return [
+    `${gutter} | ${shown(start + WIDTH)}${text.length > start + WIDTH ? '…' : ''}`,
+    `${' '.repeat(gutter.length)} | ${' '.repeat(shown(column - 1).length)}^`,
+  ];
+}
+
+function sourceOf({ file, layer }: Omit<Rule, 'text'>, policy: PolicyInput): string | undefined {
+  if (file !== undefined) {
+    try {
+      return readSource(file).text;
+    } catch {
+      return undefined;
+    }
+  }
+  const layers = [policy].flat();
+  // An error in a stack does not say which policy it is in, and another one's line would mislead.
+  const single = layer === undefined && layers.length > 1 ? undefined : layers[layer ?? 0];
+  const inline = single && inlineOf(single);
+  return typeof inline === 'string' ? inline.replace(/^\uFEFF/, '') : undefined;
+}
+
+function inlineOf(policy: SinglePolicy): unknown {
+  if (policy.format === 'sbpl') return policy.sbpl_source;
+  if (policy.format === 'landlock') return policy.config;
+  return policy.format === 'seccomp' ? policy.profile : undefined;
+}

@@ -1,0 +1,164 @@
+import { describePlace } from '../../policy/errors.js';
+import type { LintFinding, Rule } from '../../policy/policy.js';
+import { describeErrno } from '../../report/errno.js';
+import { describeProbe, describeRule, describeRulePlace, describeVerdict } from '../../report/format.js';
+import { printable, printableLines } from '../../report/terminal.js';
+import type { Report, StepReport } from '../../report/types.js';
+import { lint } from '../../run/predict.js';
+import { shorten } from '../../specimen/issues.js';
+import type { PolicyInput, Specimen } from '../../specimen/types.js';
+import { adviceOnRun, adviceOnStep } from './advice.js';
+import { excerpt } from './excerpt.js';
+
+const MOST_EXPLAINED = 5;
+const MOST_LISTED = 10;
+const MOST_NOTES = 3;
+const MOST_OUTPUT_LINES = 12;
+const LONGEST_TEXT = 600;
+const INDENT = ' '.repeat(13);
+
+type Field = readonly [label: string, text: string | null | undefined | false];
+
+/** Why a report did not pass, in the manner of a compiler's error. Its length is bounded. */
+export function explainFailure(report: Report, specimen: Specimen): string {
+  const paragraphs =
+    report.normalized_outcome === 'ok' ? explainSteps(report, specimen.policy) : explainRun(report, specimen);
+  return paragraphs
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join('\n'))
+    .join('\n\n');
+}
+
+function explainRun(report: Exclude<Report, { normalized_outcome: 'ok' }>, specimen: Specimen): string[][] {
+  const underway = report.runner_subprocess?.ordering.proceed_observed;
+  const stopped = underway && report.steps.find((step) => step.reason === 'not_run');
+  return [
+    [`the run failed with ${report.normalized_outcome}, which proves nothing about the policy`],
+    [
+      `  ${printableLines(shorten(report.error, 10_000), '  ')}`,
+      ...(report.normalized_outcome === 'bad_policy' ? frame(report, specimen.policy) : []),
+      ...fields([
+        ['stopped at', stopped && describeProbe(stopped.attempt)],
+        ['try', adviceOnRun(report)],
+      ]),
+    ],
+  ];
+}
+
+function explainSteps(report: Report, policy: PolicyInput): string[][] {
+  const expected = report.steps.filter((step) => step.met !== null);
+  const unmet = expected.filter((step) => !step.met);
+  const rest = unmet.slice(MOST_EXPLAINED);
+  const listed = rest
+    .slice(0, MOST_LISTED)
+    .map((step) => `✗ ${line(title(step))}: expected ${step.expect}, ${summary(step, report)}`);
+  if (rest.length > MOST_LISTED) listed.push(`… and ${rest.length - MOST_LISTED} more`);
+  return [
+    [`${unmet.length} of ${expected.length} expectations not met, ${basis(report)}`],
+    ...unmet.slice(0, MOST_EXPLAINED).map((step) => explainStep(step, report, policy)),
+    listed,
+    notes(report, policy),
+  ];
+}
+
+function basis({ evidence, enforcement }: Report): string {
+  if (evidence === 'prediction') return 'by prediction alone';
+  if (enforcement.lowered) return `under SBPL lowered to ${enforcement.backend} (no evidence about Seatbelt)`;
+  return `under ${enforcement.backend === 'command' ? 'the launcher' : enforcement.backend}`;
+}
+
+function title({ step_id, attempt }: StepReport): string {
+  return describeProbe(attempt) + (/^step-\d+\+*$/.test(step_id) ? '' : `  (${step_id})`);
+}
+
+function summary(step: StepReport, { evidence }: Report): string {
+  return evidence === 'kernel' ? `observed ${describeVerdict(step)}` : `predicted ${prediction(step)}`;
+}
+
+function prediction({ sandbox_check: { outcome } }: StepReport): string {
+  return outcome === 'allow' || outcome === 'deny' ? outcome : 'nothing';
+}
+
+function explainStep(step: StepReport, report: Report, policy: PolicyInput): string[] {
+  const { attempt, sandbox_check: check } = step;
+  const attempted = report.evidence === 'kernel';
+  const resolved = check.path_diagnostics?.realpath_resolved ?? attempt.observed_path;
+  const exit = step.expect === 'allow' && attempt.expected_exit_code !== undefined;
+  // The rule behind a prediction that agrees with the author did not cause the failure.
+  const rule = check.outcome !== step.expect || step.mismatch ? check.rule : null;
+  return [
+    `✗ ${line(title(step))}`,
+    ...fields([
+      ['expected', `${step.expect}${exit ? ` (exit ${attempt.expected_exit_code})` : ''}`],
+      ['observed', attempted && describeVerdict(step)],
+      ['error', step.verdict === 'inconclusive' && !!attempt.errno && describeErrno(attempt.errno)],
+      ['predicted', (!attempted || check.rule !== null) && prediction(step)],
+      ['because', attempted || step.reason === 'unsupported' ? step.message : check.error],
+      ['resolves', resolved !== attempt.requested_path && resolved !== null && `to ${resolved}`],
+    ]),
+    ...output('stdout', attempt.stdout),
+    ...output('stderr', attempt.stderr),
+    ...(rule ? explainRule(rule, policy) : []),
+    ...fields([['try', adviceOnStep(step, report)]]),
+  ];
+}
+
+function explainRule(rule: Rule, policy: PolicyInput): string[] {
+  const source = frame(rule, policy);
+  if (source.length === 0) return fields([['rule', describeRule(rule, 300)]]);
+  const text = describeRule({ text: rule.text }, 300);
+  return [
+    ...fields([
+      ['rule', !source[0]?.includes(text) && text],
+      [source[0]?.includes(text) ? 'rule at' : 'at', describeRulePlace(rule)],
+    ]),
+    ...source,
+  ];
+}
+
+function frame(place: Omit<Rule, 'text'>, policy: PolicyInput): string[] {
+  return excerpt(place, policy).map((text) => `    ${text}`);
+}
+
+/** What bears on the whole run. A rule that was dropped or shadowed is often the real cause. */
+function notes(report: Report, policy: PolicyInput): string[] {
+  const findings = findingsOn(policy).sort((a, b) => a.severity.localeCompare(b.severity));
+  const warnings = report.warnings.filter((text) => !findings.some(({ message }) => text.endsWith(message)));
+  const hidden = Math.max(0, findings.length - MOST_NOTES) + Math.max(0, warnings.length - MOST_NOTES);
+  return [
+    ...findings
+      .slice(0, MOST_NOTES)
+      .flatMap(({ code, rule, message, fix }) => [
+        `lint ${code}: ${line([describePlace(rule), message].filter(Boolean).join(': '))}`,
+        ...fields([['fix', fix]]),
+      ]),
+    ...warnings.slice(0, MOST_NOTES).map((warning) => `warning: ${line(warning)}`),
+    ...(hidden ? [`… and ${hidden} more findings and warnings`] : []),
+    ...output('launcher', report.runner_subprocess?.stderr),
+  ];
+}
+
+function findingsOn(policy: PolicyInput): LintFinding[] {
+  try {
+    return lint(policy);
+  } catch {
+    // The policy's file may have gone since the run, and the failure must still be explained.
+    return [];
+  }
+}
+
+function fields(rows: readonly Field[]): string[] {
+  return rows.flatMap(([label, text]) => (text ? `  ${label}`.padEnd(INDENT.length) + line(text) : []));
+}
+
+/** The end of what a program printed, which is where it says why it failed. */
+function output(label: string, text: string | undefined): string[] {
+  if (!text?.trim()) return [];
+  const lines = text.trimEnd().split(/\r?\n/);
+  const shown = lines.length > MOST_OUTPUT_LINES ? ['…', ...lines.slice(-MOST_OUTPUT_LINES)] : lines;
+  return shown.map((each, index) => (index ? INDENT : `  ${label}`.padEnd(INDENT.length)) + line(each));
+}
+
+function line(text: string): string {
+  return printable(shorten(text, LONGEST_TEXT));
+}

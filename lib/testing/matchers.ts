@@ -1,0 +1,128 @@
+import { witness } from '../run/witness.js';
+import { RequestError } from '../specimen/request-error.js';
+import { suggest } from '../specimen/suggest.js';
+import type { Expectation, PolicyInput, Specimen, Step, WitnessOptions } from '../specimen/types.js';
+import { explainFailure } from './failure/explain.js';
+
+/** The options of `toAllow` and `toDeny`: those of `witness`, and a specimen's `mutable` and `runner`. */
+export interface MatcherOptions extends WitnessOptions, Pick<Specimen, 'mutable' | 'runner'> {}
+
+/** The matchers that `policywitness/vitest` and `policywitness/jest` add to `expect(policy)`. */
+export interface PolicyMatchers {
+  /**
+   * Passes if every probe is allowed; under `.not`, if every probe is denied or masked.
+   * An inconclusive step or a failed run fails either way. Await it.
+   */
+  toAllow(probes: Step | readonly Step[], options?: MatcherOptions): Promise<void>;
+  /**
+   * Passes if every probe is denied or masked; under `.not`, if every probe is allowed.
+   * An inconclusive step or a failed run fails either way. Await it.
+   */
+  toDeny(probes: Step | readonly Step[], options?: MatcherOptions): Promise<void>;
+}
+
+interface Context {
+  readonly isNot?: boolean | undefined;
+  readonly promise?: string | undefined;
+}
+
+interface Result {
+  readonly pass: boolean;
+  message(): string;
+}
+
+type Matcher<State> = (this: State, policy: unknown, ...args: unknown[]) => Promise<Result>;
+
+/** Tells the test runner that an assertion has begun, and gives the function to call when it is over. */
+export type Watch<State> = (state: State) => (() => void) | undefined;
+
+export const NOT_AWAITED =
+  'The test ended while toAllow or toDeny was still running. Write `await expect(policy).toDeny(...)`.';
+
+const OPTIONS: readonly (keyof MatcherOptions)[] = ['mutable', 'runner', 'timeoutMs', 'signal', 'evidence'];
+
+/** An asymmetric matcher reads `pass` off the promise, and `expect.not` would take `undefined` for a match. */
+const NOT_ASYMMETRIC: PropertyDescriptor = {
+  get() {
+    throw new TypeError('toAllow and toDeny are asynchronous, so they cannot be used as asymmetric matchers');
+  },
+};
+
+/** The argument of `expect.extend`, which has the same shape in Vitest and Jest. */
+export function createMatchers<State extends Context>(
+  watch: Watch<State>,
+): Record<keyof PolicyMatchers, Matcher<State>> {
+  const matcher = (name: keyof PolicyMatchers): Matcher<State> =>
+    function (policy, ...args) {
+      return Object.defineProperty(match(name, this, policy, args, watch(this)), 'pass', NOT_ASYMMETRIC);
+    };
+  return { toAllow: matcher('toAllow'), toDeny: matcher('toDeny') };
+}
+
+async function match(
+  name: keyof PolicyMatchers,
+  { isNot = false, promise }: Context,
+  policy: unknown,
+  args: readonly unknown[],
+  done: (() => void) | undefined,
+): Promise<Result> {
+  const call = `expect(policy)${promise ? `.${promise}` : ''}${isNot ? '.not' : ''}.${name}(probes)`;
+  try {
+    // `.not` asks for the opposite verdict on every probe. Inverting the result would pass on a failed run.
+    const wanted = (name === 'toAllow') !== isNot ? 'allow' : 'deny';
+    const { mutable, runner, ...options } = optionsOf(args);
+    const specimen = { policy: policyOf(policy), probe_plan: planOf(args[0], wanted), mutable, runner };
+    const report = await witness(specimen, options);
+    return { pass: report.passed !== isNot, message: () => `${call}: ${explainFailure(report, specimen)}` };
+  } catch (error) {
+    throw error instanceof RequestError ? new TypeError(`${call}: ${error.message}`) : error;
+  } finally {
+    done?.();
+  }
+}
+
+function policyOf(received: unknown): PolicyInput {
+  if (isObject(received) && 'then' in received) {
+    throw new RequestError(['policy'], 'is a promise; await it, or use .resolves');
+  }
+  if (isObject(received) && 'probe_plan' in received) {
+    throw new RequestError(['policy'], 'is a whole specimen; pass its policy, or use assertPolicy');
+  }
+  return received as PolicyInput;
+}
+
+function planOf(probes: unknown, wanted: Expectation): Step[] {
+  const list: readonly unknown[] = Array.isArray(probes) ? probes : [probes];
+  if (list.length === 0) throw new RequestError(['probes'], 'the list is empty, so nothing would be tested');
+  return Array.from(list, (step, index) => {
+    if (!isObject(step) || !('attempt' in step)) {
+      throw new RequestError(
+        ['probes', index],
+        'is not a probe; build one with probe.read(path) or the like',
+      );
+    }
+    if ('expect' in step && step.expect !== undefined && step.expect !== wanted) {
+      const reason = `is ${JSON.stringify(step.expect)}, but this assertion expects "${wanted}"`;
+      throw new RequestError(['probes', index, 'expect'], reason);
+    }
+    return { ...(step as Step), expect: wanted };
+  });
+}
+
+function optionsOf(args: readonly unknown[]): MatcherOptions {
+  const [, options = {}] = args;
+  if (args.length > 2 || (isObject(options) && 'attempt' in options)) {
+    throw new RequestError(['probes'], 'several probes must be given as one array');
+  }
+  if (!isObject(options)) throw new RequestError(['options'], 'must be an object');
+  for (const key in options) {
+    if ((OPTIONS as readonly string[]).includes(key)) continue;
+    const hint = suggest(key, OPTIONS) || ` (expected ${OPTIONS.join(', ')})`;
+    throw new RequestError(['options', key], `unknown option${hint}`);
+  }
+  return options;
+}
+
+function isObject(value: unknown): value is object {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

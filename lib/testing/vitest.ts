@@ -1,0 +1,32 @@
+/**
+ * Importing this adds `toAllow` and `toDeny` to Vitest's `expect`, with their types.
+ *
+ * @module policywitness/vitest
+ */
+import { expect, type MatcherState } from 'vitest';
+import { createMatchers, NOT_AWAITED, type PolicyMatchers } from './matchers.js';
+
+export type { MatcherOptions, PolicyMatchers } from './matchers.js';
+
+declare module 'vitest' {
+  interface Assertion extends PolicyMatchers {}
+}
+
+const running = new WeakMap<object, { count: number }>();
+
+expect.extend(createMatchers(failIfNotAwaited));
+
+function failIfNotAwaited({ task }: MatcherState): (() => void) | undefined {
+  // Among concurrent tests, the global `expect` cannot tell which one is calling.
+  if (!task || task.concurrent) return undefined;
+  const assertions = running.get(task) ?? { count: 0 };
+  if (!running.has(task)) {
+    running.set(task, assertions);
+    task.context.onTestFinished(() => {
+      running.delete(task);
+      if (assertions.count > 0) throw new Error(NOT_AWAITED);
+    });
+  }
+  assertions.count++;
+  return () => void assertions.count--;
+}

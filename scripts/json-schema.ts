@@ -1,0 +1,57 @@
+// Writes the JSON Schema for specimens: to dist/, or to the path that is given.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import {
+  type JsonSchema,
+  type OverrideActionContext,
+  type OverrideSchemaContext,
+  toJsonSchema,
+} from '@valibot/to-json-schema';
+import type * as v from 'valibot';
+import { ATTEMPTS } from '../lib/specimen/attempts.js';
+import { specimenSchema } from '../lib/specimen/schema.js';
+
+const file = process.argv[2] ?? fileURLToPath(new URL('../dist/specimen.schema.json', import.meta.url));
+const config = { overrideSchema, overrideAction };
+const schema = { title: 'policywitness specimen', ...toJsonSchema(specimenSchema, config) };
+mkdirSync(dirname(file), { recursive: true });
+writeFileSync(file, `${JSON.stringify(schema, null, 2)}\n`);
+
+function overrideSchema({ valibotSchema, jsonSchema }: OverrideSchemaContext): JsonSchema | undefined {
+  switch (valibotSchema.type) {
+    case 'lazy': {
+      // None of these recurs. Each picks a schema by its input, and the general one when there is none.
+      const general = (valibotSchema as v.LazySchema<v.GenericSchema>).getter(undefined);
+      const { $schema: _, ...inlined } = toJsonSchema(general, config);
+      return inlined;
+    }
+    case 'custom':
+      // A document is any object. The other kind is a function, which JSON cannot hold.
+      return (valibotSchema as v.CustomSchema<unknown, undefined>).check({})
+        ? { type: 'object' }
+        : { not: {} };
+    default:
+      return jsonSchema.properties?.target ? withAttemptNames(jsonSchema) : undefined;
+  }
+}
+
+/** A schema has room for one pattern, and a pipe may have several. */
+function overrideAction({
+  valibotAction,
+  jsonSchema,
+  errors,
+}: OverrideActionContext): JsonSchema | undefined {
+  if (valibotAction.type !== 'regex' || !errors) return undefined;
+  const { source } = (valibotAction as v.RegexAction<string, undefined>).requirement;
+  return { ...jsonSchema, allOf: [...(jsonSchema.allOf ?? []), { pattern: source }] };
+}
+
+/** Editors offer examples as completions. An enum would be wrong: an unknown kind spoils only its step. */
+function withAttemptNames(attempt: JsonSchema): JsonSchema {
+  const names = (key: 'kind' | 'action'): JsonSchema => ({
+    type: 'string',
+    examples: [...new Set(Object.values(ATTEMPTS).map((row) => row[key]))],
+  });
+  return { ...attempt, properties: { ...attempt.properties, kind: names('kind'), action: names('action') } };
+}
