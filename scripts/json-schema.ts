@@ -13,19 +13,25 @@ import { ATTEMPTS } from '../lib/specimen/attempts.js';
 import { specimenSchema } from '../lib/specimen/schema.js';
 
 const file = process.argv[2] ?? fileURLToPath(new URL('../dist/specimen.schema.json', import.meta.url));
-const config = { overrideSchema, overrideAction };
-const schema = { title: 'policywitness specimen', ...toJsonSchema(specimenSchema, config) };
+const schema = {
+  $schema: 'http://json-schema.org/draft-07/schema#',
+  title: 'policywitness specimen',
+  ...convert(specimenSchema),
+};
 mkdirSync(dirname(file), { recursive: true });
 writeFileSync(file, `${JSON.stringify(schema, null, 2)}\n`);
 
+/** Every lazy schema is inlined, so the definitions that the converter makes for them go unused. */
+function convert(source: v.GenericSchema): JsonSchema {
+  const { $schema, $defs, ...converted } = toJsonSchema(source, { overrideSchema, overrideAction });
+  return converted;
+}
+
 function overrideSchema({ valibotSchema, jsonSchema }: OverrideSchemaContext): JsonSchema | undefined {
   switch (valibotSchema.type) {
-    case 'lazy': {
+    case 'lazy':
       // None of these recurs. Each picks a schema by its input, and the general one when there is none.
-      const general = (valibotSchema as v.LazySchema<v.GenericSchema>).getter(undefined);
-      const { $schema: _, ...inlined } = toJsonSchema(general, config);
-      return inlined;
-    }
+      return convert((valibotSchema as v.LazySchema<v.GenericSchema>).getter(undefined));
     case 'custom':
       // A document is any object. The other kind is a function, which JSON cannot hold.
       return (valibotSchema as v.CustomSchema<unknown, undefined>).check({})
