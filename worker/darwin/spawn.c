@@ -23,8 +23,8 @@ static int add_descriptor(posix_spawn_file_actions_t *actions, const struct prog
 
 // Gives 0 or an errno.
 static int spawn(const struct program *program, const char *path, short flags, pid_t *pid) {
-  posix_spawnattr_t attributes = NULL;
-  posix_spawn_file_actions_t actions = NULL;
+  posix_spawnattr_t attributes = {0};
+  posix_spawn_file_actions_t actions = {0};
   int copies[PROGRAM_DESCRIPTORS] = {-1, -1, -1, -1, -1};
   sigset_t none;
   sigemptyset(&none);
@@ -44,8 +44,9 @@ static int spawn(const struct program *program, const char *path, short flags, p
   for (int i = 0; i < PROGRAM_DESCRIPTORS; i++) {
     if (copies[i] >= 0) close(copies[i]);
   }
-  if (actions) posix_spawn_file_actions_destroy(&actions);
-  if (attributes) posix_spawnattr_destroy(&attributes);
+  // Both take an object that was never set up.
+  posix_spawn_file_actions_destroy(&actions);
+  posix_spawnattr_destroy(&attributes);
   return error;
 }
 
