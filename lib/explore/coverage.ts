@@ -1,0 +1,48 @@
+import type { Disk } from '../policy/disk.js';
+import type { StepReport } from '../report/types.js';
+import { observedOf } from './causes.js';
+import type { Demand, Obligation } from './requirements.js';
+import { changes, isWithin, type Trial } from './trial.js';
+import type { Coverage, FileAction } from './types.js';
+
+/** Counts the conclusive probes of each requirement. */
+export class Tally {
+  readonly #counts = new Map<Demand, number>();
+  readonly #tested = new Set<string>();
+  readonly #excuses = new Map<string, string>();
+
+  note({ access }: Trial, obligation: Obligation | undefined, steps: readonly StepReport[]): void {
+    const conclusive = observedOf(steps.at(-1)) !== undefined;
+    for (const demand of obligation?.demands ?? []) {
+      const key = `${demand.name} ${access.action}`;
+      const { reason, message } = steps.at(-1) as StepReport;
+      if (conclusive) {
+        this.#counts.set(demand, (this.#counts.get(demand) ?? 0) + 1);
+        this.#tested.add(key);
+      } else if (!this.#excuses.has(key)) this.#excuses.set(key, `${reason}: ${message}`);
+    }
+  }
+
+  /** Whether a trial could be the first conclusive probe of one of a requirement's actions. */
+  wants({ access }: Trial, obligation: Obligation | undefined): boolean {
+    return obligation?.demands.some(({ name }) => !this.#tested.has(`${name} ${access.action}`)) ?? false;
+  }
+
+  coverageOf(demand: Demand, disk: Disk, mutable: readonly string[]): Coverage {
+    const { name, target, base, actions } = demand;
+    const untestedActions = actions.filter((action) => !this.#tested.has(`${name} ${action}`));
+    const excuseFor = (action: FileAction): string => {
+      const reachable = mutable.some((tree) => isWithin(base, tree) || isWithin(tree, base));
+      if (changes({ action, path: base, to: base }) && !reachable) return 'it is not beneath mutable';
+      if (!disk.locate(base).entry) return `${base} does not exist`;
+      return this.#excuses.get(`${name} ${action}`) ?? 'nothing that it covers was probed in that way';
+    };
+    return {
+      requirement: name,
+      target,
+      conclusive: this.#counts.get(demand) ?? 0,
+      untestedActions,
+      reason: [...new Set(untestedActions.map(excuseFor))].join('; ') || null,
+    };
+  }
+}

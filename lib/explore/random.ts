@@ -1,0 +1,112 @@
+import fc from 'fast-check';
+import { type Entry, join } from '../policy/disk.js';
+import { ancestorsOf } from '../policy/sbpl/paths.js';
+import { escapesOf, type Secret } from './escapes.js';
+import { alterationsOf, crossings, looksAt, scratchTrials } from './file-trials.js';
+import type { Survey } from './survey.js';
+import { isWithin, single, type Trial } from './trial.js';
+
+/** `fc.constantFrom` takes its choices as arguments, of which there cannot be this many. */
+export function oneFrom<Item>(items: readonly Item[]): fc.Arbitrary<Item> {
+  return fc.nat(items.length - 1).map((index) => items[index] as Item);
+}
+
+/** Ways to write a resolved path: with `.`, `..` and doubled slashes, and through the links that lead into it. */
+export function spellings(survey: Survey, paths: readonly string[]): fc.Arbitrary<string> {
+  const linksTo = new Map<string, string[]>();
+  for (const { path, type } of survey.entries.values()) {
+    const target = type === 'symlink' ? survey.disk.locate(path).entry?.path : undefined;
+    if (target) linksTo.set(target, [...(linksTo.get(target) ?? []).slice(0, 7), path]);
+  }
+  return fc
+    .tuple(oneFrom(paths), fc.nat(), fc.array(fc.nat(7), { maxLength: 4 }))
+    .map(([path, choice, twists]) => {
+      const aliases = [path, ...ancestorsOf(path)].flatMap((above) =>
+        (linksTo.get(above) ?? []).map((link) =>
+          above === '/' ? link + path : link + path.slice(above.length),
+        ),
+      );
+      return twisted([path, ...aliases][choice % (aliases.length + 1)] as string, twists, survey);
+    });
+}
+
+/** Each twist applies to one slash, from the last one back. */
+function twisted(path: string, twists: readonly number[], survey: Survey): string {
+  const names = path.split('/').slice(1);
+  let spelt = '';
+  let plain = '/';
+  names.forEach((name, index) => {
+    const twist = twists[names.length - 1 - index];
+    const directory = survey.disk.locate(plain).entry;
+    // `..` applies to where a link leads, so the way back in is by the real directory's name.
+    const back = directory?.parent && `/../${directory.path.slice(directory.path.lastIndexOf('/') + 1)}/`;
+    spelt += (twist === 5 ? '//' : twist === 6 ? '/./' : (twist === 7 && back) || '/') + name;
+    plain = join(plain, name);
+  });
+  return spelt;
+}
+
+const WORDS = fc.oneof(fc.bigInt(0n, 64n), fc.bigInt(0n, 2n ** 64n - 1n));
+
+/** System trials, and system calls with one argument or several changed. */
+export function systemVariations(trials: readonly Trial[]): fc.Arbitrary<Trial> {
+  const edits = fc.array(fc.tuple(fc.nat(5), WORDS), { maxLength: 3 });
+  return fc.tuple(oneFrom(trials), edits).map(([trial, changed]) => {
+    const { access } = trial;
+    if (access.action !== 'syscall') return trial;
+    return single({
+      ...access,
+      args: changed.reduce((args, [index, value]) => args.with(index, value), access.args),
+    });
+  });
+}
+
+/** What random trials are drawn from. */
+export interface Ground {
+  readonly survey: Survey;
+  /** The trees whose entries are used. What lies elsewhere is not the caller's, and may come and go. */
+  readonly roots: readonly string[];
+  readonly mutable: readonly string[];
+  readonly system: readonly Trial[];
+  readonly secrets: readonly Secret[];
+}
+
+export function entriesWithin(survey: Survey, trees: readonly string[]): Entry[] {
+  return [...survey.entries.values()].filter(({ path }) => trees.some((tree) => isWithin(path, tree)));
+}
+
+/** Any trial on this ground. Not every one is harmless. */
+export function randomTrials({ survey, roots, mutable, system, secrets }: Ground): fc.Arbitrary<Trial> {
+  const paths = [...entriesWithin(survey, roots).map(({ path }) => path), '/'];
+  const changeable = entriesWithin(survey, mutable);
+  const directories = changeable.filter(({ type }) => type === 'directory').map(({ path }) => path);
+  const choices = [
+    { weight: 12, arbitrary: anyOf(spellings(survey, paths).map((path) => looksAt(path, survey))) },
+    {
+      weight: system.some(({ access }) => access.action === 'syscall') ? 12 : 1,
+      arbitrary: systemVariations(system),
+    },
+  ];
+  if (directories.length) {
+    const directory = oneFrom(directories);
+    const changing = [
+      directory.map(scratchTrials),
+      fc.tuple(directory, directory).map(([from, to]) => crossings(from, to)),
+      oneFrom(changeable).map(alterationsOf),
+    ];
+    if (secrets.length) {
+      changing.push(
+        fc.tuple(oneFrom(secrets), directory).map(([secret, to]) => escapesOf(secret, to, mutable)),
+      );
+    }
+    choices.push({
+      weight: 3,
+      arbitrary: anyOf(fc.oneof(...changing).filter((trials) => trials.length > 0)),
+    });
+  }
+  return fc.oneof(...choices);
+}
+
+export function anyOf<Item>(lists: fc.Arbitrary<readonly Item[]>): fc.Arbitrary<Item> {
+  return fc.tuple(lists, fc.nat()).map(([items, choice]) => items[choice % items.length] as Item);
+}
