@@ -1,16 +1,14 @@
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { defineConfig, type Options } from 'tsup';
 import { noticeOf } from './scripts/bundle/notices.js';
+import { requireChunks } from './scripts/bundle/require-chunks.js';
 
-const present = (entries: Record<string, string>) =>
-  Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file)));
-
-const LIBRARIES = present({
+const LIBRARIES = {
   index: 'lib/index.ts',
   vitest: 'lib/testing/vitest.ts',
   jest: 'lib/testing/jest.ts',
   fuzz: 'lib/explore/index.ts',
-});
+};
 
 const shared: Options = { target: 'node20', removeNodeProtocol: false };
 
@@ -29,8 +27,8 @@ const core: Options = {
 rmSync('dist', { recursive: true, force: true });
 
 export default defineConfig([
-  { ...core, format: 'esm', entry: { ...LIBRARIES, ...present({ cli: 'lib/cli/main.ts' }) } },
-  { ...core, format: 'cjs', entry: LIBRARIES },
+  { ...core, format: 'esm', entry: { ...LIBRARIES, cli: 'lib/cli/main.ts' } },
+  { ...core, format: 'cjs', entry: LIBRARIES, plugins: [requireChunks] },
   { ...shared, format: ['esm', 'cjs'], entry: LIBRARIES, dts: { only: true } },
   {
     ...shared,
