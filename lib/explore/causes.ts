@@ -22,3 +22,12 @@ export function observedOf(step: StepReport | undefined): Expectation | undefine
   if (!step || step.verdict === 'inconclusive') return undefined;
   return step.verdict === 'allowed' ? 'allow' : 'deny';
 }
+
+/** The same for a trial. After a setup that did not happen on the host, its probe was about something else. */
+export function outcomeOf(steps: readonly StepReport[]): Expectation | undefined {
+  return steps.slice(0, -1).every(happened) ? observedOf(steps.at(-1)) : undefined;
+}
+
+export function happened({ verdict, reason, attempt }: StepReport): boolean {
+  return verdict === 'allowed' || (reason === 'not_enforceable' && attempt.outcome === 'ok');
+}

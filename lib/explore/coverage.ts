@@ -1,6 +1,7 @@
 import type { Disk } from '../policy/disk.js';
+import { describeProbe, describeVerdict } from '../report/format.js';
 import type { StepReport } from '../report/types.js';
-import { observedOf } from './causes.js';
+import { happened, outcomeOf } from './causes.js';
 import type { Demand, Obligation } from './requirements.js';
 import { changes, isWithin, type Trial } from './trial.js';
 import type { Coverage, FileAction } from './types.js';
@@ -12,14 +13,13 @@ export class Tally {
   readonly #excuses = new Map<string, string>();
 
   note({ access }: Trial, obligation: Obligation | undefined, steps: readonly StepReport[]): void {
-    const conclusive = observedOf(steps.at(-1)) !== undefined;
+    const conclusive = outcomeOf(steps) !== undefined;
     for (const demand of obligation?.demands ?? []) {
       const key = `${demand.name} ${access.action}`;
-      const { reason, message } = steps.at(-1) as StepReport;
       if (conclusive) {
         this.#counts.set(demand, (this.#counts.get(demand) ?? 0) + 1);
         this.#tested.add(key);
-      } else if (!this.#excuses.has(key)) this.#excuses.set(key, `${reason}: ${message}`);
+      } else if (!this.#excuses.has(key)) this.#excuses.set(key, excuseOf(steps));
     }
   }
 
@@ -45,4 +45,11 @@ export class Tally {
       reason: [...new Set(untestedActions.map(excuseFor))].join('; ') || null,
     };
   }
+}
+
+function excuseOf(steps: readonly StepReport[]): string {
+  const stop = steps.slice(0, -1).find((step) => !happened(step));
+  if (stop) return `it needs ${describeProbe(stop.attempt)} first, which was ${describeVerdict(stop)}`;
+  const { reason, message } = steps.at(-1) as StepReport;
+  return `${reason}: ${message}`;
 }

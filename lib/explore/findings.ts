@@ -2,7 +2,7 @@ import { describeProbe } from '../report/format.js';
 import type { StepReport } from '../report/types.js';
 import type { Action } from '../specimen/access.js';
 import type { PolicyInput, Specimen } from '../specimen/types.js';
-import { familyOf, observedOf, ruleKey } from './causes.js';
+import { familyOf, outcomeOf, ruleKey } from './causes.js';
 import type { Lab } from './lab.js';
 import type { Obligation } from './requirements.js';
 import { shrink } from './shrink.js';
@@ -95,7 +95,7 @@ export class Findings {
   #symptomsOf(trial: Trial, steps: readonly StepReport[]): Symptom[] {
     const symptoms: Symptom[] = [];
     const last = steps.at(-1);
-    const observed = observedOf(last);
+    const observed = outcomeOf(steps);
     const obligation = observed && this.#campaign.obligationOf(trial);
     if (last && obligation && obligation.expect !== observed) {
       symptoms.push({ kind: 'violation', trial, step: last, obligation });

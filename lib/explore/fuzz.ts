@@ -5,7 +5,7 @@ import type { Stack } from '../policy/stack.js';
 import { loadStack } from '../run/predict.js';
 import { freshWorld } from '../run/world.js';
 import type { PolicyInput } from '../specimen/types.js';
-import { observedOf, ruleKey } from './causes.js';
+import { observedOf, outcomeOf, ruleKey } from './causes.js';
 import { Tally } from './coverage.js';
 import { escapeTrials, secretsOf } from './escapes.js';
 import { fileTrials } from './file-trials.js';
@@ -194,7 +194,7 @@ class Fuzzer implements Campaign {
         const steps = results.get(trial);
         if (!steps) continue;
         this.#runs++;
-        if (observedOf(steps.at(-1))) this.#conclusive++;
+        if (outcomeOf(steps)) this.#conclusive++;
         for (const step of steps.filter(observedOf))
           this.#unusedRules.delete(ruleKey(step.sandbox_check.rule));
         this.#tally.note(trial, this.obligationOf(trial), steps);

@@ -1,0 +1,89 @@
+// Holds the Landlock model and the lowering of SBPL to the kernel, on random trees, policies and probes:
+// npx tsx bench/campaign.ts [probes] [seed]
+import fc from 'fast-check';
+import { Lab } from '../lib/explore/lab.js';
+import { randomTrials } from '../lib/explore/random.js';
+import { Survey } from '../lib/explore/survey.js';
+import { systemTrials } from '../lib/explore/system-trials.js';
+import { accessesOf, stepOf, type Trial } from '../lib/explore/trial.js';
+import type { PolicyInput, StepReport } from '../lib/index.js';
+import { loadStack } from '../lib/run/predict.js';
+import { freshWorld } from '../lib/run/world.js';
+import { Dice } from './explore/dice.js';
+import { randomLandlock, randomSbpl, randomTree } from './explore/random-policies.js';
+
+const PER_POLICY = 1000;
+const SHOWN = 10;
+
+const [wanted = 1_000_000, seed = 1] = process.argv.slice(2).map(Number);
+if (!(wanted > 0) || !Number.isInteger(seed)) throw new TypeError('usage: campaign.ts [probes] [seed]');
+
+const newTotals = () => ({
+  policies: 0,
+  probes: 0,
+  allowed: 0,
+  denied: 0,
+  inconclusive: 0,
+  mismatches: 0,
+  'denied, yet succeeded': 0,
+  'the same by a hard link': 0,
+  'the same for chmod': 0,
+});
+const totals = { landlock: newTotals(), sbpl: newTotals() };
+let faults = 0;
+
+function judge(
+  format: keyof typeof totals,
+  policy: PolicyInput,
+  trial: Trial,
+  step: StepReport,
+  survey: Survey,
+): void {
+  const total = totals[format];
+  total.probes++;
+  total[step.verdict === 'masked' ? 'denied' : step.verdict]++;
+  const escaped = step.attempt.outcome === 'ok' && step.sandbox_check.outcome === 'deny';
+  let excuse: 'the same by a hard link' | 'the same for chmod' | undefined;
+  if (escaped && format === 'sbpl') {
+    // Landlock grants a file by its inode, and does not govern chmod. A report says both, as not_enforceable.
+    const { entry } = survey.disk.locate(step.attempt.requested_path);
+    if (entry && survey.namesOf(entry).length > 1) excuse = 'the same by a hard link';
+    if (step.attempt.requested_action === 'chmod') excuse = 'the same for chmod';
+  }
+  if (escaped) total[excuse ?? 'denied, yet succeeded']++;
+  if (step.mismatch) total.mismatches++;
+  if ((step.mismatch || (escaped && !excuse)) && faults++ < SHOWN) {
+    console.log(JSON.stringify({ policy, probe_plan: accessesOf(trial).map(stepOf), step }));
+  }
+}
+
+const dice = new Dice(seed);
+const start = performance.now();
+for (let round = 0; totals.landlock.probes + totals.sbpl.probes < wanted; round++) {
+  const format = round % 2 ? 'sbpl' : 'landlock';
+  const { tree, paths } = randomTree(dice);
+  using _ = tree;
+  const policy = format === 'sbpl' ? randomSbpl(dice, paths) : randomLandlock(dice, paths);
+  const world = freshWorld();
+  const roots = [tree.root];
+  const survey = new Survey(world.disk, roots, []);
+  const system = systemTrials(loadStack(policy).edges(world), [format]);
+  const lab = new Lab(world.disk, roots);
+  const trials = randomTrials({ survey, roots, mutable: roots, system, secrets: [] });
+  const results = await lab.run(
+    policy,
+    fc.sample(trials, { seed: dice.below(2 ** 31), numRuns: PER_POLICY, unbiased: true }),
+  );
+  totals[format].policies++;
+  for (const [trial, steps] of results) for (const step of steps) judge(format, policy, trial, step, survey);
+}
+
+console.log(`${''.padEnd(26)}${'Landlock'.padStart(12)}${'lowered SBPL'.padStart(14)}`);
+for (const [name, count] of Object.entries(totals.landlock)) {
+  const other = totals.sbpl[name as keyof typeof totals.sbpl];
+  console.log(
+    name.padEnd(26) + count.toLocaleString('en-US').padStart(12) + other.toLocaleString('en-US').padStart(14),
+  );
+}
+console.log(`\n${faults} faults, with seed ${seed}, in ${((performance.now() - start) / 1000).toFixed(0)} s`);
+if (faults > 0) process.exitCode = 1;
