@@ -10,6 +10,8 @@ const COMMANDS: Readonly<Record<CommandName, () => Promise<{ main(args: string[]
   run: () => import('./commands/run.js'),
   predict: () => import('./commands/predict.js'),
   lint: () => import('./commands/lint.js'),
+  diff: () => import('./commands/diff.js'),
+  fuzz: () => import('./commands/fuzz.js'),
   doctor: () => import('./commands/doctor.js'),
 };
 

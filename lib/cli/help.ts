@@ -10,6 +10,10 @@ that holds a policy object, a stack or a specimen.
   --abi N              Landlock: act as a kernel of at most this ABI.
   --capability NAME    seccomp: use these capabilities, not Docker's. Repeatable; '' for none.`;
 
+const EXPLORING = `  --root PATH          Take probes from here, besides what the policy names. Repeatable.
+  --mutable DIR        Probes may change what is beneath it, and every change is undone. Repeatable.
+  --timeout-ms N       A time budget.`;
+
 export const COMMAND_HELP = {
   run: `Usage: policywitness run <specimen.json | -> [options]
 
@@ -37,6 +41,34 @@ ${OUTPUT}
 
 ${POLICY}`,
 
+  diff: `Usage: policywitness diff <before> <after> [options]
+
+Lists probes that two policies answer differently, each confirmed by the kernel where this host can.
+Exits 1 if something is newly allowed.
+
+${EXPLORING}
+  --before-abi N       As --abi, for the first policy alone.
+  --after-abi N        As --abi, for the second policy alone.
+${OUTPUT}
+
+${POLICY}`,
+
+  fuzz: `Usage: policywitness fuzz <policy | -> [options]
+
+Generates probes from a policy's edges and from what is on disk, and reports the holes. Exits 1 unless
+it passed.
+
+  --must-deny WHAT     A path or a glob, and optionally actions: ~/.ssh, '**/.env:read', .git:write,unlink.
+                       The default actions are read and write. Repeatable.
+  --must-allow WHAT    The same, for what must be allowed. Repeatable.
+${EXPLORING}
+  --seed N             Repeat a campaign.
+  --runs N             How many probes or sequences to try.
+  --shard I/N          Run one part of the campaign, such as 1/4.
+${OUTPUT}
+
+${POLICY}`,
+
   doctor: `Usage: policywitness doctor [options]
 
 Says what this host can enforce, and why not the rest.
@@ -53,6 +85,8 @@ Tests sandbox policies (SBPL, Landlock, seccomp, any launcher) against the real 
   run <specimen>         Try a specimen's probes in a real sandbox
   predict <policy>       Answer NDJSON queries from standard input, attempting nothing
   lint <policy>          Find the mistakes that can be seen by reading
+  diff <before> <after>  Show what a change to a policy really allows
+  fuzz <policy>          Search for holes that no probe was written for
   doctor                 Say what this host can enforce
 
   -h, --help             This, or a command's options

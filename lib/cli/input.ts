@@ -34,11 +34,12 @@ export async function readInput(path: string): Promise<Input> {
 /** UTF-8, without a byte-order mark. Anything else is refused, since a misread path names another file. */
 export function decode(bytes: Uint8Array): string {
   try {
-    return utf8.decode(bytes);
+    // No input may hold a NUL, and UTF-16 without a byte-order mark is otherwise valid UTF-8.
+    if (!bytes.includes(0)) return utf8.decode(bytes);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'ERR_ENCODING_INVALID_ENCODED_DATA') throw error;
-    throw new UsageError('not UTF-8 text; if it is UTF-16 or Latin-1, save it as UTF-8');
   }
+  throw new UsageError('not UTF-8 text; if it is UTF-16 or Latin-1, save it as UTF-8');
 }
 
 /** Unlike JSON.parse, this names the line of a fault and refuses a repeated key. @throws PolicyError */

@@ -24,7 +24,10 @@ const FORMAT_OF: Readonly<Record<keyof Settings, SinglePolicy['format']>> = {
 /** Sets each option on every policy of its format. One that fits none is refused. @throws UsageError */
 export function applySettings(policies: readonly SinglePolicy[], settings: Settings): void {
   for (const [option, format] of Object.entries(FORMAT_OF)) {
-    if (option in settings && !policies.some((policy) => policy.format === format)) {
+    if (
+      settings[option as keyof Settings] !== undefined &&
+      !policies.some((policy) => policy.format === format)
+    ) {
       throw new UsageError(`--${option} applies only to a policy of the format ${format}`);
     }
   }

@@ -9,6 +9,8 @@ import { createMatchers, NOT_AWAITED, type PolicyMatchers } from './matchers.js'
 export type { MatcherOptions, PolicyMatchers } from './matchers.js';
 
 declare module 'vitest' {
+  interface Matchers extends PolicyMatchers {}
+  // Vitest before 3.2 has only this one.
   interface Assertion extends PolicyMatchers {}
 }
 

@@ -72,9 +72,11 @@ function adviceOnRule({ expect, sandbox_check: { rule, path_diagnostics } }: Ste
   const where = path_diagnostics ? ' Rules apply to the resolved path.' : '';
   if (rule?.missing?.length) return `Grant ${rule.missing.join(' and ')}.${where}`;
   const written = rule?.line !== undefined || rule?.pointer !== undefined;
-  if (expect === 'allow')
-    return `Add a rule that allows this${written ? ', or narrow that one' : ''}.${where}`;
-  return written
-    ? `Narrow that rule, so that it does not cover this.${where}`
-    : `No rule restricts this. Add one, or stack a policy of a format that governs it.${where}`;
+  if (!written && expect === 'deny') {
+    return 'No rule restricts this. Add one, or stack a policy of a format that governs it.';
+  }
+  if (!written || /^(\(\s*(allow|deny)\s+default|defaultAction)\b/.test(rule.text)) {
+    return `No rule matches, so the default decides. Add one to ${expect} this.${where}`;
+  }
+  return `Narrow that rule, so that it does not cover this.${where}`;
 }

@@ -1,4 +1,3 @@
-import { describePlace } from '../../policy/errors.js';
 import type { LintFinding, Rule } from '../../policy/policy.js';
 import { describeErrno } from '../../report/errno.js';
 import { describeProbe, describeRule, describeRulePlace, describeVerdict } from '../../report/format.js';
@@ -83,6 +82,7 @@ function explainStep(step: StepReport, report: Report, policy: PolicyInput): str
   const { attempt, sandbox_check: check } = step;
   const attempted = report.evidence === 'kernel';
   const resolved = check.path_diagnostics?.realpath_resolved ?? attempt.observed_path;
+  const errno = step.verdict === 'inconclusive' && attempt.errno ? describeErrno(attempt.errno) : '';
   const exit = step.expect === 'allow' && attempt.expected_exit_code !== undefined;
   // The rule behind a prediction that agrees with the author did not cause the failure.
   const rule = check.outcome !== step.expect || step.mismatch ? check.rule : null;
@@ -91,7 +91,7 @@ function explainStep(step: StepReport, report: Report, policy: PolicyInput): str
     ...fields([
       ['expected', `${step.expect}${exit ? ` (exit ${attempt.expected_exit_code})` : ''}`],
       ['observed', attempted && describeVerdict(step)],
-      ['error', step.verdict === 'inconclusive' && !!attempt.errno && describeErrno(attempt.errno)],
+      ['error', !step.message?.includes(errno) && errno],
       ['predicted', (!attempted || check.rule !== null) && prediction(step)],
       ['because', attempted || step.reason === 'unsupported' ? step.message : check.error],
       ['resolves', resolved !== attempt.requested_path && resolved !== null && `to ${resolved}`],
@@ -107,10 +107,11 @@ function explainRule(rule: Rule, policy: PolicyInput): string[] {
   const source = frame(rule, policy);
   if (source.length === 0) return fields([['rule', describeRule(rule, 300)]]);
   const text = describeRule({ text: rule.text }, 300);
+  const quoted = source[0]?.includes(text);
   return [
     ...fields([
-      ['rule', !source[0]?.includes(text) && text],
-      [source[0]?.includes(text) ? 'rule at' : 'at', describeRulePlace(rule)],
+      ['rule', !quoted && text],
+      [quoted ? 'rule at' : 'at', describeRulePlace(rule)],
     ]),
     ...source,
   ];
@@ -122,20 +123,28 @@ function frame(place: Omit<Rule, 'text'>, policy: PolicyInput): string[] {
 
 /** What bears on the whole run. A rule that was dropped or shadowed is often the real cause. */
 function notes(report: Report, policy: PolicyInput): string[] {
-  const findings = findingsOn(policy).sort((a, b) => a.severity.localeCompare(b.severity));
+  const findings = mostTellingFirst(findingsOn(policy));
   const warnings = report.warnings.filter((text) => !findings.some(({ message }) => text.endsWith(message)));
   const hidden = Math.max(0, findings.length - MOST_NOTES) + Math.max(0, warnings.length - MOST_NOTES);
   return [
     ...findings
       .slice(0, MOST_NOTES)
       .flatMap(({ code, rule, message, fix }) => [
-        `lint ${code}: ${line([describePlace(rule), message].filter(Boolean).join(': '))}`,
+        `lint ${code}: ${line([describeRulePlace(rule), message].filter(Boolean).join(': '))}`,
         ...fields([['fix', fix]]),
       ]),
     ...warnings.slice(0, MOST_NOTES).map((warning) => `warning: ${line(warning)}`),
     ...(hidden ? [`… and ${hidden} more findings and warnings`] : []),
     ...output('launcher', report.runner_subprocess?.stderr),
   ];
+}
+
+/** Errors before warnings, and one of each code before the second of any. */
+function mostTellingFirst(findings: readonly LintFinding[]): LintFinding[] {
+  const firsts = new Set(new Map(findings.toReversed().map((finding) => [finding.code, finding])).values());
+  const rank = (finding: LintFinding): number =>
+    (firsts.has(finding) ? 0 : 2) + (finding.severity === 'error' ? 0 : 1);
+  return findings.toSorted((a, b) => rank(a) - rank(b));
 }
 
 function findingsOn(policy: PolicyInput): LintFinding[] {

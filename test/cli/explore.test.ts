@@ -1,0 +1,96 @@
+import { expect, test, vi } from 'vitest';
+import { ALL, landlock, tree, withLandlock } from '../support/policies.js';
+import { descendantsOf } from '../support/processes.js';
+import { snapshot } from '../support/snapshot.js';
+import { cli, finish, readableToml, start } from './cli.js';
+
+const kernelTest = withLandlock();
+
+test('lint exits 1 for an error, and for a warning only with --strict', async () => {
+  const { root: cwd } = tree({
+    'clean.sb': '(version 1)(deny default)',
+    'shadowed.sb': '(version 1)\n(deny file-write* (subpath "/w/p"))\n(allow file-write* (subpath "/w"))',
+    'dead.toml': readableToml('absent'),
+  });
+  expect(await cli(['lint', 'clean.sb', '--strict'], { cwd })).toMatchObject({ status: 0, stdout: '[]\n' });
+  const shadowed = await cli(['lint', 'shadowed.sb', '--table'], { cwd });
+  expect(shadowed.status).toBe(1);
+  expect(shadowed.stdout).toMatch(
+    /^error shadowed-rule: .*\n {2}rule .*shadowed\.sb:2:1\]\n {2}fix .*\n\n1 error, 0 warnings/,
+  );
+  const dead = await cli(['lint', '-'], { cwd, input: readableToml('absent') });
+  expect([dead.status, dead.json()]).toMatchObject([0, [{ code: 'dead-path' }]]);
+  expect((await cli(['lint', 'dead.toml', '--strict'], { cwd })).status).toBe(1);
+});
+
+const project = () =>
+  tree({
+    'my (1)/work/a': 'a',
+    'my (1)/work/.env': 'secret',
+    'my (1)/keys/k': 'k',
+    'my (1)/narrow.toml': readableToml('work'),
+    'my (1)/wide.toml': readableToml('work', 'keys'),
+  }).path('my (1)');
+
+kernelTest('diff exits 1 only when something is newly allowed', async () => {
+  const cwd = project();
+  const widened = await cli(['diff', 'narrow.toml', 'wide.toml', '--root', '.'], { cwd });
+  expect(widened.status).toBe(1);
+  expect(widened.json().changes[0]).toMatchObject({
+    after: 'allow',
+    confirmed: true,
+    probe: { attempt: { target: `${cwd}/keys/k` } },
+  });
+  const narrowed = await cli(['diff', '-', 'narrow.toml', '--table'], {
+    cwd,
+    input: readableToml('work', 'keys'),
+  });
+  expect(narrowed).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining('\n0 newly allowed, '),
+  });
+});
+
+withLandlock(4)('diff compares one policy across ABIs', async () => {
+  const { root: cwd } = tree({
+    'p.json': JSON.stringify({ netPort: [{ allowedAccess: ['connect_tcp'], port: [443] }] }),
+  });
+  const { status, json } = await cli(['diff', 'p.json', 'p.json', '--after-abi', '3'], { cwd });
+  expect([status, json().changes[0].probe.attempt.action]).toEqual([1, 'connect']);
+});
+
+test('a diff that compared nothing does not pass', async () => {
+  const { root: cwd } = tree({ 'p.json': JSON.stringify({ format: 'command', argv: ['false'] }) });
+  expect((await cli(['diff', 'p.json', 'p.json'], { cwd })).status).toBe(2);
+});
+
+kernelTest('fuzz exits 1 for a violation, whose specimen fails when it is run', async () => {
+  const cwd = project();
+  const args = ['--must-allow', 'work/a:read', '--seed', '7', '--runs', '200'];
+  const held = await cli(['fuzz', 'narrow.toml', '--must-deny', 'keys:read', ...args], { cwd });
+  expect([held.status, held.json()]).toMatchObject([0, { passed: true, seed: 7, runs: 200 }]);
+
+  const broken = await cli(['fuzz', 'narrow.toml', '--must-deny', '**/.env:read', ...args], { cwd });
+  const [{ kind, specimen }] = broken.json().findings;
+  expect([broken.status, kind]).toEqual([1, 'violation']);
+  const replay = await cli(['run', '-'], { cwd, input: JSON.stringify(specimen) });
+  expect([replay.status, replay.json().steps.at(-1).verdict]).toEqual([1, 'allowed']);
+});
+
+kernelTest('without actions, --must-deny covers writing too', async () => {
+  const { json } = await cli(['fuzz', 'narrow.toml', '--must-deny', 'keys', '--shard', '1/1'], {
+    cwd: project(),
+  });
+  expect(json().findings.flatMap((finding) => finding.actions)).toContain('write');
+});
+
+kernelTest('an interrupted campaign undoes its changes', async () => {
+  const files = tree({ 'w/a': 'a', 'w/d/b': 'b' });
+  const before = snapshot(files.root);
+  const child = start(['fuzz', '-', '--mutable', files.path('w'), '--runs', '100000000']);
+  child.stdin.end(JSON.stringify(landlock({ [files.path('w')]: ALL })));
+  await vi.waitFor(() => expect(descendantsOf(child.pid)).not.toEqual([]), 30_000);
+  child.kill('SIGINT');
+  expect(await finish(child)).toMatchObject({ signal: 'SIGINT', stderr: '' });
+  expect(snapshot(files.root)).toEqual(before);
+});
