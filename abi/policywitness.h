@@ -16,7 +16,7 @@
 #include <stdint.h>
 
 // A hash of the definitions below, written by `npm run generate`. Parts that differ in it refuse each other.
-#define PW_FINGERPRINT 0xdd35744c
+#define PW_FINGERPRINT 0xcdb8b21b
 #define PW_MAGIC 0x50574954
 #define PW_PREPARED 0x52454459
 
@@ -184,6 +184,7 @@ enum pw_note {
   PW_NOTE_STDOUT_CUT = 32,
   PW_NOTE_STDERR_CUT = 64,
   PW_NOTE_NEW_ENTRY = 128,  // Under a launcher: success means that the worker made the entry.
+  PW_NOTE_RETYPED = 256,    // What is there now makes the attempt another operation than was predicted.
 };
 
 // Bytes of the plan, followed by a NUL that `length` leaves out. A list is NUL-terminated strings end to end.

@@ -9,6 +9,9 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 
 #include <cerrno>
 #include <cstdint>
@@ -133,6 +136,17 @@ void AllowCpuTime(time_t seconds) {
   setitimer(ITIMER_PROF, &timer, nullptr);
 }
 
+// A copy of this process must not outlive it, nor hold its sockets and its servers' leashes open.
+void Detach([[maybe_unused]] pid_t parent, [[maybe_unused]] int kept) {
+#ifdef __linux__
+  constexpr long kCloseRange = 436;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(0);
+  if (kept > 0) syscall(kCloseRange, 0, kept - 1, 0);
+  syscall(kCloseRange, kept + 1, ~0U, 0);
+#endif
+}
+
 // Some overlapping conditions send libseccomp into an endless loop, which no thread could be taken out of. So
 // it runs in a forked process, which also spares its unguarded globals from concurrent use.
 class Compilation : public Napi::AsyncWorker {
@@ -167,8 +181,10 @@ class Compilation : public Napi::AsyncWorker {
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
+    pid_t parent = getpid();
     pid_t child = fork();
     if (child == 0) {
+      Detach(parent, output);
       const rlimit none{0, 0};
       setrlimit(RLIMIT_CORE, &none);
       signal(SIGPROF, SIG_DFL);

@@ -1,6 +1,6 @@
 // Generated from abi/policywitness.h by `npm run generate`. Do not edit.
 
-export const FINGERPRINT = 3711267916;
+export const FINGERPRINT = 3451433499;
 export const MAGIC = 1347897684;
 export const PREPARED = 1380271193;
 export const MAX_STEPS = 100000;
@@ -173,6 +173,7 @@ export const Note = {
   stdoutCut: 32,
   stderrCut: 64,
   newEntry: 128,
+  retyped: 256,
 } as const;
 export type Note = keyof typeof Note;
 

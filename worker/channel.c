@@ -1,6 +1,7 @@
 #include "channel.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -85,6 +86,24 @@ void ring(struct channel *channel) {
   if (channel->streamed) flush(channel);
   // The byte is only a hint, so it may fail: nothing is lost if the server has stopped listening.
   if (channel->bell >= 0 && OWN(write, channel->bell, "", 1) < 0) return;
+}
+
+struct pollfd hangup_of(const struct channel *channel) {
+  return (struct pollfd){channel->streamed ? STDIN_FILENO : -1, 0, 0};
+}
+
+void obey_hangup(const struct pollfd *hangup) {
+  if (!hangup->revents) return;
+  raise_unblocked(SIGKILL);
+  leave(PW_EXIT_HOST_GONE);
+}
+
+void pause_worker(const struct channel *channel, uint32_t duration_ms) {
+  for (int64_t end = now_ms() + duration_ms, left = duration_ms; left > 0; left = end - now_ms()) {
+    struct pollfd hangup = hangup_of(channel);
+    wait_for(&hangup, 1, (int)left);
+    obey_hangup(&hangup);
+  }
 }
 
 static void receive_frame(struct channel *channel) {

@@ -2,6 +2,8 @@
 // output.
 #pragma once
 
+#include <poll.h>
+
 #include "region.h"
 
 struct channel {
@@ -20,5 +22,11 @@ void publish_progress(struct channel *channel);
 void flush(struct channel *channel);
 // Flushes, and wakes the server.
 void ring(struct channel *channel);
+// The server cannot kill a worker that is behind a launcher without killing the launcher, which then could
+// not clean up. So it closes the worker's input, and a worker that waits for anything else must watch this
+// too.
+struct pollfd hangup_of(const struct channel *channel);
+void obey_hangup(const struct pollfd *hangup);
+void pause_worker(const struct channel *channel, uint32_t duration_ms);
 // Returns once a field of the orders is above `floor`. Leaves the process if the server is gone.
 void await_above(struct channel *channel, const uint32_t *field, uint32_t floor);

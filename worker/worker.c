@@ -76,7 +76,7 @@ _Noreturn void work(struct channel *channel) {
   struct layers layers = {.plan = &channel->plan, header->outer_layer_count, header->layer_count};
   if (header->flags & PW_PLAN_FLAG_SET_UMASK && !channel->streamed) umask((mode_t)header->umask);
   if (!prepare_layers(&layers, progress)) give_up(channel);
-  if (header->pre_ready_hang_ms) sleep_ms(header->pre_ready_hang_ms);
+  if (header->pre_ready_hang_ms) pause_worker(channel, header->pre_ready_hang_ms);
   enter(channel, PW_PHASE_READY);
   ring(channel);
 
@@ -89,7 +89,7 @@ _Noreturn void work(struct channel *channel) {
   take_steps(channel);
 
   if (header->post_apply_hang_ms || header->post_apply_kill_signal) ring(channel);
-  if (header->post_apply_hang_ms) sleep_ms(header->post_apply_hang_ms);
+  if (header->post_apply_hang_ms) pause_worker(channel, header->post_apply_hang_ms);
   if (header->post_apply_kill_signal) raise_unblocked((int)header->post_apply_kill_signal);
   enter(channel, PW_PHASE_DONE);
   flush(channel);

@@ -10,11 +10,14 @@ function namesByNumber(table: object): Map<number, string> {
   );
 }
 
+/** A Mach lookup gives these in place of an errno. */
+const BOOTSTRAP_RESULTS = { BOOTSTRAP_NOT_PRIVILEGED: 1100, BOOTSTRAP_UNKNOWN_SERVICE: 1102 };
+
 let errnoNames: Map<number, string> | undefined;
 const descriptions = new Map<number, string>();
 
 export function errnoName(errno: number): string {
-  errnoNames ??= namesByNumber(constants.errno);
+  errnoNames ??= namesByNumber({ ...constants.errno, ...BOOTSTRAP_RESULTS });
   return errnoNames.get(errno) ?? `errno ${errno}`;
 }
 

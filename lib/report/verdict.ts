@@ -142,7 +142,9 @@ function loweringFault(
   if (notes & Note.moved)
     return 'an earlier step changed where the path leads, so the profile was asked about another file';
   const conflicts =
-    verdict === 'denied' ? decision.outcome === 'allow' : decision.outcome === 'deny' && notes & Note.changed;
+    verdict === 'denied'
+      ? decision.outcome === 'allow' || notes & Note.retyped
+      : decision.outcome === 'deny' && notes & Note.changed;
   return conflicts
     ? 'the lowered ruleset did not follow the profile here, since the files changed after it was made'
     : undefined;

@@ -4,6 +4,8 @@ import type { Access } from '../specimen/access.js';
 import type { Draft } from './draft.js';
 import type { Execution } from './execute.js';
 
+const SIGKILL = 9;
+
 /** Puts what the server reports into the draft. */
 export function record(
   draft: Draft,
@@ -66,6 +68,8 @@ function runnerOf({ results, timedOut }: Execution, stepCount: number, launched:
   };
   if (results.number('exitCode') >= 0) runner.exit_code = results.number('exitCode');
   if (results.number('signal')) runner.term_signal = results.number('signal');
+  // A launcher such as bwrap passes its worker's death on as a shell does.
+  if (launched && end === 'stopped' && runner.exit_code === 128 + SIGKILL) runner.term_signal = SIGKILL;
   return launched
     ? { ...runner, stdout: results.text('launcherStdout'), stderr: results.text('launcherStderr') }
     : runner;

@@ -49,7 +49,10 @@ export async function run(
   const worker = named === undefined ? mac && stockWorker : absolute(named);
   const written = model.parts.flatMap((part) => part.layers);
   const layers = written.some((layer) => layer.kind === 'libseccomp')
-    ? await Promise.all(written.map((layer) => (layer.kind === 'libseccomp' ? compileFilter(layer) : layer)))
+    ? await untilAborted(
+        Promise.all(written.map((layer) => (layer.kind === 'libseccomp' ? compileFilter(layer) : layer))),
+        signal,
+      )
     : (written as CompiledLayer[]);
   const launch = launchers.length
     ? await launchInTime(launchers, worker ?? stockWorker, timeoutMs, signal)

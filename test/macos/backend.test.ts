@@ -68,7 +68,7 @@ onMac('what a run adds and starts is gone afterwards', async () => {
   await vi.waitFor(() => expect(() => process.kill(Number(attempt.stdout), 0)).toThrow(/ESRCH/), 20_000);
 });
 
-for (const name of ['SIGUSR1']) {
+for (const name of ['SIGUSR1', 'SIGKILL']) {
   onMac(`a rule that sends ${name} denies, and the plan goes on`, async () => {
     const files = tree({ secret: '', open: '' });
     const policy = denyReading(files.path('secret'), `(with send-signal ${name})`);

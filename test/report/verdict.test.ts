@@ -47,5 +47,6 @@ test('a conflict is a mismatch, in both directions, unless an earlier step chang
 test('a lowered profile is never said to deny what it allows, and a hole in it is not hidden', () => {
   expect(report(refused, 'allow', true)).toBe('not_enforceable');
   expect(report({ ...refused, notes: Note.changed | Note.moved }, 'deny', true)).toBe('not_enforceable');
+  expect(report({ ...refused, notes: Note.changed | Note.retyped }, 'deny', true)).toBe('not_enforceable');
   expect(report({ outcome: 'ok' }, 'deny', true)).toBe('allowed, mismatch');
 });

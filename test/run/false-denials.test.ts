@@ -138,6 +138,15 @@ test('each control sees the state that its attempt saw', async () => {
   ]);
 });
 
+test('under a lowered profile, a create of a name that an earlier step freed is not judged as a write', async () => {
+  const t = tree({ f: '' });
+  const sbpl_source = `(version 1) (allow default) (deny file-write-data (literal "${t.path('f')}"))
+    (deny file-write-create (literal "${t.path('sibling')}"))`;
+  const plan = [probe.write(t.path('f')), probe.unlink(t.path('f')), probe.create(t.path('f'))];
+  const verdicts = await verdictsOf({ format: 'sbpl', sbpl_source }, plan, { mutable: [t.root] });
+  expect(verdicts).toEqual(['denied', 'allowed', 'not_enforceable']);
+});
+
 test('a prediction that an earlier step outdated is no mismatch', async () => {
   const t = tree({ 'open/f': '', closed: {} });
   const policy = landlock({ [t.root]: ['make_sym'], [t.path('open')]: ['read_file'] });

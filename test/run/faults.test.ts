@@ -4,17 +4,11 @@ import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { expect } from 'vitest';
 import { probe, witness } from '../../lib/index.js';
+import { descendantsOf } from '../../scripts/processes.js';
 import { compile, withCompiler } from '../support/native.js';
 import { ALL, allowAll, denyAll, landlock, tree, withLandlock } from '../support/policies.js';
 import { root } from '../support/prerequisites.js';
-import {
-  descendantsOf,
-  isRunning,
-  processesWith,
-  runScript,
-  startScript,
-  uniqueSeconds,
-} from '../support/processes.js';
+import { isRunning, processesWith, runScript, startScript, uniqueSeconds } from '../support/processes.js';
 
 const test = withLandlock(6);
 const quick = { policy: denyAll, probe_plan: [probe.read('/etc/hosts', { expect: 'deny' })] };
@@ -24,19 +18,20 @@ const poll = (read) => expect.poll(read, { timeout: 20_000, interval: 10 });
 function lingering() {
   const t = tree();
   const seconds = uniqueSeconds();
+  const sleepers = () => processesWith(`sleep\0${seconds}`);
   const program = probe.exec('/bin/sh', ['-c', 'setsid sleep $S & exec sleep $S'], {
     env: { S: seconds, PATH: process.env.PATH },
     timeoutMs: 600_000,
   });
   return {
     specimen: { policy: allowAll, probe_plan: [probe.create(t.path('f')), program, ...quick.probe_plan] },
-    underWay: () => poll(() => processesWith(seconds).length).toBe(2),
-    traces: () => [...readdirSync(t.root), ...processesWith(seconds)],
+    underWay: () => poll(() => sleepers().length).toBe(2),
+    traces: () => [...readdirSync(t.root), ...sleepers()],
     /** The keeper, the server and the worker. */
     chain(host = process.pid) {
       const all = descendantsOf(host);
       const above = (child) => all.find(({ pid }) => pid === child.parent);
-      const worker = processesWith(seconds)
+      const worker = sleepers()
         .map(above)
         .find(({ command }) => command.includes('--serve'));
       return { worker, server: above(worker), keeper: above(above(worker)) };

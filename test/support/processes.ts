@@ -1,30 +1,11 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { everyProcess, inspect } from '../../scripts/processes.js';
 import { root } from './prerequisites.js';
 
-function statusOf(pid) {
-  try {
-    const [state, parent] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1).split(' ');
-    return { pid, state, parent: Number(parent), command: readFileSync(`/proc/${pid}/cmdline`, 'utf8') };
-  } catch {
-    return undefined;
-  }
-}
-
-const everyProcess = () =>
-  readdirSync('/proc').flatMap((name) => (Number(name) && statusOf(Number(name))) || []);
-
-export const isRunning = (pid) => ![undefined, 'Z'].includes(statusOf(pid)?.state);
-
-/** Parents before their children. */
-export function descendantsOf(pid, all = everyProcess()) {
-  return all
-    .filter(({ parent }) => parent === pid)
-    .flatMap((child) => [child, ...descendantsOf(child.pid, all)]);
-}
+export const isRunning = (pid) => inspect(pid)?.zombie === false;
 
 /** The processes that have this text on their command line. */
 export const processesWith = (text) => everyProcess().filter(({ command }) => command.includes(text));
@@ -36,13 +17,13 @@ export const uniqueSeconds = () => `600.${process.pid}${process.hrtime.bigint() 
 export function startScript(
   code,
   data = {},
-  { prefix = [], library = join(root, 'dist/index.js'), ...options } = {},
+  { prefix = [], node = process.execPath, library = join(root, 'dist/index.js'), ...options } = {},
 ) {
   const source = `import * as pw from ${JSON.stringify(library)};\nconst data = ${JSON.stringify(data)};\n${code}`;
   const [program, ...args] = [
     ...prefix,
-    process.execPath,
-    '--expose-gc',
+    node,
+
     '--input-type=module',
     '-e',
     source,

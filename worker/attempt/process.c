@@ -72,8 +72,10 @@ static bool read_some(struct capture *capture, struct pw_result *result) {
 // The step ends with the program itself: a daemon that it started may hold the pipes for ever.
 static void watch(struct attempt *attempt, const struct process *process, struct capture captures[2]) {
   struct pw_result *result = attempt->result;
-  struct pollfd watched[3] = {
-      {captures[0].descriptor, POLLIN, 0}, {captures[1].descriptor, POLLIN, 0}, {process->watch, POLLIN, 0}};
+  struct pollfd watched[4] = {{captures[0].descriptor, POLLIN, 0},
+                              {captures[1].descriptor, POLLIN, 0},
+                              {process->watch, POLLIN, 0},
+                              hangup_of(attempt->channel)};
   int64_t deadline = now_ms() + step_of(attempt)->number;
   int status;
   long ended;
@@ -87,7 +89,9 @@ static void watch(struct attempt *attempt, const struct process *process, struct
       deadline = now_ms() + KILL_GRACE_MS;
       continue;
     }
-    wait_for(watched, 3, process->watch < 0 ? POLL_MS : (int)left);
+    wait_for(watched, 4, process->watch < 0 ? POLL_MS : (int)left);
+    if (watched[3].revents) OWN(kill, -process->pid, SIGKILL);
+    obey_hangup(&watched[3]);
     for (int i = 0; i < 2; i++) {
       if (watched[i].revents && !read_some(&captures[i], result)) watched[i].fd = -1;
     }
@@ -102,9 +106,13 @@ static void watch(struct attempt *attempt, const struct process *process, struct
 }
 
 static bool start(struct attempt *attempt, const struct program *program, struct process *process) {
+  // A profile signals the caller of posix_spawn. A filter signals the child, which start_program() reports.
+  bool marked = attempt->plan->header->flags & PW_PLAN_FLAG_POLICY_SIGNALS;
+  if (marked) begin_call(attempt);
   enum pw_outcome outcome = start_program(program, process);
-  conclude(attempt, outcome, process->error);
   attempt->result->signal = process->signal;
+  if (marked) end_call(attempt, outcome == PW_OUTCOME_FAILED ? -1 : 0);
+  conclude(attempt, outcome, process->error);
   attempt->result->child_pid = process->pid;
   return outcome == PW_OUTCOME_OK;
 }

@@ -70,10 +70,7 @@ void drop_spare(void) {
 }
 
 static int take_spare(const struct server *server, struct child *child) {
-  if (spare.process.pid > 0 && waitpid(spare.process.pid, NULL, WNOHANG) != 0) {
-    close_child(&spare);
-    spare.process.pid = 0;
-  }
+  child->waited = spare.process.pid > 0;
   keep_spare(server);
   if (spare.process.pid <= 0) return errno ? errno : EAGAIN;
   child->process = spare.process;

@@ -13,6 +13,7 @@ struct child {
   struct exchange exchange;
   int bell[2];  // We hold the worker's end as well, so that its exit wakes us only once.
   bool streamed;
+  bool waited;  // It was forked before this run began.
   struct stream stream;
   bool rang;
   bool reaped;

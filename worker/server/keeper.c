@@ -9,7 +9,7 @@
 #include "ledger.h"
 #include "server.h"
 
-#define GRACE_MS 1000
+#define GRACE_MS 2000
 
 // A worker that a filter kills would dump core into the user's directory. 1 also stops a dump to a pipe.
 static void forbid_core_dumps(void) {

@@ -12,6 +12,8 @@
 
 #define BATCH 32
 #define EXIT_GRACE_MS 2000
+// For a launcher to remove its own files, once its worker has been told to die.
+#define CLEAN_UP_GRACE_MS 1000
 // A run that is about to end may outlive the keeper by this much.
 #define ORPHAN_GRACE_MS 100
 
@@ -144,12 +146,16 @@ static bool settle_fatal_step(struct run *run) {
   struct pw_run *state = run->state;
   // A launcher passes a death by signal on as a shell does.
   bool by_filter = state->signal == SIGSYS || (run->child.streamed && state->exit_code == 128 + SIGSYS);
+  // A profile may send SIGKILL. So may anyone, so the library also asks the rule before it believes this.
+  bool by_profile = state->signal == SIGKILL && !run->child.killed &&
+                    run->plan->header->flags & PW_PLAN_FLAG_POLICY_SIGNALS;
   uint32_t index = state->settled;
-  if (!by_filter || index >= run->cleared || index >= run->plan->header->step_count ||
+  if (!(by_filter || by_profile) || index >= run->cleared || index >= run->plan->header->step_count ||
       run->child.exchange.progress->in_call != index + 1) {
     return false;
   }
-  struct pw_result result = {.seal = harness_cookie + index, .outcome = PW_OUTCOME_KILLED, .signal = SIGSYS};
+  struct pw_result result = {
+      .seal = harness_cookie + index, .outcome = PW_OUTCOME_KILLED, .signal = by_profile ? SIGKILL : SIGSYS};
   if (!settle_step(run, index, &result)) return false;
   state->settled++;
   state->restarts++;
@@ -170,7 +176,7 @@ static void use_one_worker(struct run *run) {
 
   bool cut_short = run->stopping || state->end != PW_END_RUNNING || run->child.stream.garbled;
   bool finished = phase_of(run) == PW_PHASE_DONE;
-  end_child(&run->child, cut_short ? 0 : EXIT_GRACE_MS);
+  end_child(&run->child, !cut_short ? EXIT_GRACE_MS : run->child.stream.greeted ? CLEAN_UP_GRACE_MS : 0);
   if (starts_processes(run->plan)) state->processes_left |= !end_descendants();
   collect_results(run, UINT32_MAX);
   describe_exit(run);
@@ -179,6 +185,8 @@ static void use_one_worker(struct run *run) {
     state->end = PW_END_DONE;
   } else if (run->stopping) {
     state->end = PW_END_STOPPED;
+  } else if (run->child.waited && state->phase == PW_PHASE_NONE) {
+    // It died while it was idle, which is no fault of this run. The next one is fresh.
   } else if (!settle_fatal_step(run)) {
     state->end = PW_END_WORKER_GONE;
   }

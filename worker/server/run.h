@@ -8,6 +8,7 @@
 struct origin {
   uint64_t lineage;
   uint64_t path_hash;
+  enum pw_type types[2];
 };
 
 struct run {

@@ -132,7 +132,7 @@ withStandIn('a Mach lookup is denied only by 1100, for a service that the contro
     ...Array(3).fill('unexpected_error'),
   ]);
   expect(report.steps[1]).toMatchObject({
-    attempt: { outcome: 'lookup_failed', errno: 1100 },
+    attempt: { outcome: 'lookup_failed', errno: 1100, errno_name: 'BOOTSTRAP_NOT_PRIVILEGED' },
     comparison: { observation_basis: 'bootstrap_permission_result' },
   });
 });
@@ -209,4 +209,31 @@ withStandIn('under a profile that sends none, a signal is no denial', async (mac
       steps: [{ reason: 'not_run', deny_signal: null }],
     });
   }
+});
+
+withStandIn('SIGKILL denies only by the deciding rule, and a fresh worker goes on', async (mac) => {
+  const names = ['denied-sigkill', 'stray-sigkill', 'denied-unforeseen-sigkill', 'open'];
+  const files = tree(Object.fromEntries(names.map((name) => [name, ''])));
+  const report = await mac.witness({
+    policy: sbpl('(deny file-read-data (regex "denied") (with send-signal SIGKILL))'),
+    probe_plan: [
+      ...[...names, 'denied-missing-sigkill'].map((name) => probe.read(files.path(name))),
+      probe.exec('/bin/sh', ['-c', 'exit 0']),
+    ],
+  });
+  expect(verdictsOf(report)).toEqual([
+    'denied',
+    'unexpected_error',
+    'unexpected_error',
+    'allowed',
+    'control_failed',
+    'allowed',
+  ]);
+  expect(report.steps.slice(0, 4).map((step) => step.deny_signal?.name)).toEqual([
+    'SIGKILL',
+    undefined,
+    undefined,
+    undefined,
+  ]);
+  expect(report).toMatchObject({ normalized_outcome: 'ok', runner_subprocess: { restarts: 4 } });
 });
