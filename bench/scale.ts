@@ -1,10 +1,9 @@
 import { join } from 'node:path';
-import { figure, heading, median, race, ratio } from './measure.js';
+import { collectGarbage, figure, heading, median, race, ratio } from './measure.js';
 import { dist, landlockOf, readsOf, run, tree, witnessReads, workOf } from './workload.js';
 
 const inNewProcess = (code: string, ...args: string[]): Promise<{ stdout: string }> =>
   run(process.execPath, [
-    '--expose-gc',
     '--input-type=module',
     '-e',
     `import * as pw from '${join(dist, 'index.js')}';${code}`,
@@ -50,7 +49,7 @@ export async function benchHeap(): Promise<void> {
     const ballast = Array.from({ length: 1024 }, (_, index) => new Array<number>(131_072).fill(index + 0.5));
     times.large.push(await once());
     ballast.length = 0;
-    globalThis.gc?.();
+    collectGarbage();
   }
   heading('A large heap');
   figure('1 probe', median(times.small));
