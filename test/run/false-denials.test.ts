@@ -119,6 +119,27 @@ test('a create that fails and leaves its file is partial', async () => {
   expect(existsSync(t.path('f'))).toBe(false);
 });
 
+test('what a sandbox around Node forbids is no denial by the policy', async () => {
+  const t = tree({ f: 'content', g: '', d: {} });
+  const probe_plan = [
+    probe.truncate(t.path('f')),
+    probe.unlink(t.path('f')),
+    probe.rename(t.path('f'), t.path('g')),
+    probe.mkdir(t.path('e')),
+  ];
+  const specimen = { policy: allowAll, probe_plan, mutable: [t.root] };
+  const script = `require(${JSON.stringify(join(root, 'dist/index.cjs'))}).witness(${JSON.stringify(specimen)})
+    .then((report) => console.log(report.steps.map((step) => step.reason).join()))`;
+  const around = {
+    format: 'landlock',
+    config: { ruleset: [{ handledAccessFs: ['truncate', 'remove_file', 'make_dir'] }] },
+  };
+  const [{ attempt }] = await stepsOf(around, [
+    probe.exec(process.execPath, ['-e', script], { timeoutMs: 50_000 }),
+  ]);
+  expect(attempt.stdout).toBe(`${new Array(4).fill('control_failed')}\n`);
+});
+
 test('each control sees the state that its attempt saw', async () => {
   const t = tree({ f: '' });
   const policy = landlock({ [t.root]: ['make_reg', 'write_file', 'remove_file'] });

@@ -176,6 +176,13 @@ withBwrap(
   },
 );
 
+withBwrap('a dangling link that only the sandbox has creates nothing on the host', async () => {
+  const t = tree({ view: {}, real: {} });
+  const policy = bwrap('--tmpfs', t.path('view'), '--symlink', t.path('real/f'), t.path('view/f'));
+  expect(await verdictsOf(policy, [probe.create(t.path('view/f'))])).toEqual(['refused']);
+  expect(readdirSync(t.path('real'))).toEqual([]);
+});
+
 function filtered(program) {
   const file = tree().path('filter');
   writeFileSync(file, program);

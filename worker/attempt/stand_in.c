@@ -23,8 +23,7 @@ static enum pw_refusal refusal_of(const struct attempt *attempt) {
   if (conduct & OPENS) {
     if (here.type == PW_TYPE_SPECIAL && !same_object(&here, &host->target)) return PW_REFUSAL_SPECIAL_FILE;
     // What a dangling link would create in here, nobody could find again to remove.
-    bool dangles = conduct & ADDS && !host->exclusive && !exists(&here) &&
-                   object_at(path, false).type == PW_TYPE_SYMLINK;
+    bool dangles = conduct & ADDS && !exists(&here) && object_at(path, false).type == PW_TYPE_SYMLINK;
     return dangles ? PW_REFUSAL_NOT_THE_HOSTS : PW_REFUSAL_NONE;
   }
   // Where the launcher hides the target, the call has nothing to harm.

@@ -1,8 +1,11 @@
 // Facts about files and namespaces on Linux.
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <linux/magic.h>
 #include <linux/stat.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/statfs.h>
@@ -113,6 +116,12 @@ int check_removable(const char *path, bool directory) {
   struct statx status;
   if (!extended_status(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, &status)) return errno;
   if (status.stx_attributes & STATX_MOUNT_ROOT) return EBUSY;
+  // A network file system leaves the check to its server, and only access(2) asks there in advance.
+  char parent[PATH_MAX];
+  if (access(dirname(strcpy(parent, path)), W_OK | X_OK) != 0) return errno;
+  // A Landlock domain that this process is in tells the types apart. It judges even a rename that does
+  // nothing.
+  if (rename(path, path) != 0) return errno;
   // The call for the other type passes every permission check before it finds the type wrong.
   if (OWN(unlinkat, AT_FDCWD, path, directory ? 0 : AT_REMOVEDIR) == 0) return ESTALE;
   return errno == (directory ? EISDIR : ENOTDIR) ? 0 : errno;

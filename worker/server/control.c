@@ -1,7 +1,10 @@
 // A control repeats the attempt and undoes it or, where it could not be undone, asks the same of the kernel
 // in a way that changes nothing.
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "../attempt/attempt.h"
 #include "../object.h"
@@ -22,10 +25,31 @@ static int control_removal(const struct place *place, bool directory) {
   return error || !directory ? error : check_empty(place);
 }
 
+// A sandbox that this process is in may allow writing and forbid truncating. Linux checks every permission
+// before it finds that a new size is past the limit.
+static int check_resizable(const char *path) {
+#ifdef __linux__
+  struct rlimit limit;
+  struct stat status;
+  if (stat(path, &status) != 0 || getrlimit(RLIMIT_FSIZE, &limit) != 0 ||
+      setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, limit.rlim_max}) != 0) {
+    return errno;
+  }
+  signal(SIGXFSZ, SIG_IGN);
+  int error = error_of(truncate(path, status.st_size + INT32_MAX));
+  signal(SIGXFSZ, SIG_DFL);
+  setrlimit(RLIMIT_FSIZE, &limit);
+  return error == EFBIG ? 0 : error;
+#else
+  (void)path;
+  return 0;
+#endif
+}
+
 static int control_truncate(const struct place *place) {
   if (place->object.type != PW_TYPE_FILE) return place->object.type == PW_TYPE_DIRECTORY ? EISDIR : EINVAL;
   int file = open(place->path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-  return error_of(file < 0 ? file : close(file));
+  return file < 0 || close(file) != 0 ? errno : check_resizable(place->path);
 }
 
 static int control_rename(const struct run *run, const char *from, const char *to) {
