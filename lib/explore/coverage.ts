@@ -8,11 +8,13 @@ import type { Coverage, FileAction } from './types.js';
 
 /** Counts the conclusive probes of each requirement. */
 export class Tally {
+  /** For a requirement that the policy breaks by prediction, where this host cannot put that to the kernel. */
+  readonly doubts = new Map<Demand, string>();
   readonly #counts = new Map<Demand, number>();
   readonly #tested = new Set<string>();
   readonly #excuses = new Map<string, string>();
 
-  note({ access }: Trial, obligation: Obligation | undefined, steps: readonly StepReport[]): void {
+  note({ access, setup }: Trial, obligation: Obligation | undefined, steps: readonly StepReport[]): void {
     const conclusive = outcomeOf(steps) !== undefined;
     for (const demand of obligation?.demands ?? []) {
       const key = `${demand.name} ${access.action}`;
@@ -20,6 +22,14 @@ export class Tally {
         this.#counts.set(demand, (this.#counts.get(demand) ?? 0) + 1);
         this.#tested.add(key);
       } else if (!this.#excuses.has(key)) this.#excuses.set(key, excuseOf(steps));
+      // A prediction is made before any step, so it cannot see through a link that the setup makes.
+      if (conclusive || this.doubts.has(demand) || setup.some(({ action }) => action === 'symlink')) continue;
+      if (!breaksByPrediction(steps, demand)) continue;
+      const probes = steps.map(({ attempt }) => describeProbe(attempt)).join(', then ');
+      this.doubts.set(
+        demand,
+        `the profile breaks ${demand.name} by prediction, which this host cannot confirm: ${probes}`,
+      );
     }
   }
 
@@ -52,4 +62,13 @@ function excuseOf(steps: readonly StepReport[]): string {
   if (stop) return `it needs ${describeProbe(stop.attempt)} first, which was ${describeVerdict(stop)}`;
   const { reason, message } = steps.at(-1) as StepReport;
   return `${reason}: ${message}`;
+}
+
+function breaksByPrediction(steps: readonly StepReport[], { expect }: Demand): boolean {
+  const predictions = steps.map(({ sandbox_check }) => sandbox_check.outcome);
+  return (
+    steps.some(({ reason }) => reason === 'not_enforceable') &&
+    predictions.pop() === (expect === 'deny' ? 'allow' : 'deny') &&
+    predictions.every((outcome) => outcome === 'allow')
+  );
 }

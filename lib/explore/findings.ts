@@ -4,7 +4,7 @@ import type { Action } from '../specimen/access.js';
 import type { PolicyInput, Specimen } from '../specimen/types.js';
 import { familyOf, outcomeOf, ruleKey } from './causes.js';
 import type { Lab } from './lab.js';
-import type { Obligation } from './requirements.js';
+import type { Demand, Obligation } from './requirements.js';
 import { shrink } from './shrink.js';
 import type { Survey } from './survey.js';
 import { accessesOf, alters, follows, pathsOf, stepOf, type Trial } from './trial.js';
@@ -29,6 +29,7 @@ export interface Campaign {
   readonly policy: PolicyInput;
   readonly survey: Survey;
   readonly lab: Lab;
+  readonly demands: readonly Demand[];
   obligationOf(trial: Trial): Obligation | undefined;
 }
 
@@ -62,11 +63,12 @@ export class Findings {
   }
 
   list(): Finding[] {
-    const rank = ({ kind, step }: Finding): number =>
-      kind === 'mismatch' ? 2 : Number(step.expect === 'allow');
+    const { demands } = this.#campaign;
+    const rank = ({ symptom: { obligation } }: Cause): number =>
+      obligation ? demands.indexOf(obligation.demands[0] as Demand) : demands.length;
     return [...new Set(this.#causes.values())]
-      .map((cause) => this.#findingOf(cause))
-      .sort((one, other) => rank(one) - rank(other));
+      .sort((one, other) => rank(one) - rank(other))
+      .map((cause) => this.#findingOf(cause));
   }
 
   async #simplify(key: string, cause: Cause): Promise<void> {

@@ -23,7 +23,7 @@ import type { FuzzOptions, FuzzResult, RunFailure } from './types.js';
 
 const RANDOM_RUNS = 1000;
 const CHUNK = 1000;
-const TOP_UP_CHUNK = 32;
+const FIRST_TOP_UP = 4;
 
 /**
  * Generates probes from a policy's own edges and from what is on disk, and puts them to the kernel. It finds
@@ -51,12 +51,13 @@ class Fuzzer implements Campaign {
   readonly policy: PolicyInput;
   readonly survey: Survey;
   readonly lab: Lab;
+  readonly demands: readonly Demand[];
   readonly #options: Accepted<FuzzOptions>;
   readonly #session: Session;
-  readonly #demands: readonly Demand[];
   readonly #roots: readonly string[];
   readonly #system: readonly Trial[];
   readonly #findings = new Findings(this);
+  readonly #obligations = new WeakMap<Trial, Obligation | undefined>();
   readonly #tally = new Tally();
   readonly #unusedRules: Map<string, Rule>;
   readonly #failures: RunFailure[] = [];
@@ -70,10 +71,10 @@ class Fuzzer implements Campaign {
     this.policy = policy;
     this.#options = options;
     this.#session = session;
-    this.#demands = demandsOf(options, world.disk);
-    this.#roots = [...this.#demands.map(({ base }) => base), ...options.roots, ...options.mutable];
+    this.demands = demandsOf(options, world.disk);
+    this.#roots = [...this.demands.map(({ base }) => base), ...options.roots, ...options.mutable];
     this.survey = new Survey(world.disk, this.#roots, edges);
-    for (const path of this.#demands.flatMap((demand) => examplesOf(demand, this.survey)))
+    for (const path of this.demands.flatMap((demand) => examplesOf(demand, this.survey)))
       this.survey.focus.add(path);
     this.lab = new Lab(world.disk, options.mutable, session.signal);
     this.#system = systemTrials(
@@ -84,7 +85,9 @@ class Fuzzer implements Campaign {
   }
 
   obligationOf(trial: Trial): Obligation | undefined {
-    return obligationOf(trial, this.#demands, this.survey);
+    if (!this.#obligations.has(trial))
+      this.#obligations.set(trial, obligationOf(trial, this.demands, this.survey));
+    return this.#obligations.get(trial);
   }
 
   async run(seed: number): Promise<void> {
@@ -94,7 +97,7 @@ class Fuzzer implements Campaign {
       this.#limits.push(`runs covers only ${runs} of the ${systematic.length} systematic probes`);
     try {
       for (let start = 0; start < Math.min(runs, systematic.length); start += CHUNK) {
-        await this.#try(systematic.slice(start, Math.min(start + CHUNK, runs)));
+        await this.#tryShare(systematic.slice(start, Math.min(start + CHUNK, runs)));
       }
       await this.#topUp(systematic.filter((trial, index) => index >= runs || !this.#isOwn(trial)));
       await this.#tryRandom(seed, runs - systematic.length);
@@ -106,11 +109,16 @@ class Fuzzer implements Campaign {
 
   result(seed: number, timedOut: boolean): FuzzResult {
     const findings = this.#findings.list();
-    const coverage = this.#demands.map((demand) =>
+    const coverage = this.demands.map((demand) =>
       this.#tally.coverageOf(demand, this.survey.disk, this.lab.mutable),
     );
     const failures = [...this.#failures];
-    const limits = [...this.survey.limits, ...this.#limits, ...this.lab.limits];
+    const limits = [
+      ...this.survey.limits,
+      ...this.#limits,
+      ...this.#tally.doubts.values(),
+      ...this.lab.limits,
+    ];
     for (const { kind, probe } of this.#findings.unstable) {
       const error = `${probe} gave a ${kind} once, and not when it was tried again`;
       if (kind === 'violation') failures.push({ outcome: 'unstable', error });
@@ -143,7 +151,7 @@ class Fuzzer implements Campaign {
     const all = [
       ...files,
       ...asked.filter((trial) => this.obligationOf(trial)),
-      ...escapeTrials(this.#demands, this.survey, mutable),
+      ...escapeTrials(this.demands, this.survey, mutable),
       ...this.#system,
     ];
     const ranks: Trial[][] = [[], [], [], []];
@@ -167,11 +175,11 @@ class Fuzzer implements Campaign {
       roots: this.#roots,
       mutable: this.lab.mutable,
       system: this.#system,
-      secrets: this.#demands.flatMap((demand) => secretsOf(demand, this.survey)),
+      secrets: this.demands.flatMap((demand) => secretsOf(demand, this.survey)),
     }).filter((trial) => this.#isWorthTrying(trial));
     for (let start = 0; start < count; start += CHUNK) {
       const numRuns = Math.min(CHUNK, count - start);
-      await this.#try(
+      await this.#tryShare(
         fc.sample(trials, { seed: hash(`${seed} ${start}`), numRuns, unbiased: true, examples: [] }),
       );
     }
@@ -183,7 +191,14 @@ class Fuzzer implements Campaign {
     return !shard || hash(keyOf(trial)) % shard.count === shard.index - 1;
   }
 
-  async #try(trials: readonly Trial[], own = trials.filter((trial) => this.#isOwn(trial))): Promise<void> {
+  async #tryShare(trials: readonly Trial[]): Promise<void> {
+    await this.#try(
+      trials.filter((trial) => this.#isOwn(trial)),
+      true,
+    );
+  }
+
+  async #try(own: readonly Trial[], counted: boolean): Promise<void> {
     await this.#session.checkpoint(`fuzz: ${this.#runs} probes, ${this.#findings.size} findings`);
     const results: Results = new Map();
     const simplifications: (() => Promise<void>)[] = [];
@@ -193,8 +208,8 @@ class Fuzzer implements Campaign {
       for (const trial of own) {
         const steps = results.get(trial);
         if (!steps) continue;
-        this.#runs++;
-        if (outcomeOf(steps)) this.#conclusive++;
+        if (counted) this.#runs++;
+        if (counted && outcomeOf(steps)) this.#conclusive++;
         for (const step of steps.filter(observedOf))
           this.#unusedRules.delete(ruleKey(step.sandbox_check.rule));
         this.#tally.note(trial, this.obligationOf(trial), steps);
@@ -207,13 +222,10 @@ class Fuzzer implements Campaign {
   /** A requirement must not go untested only because its probes fell to another shard, or beyond `runs`. */
   async #topUp(others: readonly Trial[]): Promise<void> {
     const wanted = (trial: Trial): boolean => this.#tally.wants(trial, this.obligationOf(trial));
-    for (let rest = others.filter(wanted); rest.length; rest = rest.slice(TOP_UP_CHUNK).filter(wanted)) {
-      const trials = rest.slice(0, TOP_UP_CHUNK);
-      if (this.#options.shard && this.#options.runs === undefined) {
-        // What these show is for their own shard to report.
-        const results = await this.lab.run(this.policy, trials);
-        for (const [trial, steps] of results) this.#tally.note(trial, this.obligationOf(trial), steps);
-      } else await this.#try(trials, trials);
+    let rest = others.filter(wanted);
+    for (let size = FIRST_TOP_UP; rest.length > 0; size = Math.min(2 * size, CHUNK)) {
+      await this.#try(rest.slice(0, size), false);
+      rest = rest.slice(size).filter(wanted);
     }
   }
 }

@@ -1,6 +1,7 @@
 import type { Disk } from '../policy/disk.js';
 import { ancestorsOf } from '../policy/sbpl/paths.js';
 import type { FailedReport, Report, StepReport } from '../report/types.js';
+import { onAbort } from '../run/abort.js';
 import { witness } from '../run/witness.js';
 import type { Access } from '../specimen/access.js';
 import type { PolicyInput } from '../specimen/types.js';
@@ -23,6 +24,7 @@ export class FailedRun extends Error {
 }
 
 const MAX_LISTENERS = 64;
+const WORKER_GRACE_MS = 100;
 
 /** Puts trials to the kernel, as many to a run as cannot affect each other, and undoes what they did. */
 export class Lab {
@@ -96,14 +98,21 @@ export class Lab {
   async #runStaged(policy: PolicyInput, trials: readonly Trial[], results: Results): Promise<void> {
     this.#signal?.throwIfAborted();
     const stages = trials.map((trial) => new Stage(trial));
+    const run = new AbortController();
+    const stopListening = onAbort(this.#signal, () => run.abort(this.#signal?.reason));
+    // An exiting process cannot wait for the worker's end, so it leaves each spare, which a late step may need.
+    const salvage = (): void => {
+      run.abort();
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, WORKER_GRACE_MS);
+      restoreAll(stages.filter((stage) => !stage.isShielding));
+    };
+    process.on('exit', salvage);
     try {
-      await this.#witness(
-        policy,
-        trials.filter((_, index) => stages[index]?.prepare()),
-        results,
-        this.mutable,
-      );
+      const ready = trials.filter((_, index) => stages[index]?.prepare());
+      await this.#witness(policy, ready, results, this.mutable, run.signal);
     } finally {
+      process.off('exit', salvage);
+      stopListening();
       restoreAll(stages);
     }
   }
@@ -113,10 +122,11 @@ export class Lab {
     trials: readonly Trial[],
     results: Results,
     mutable?: readonly string[],
+    signal = this.#signal,
   ): Promise<void> {
     if (trials.length === 0) return;
     const plan = trials.flatMap(accessesOf).map(stepOf);
-    const report = await witness({ policy, probe_plan: plan, mutable }, { signal: this.#signal });
+    const report = await witness({ policy, probe_plan: plan, mutable }, { signal });
     if (report.normalized_outcome !== 'ok') throw new FailedRun(report);
     let next = 0;
     for (const trial of trials) {

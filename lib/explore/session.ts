@@ -10,6 +10,9 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const PROGRESS_EVERY_MS = 100;
 const LOCK_RETRY_MS = 20;
 
+/** The signal listeners of all sessions, to tell them from the program's own. */
+const holders = new WeakSet<object>();
+
 /** What surrounds one call of `fuzz` or `diff`: its time budget, its claim on `mutable` and its progress line. */
 export class Session {
   readonly #options: Accepted<DiffOptions>;
@@ -99,5 +102,3 @@ export class Session {
     };
   }
 }
-
-const holders = new WeakSet<object>();

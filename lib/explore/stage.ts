@@ -12,11 +12,11 @@ import {
   unlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { basename } from 'node:path';
-import { join } from '../policy/disk.js';
 import { directoryOf } from '../policy/sbpl/paths.js';
 import { accessesOf, changedNames, scratchName, type Trial } from './trial.js';
 
+/** Should this process be killed, the name says where a spare belongs. */
+const SPARE = '.policywitness-kept';
 const LARGEST_COPY = 1n << 20n;
 /** chmod drops the set-id bits of a file whose group its owner is not in. */
 const SET_ID = 0o6000n;
@@ -47,6 +47,11 @@ export class Stage {
 
   constructor(trial: Trial) {
     this.#trial = trial;
+  }
+
+  /** Whether the trial would destroy an entry of the user's, were it to run after `restore`. */
+  get isShielding(): boolean {
+    return this.#vacancies.some((name) => name.endsWith(SPARE));
   }
 
   /** False if the trial cannot be made safe. `restore` must follow either way. */
@@ -101,18 +106,16 @@ export class Stage {
   }
 
   #isDisposable(stats: BigIntStats): boolean {
-    const own = [...this.#originals].find(([, original]) => isSame(stats, original));
-    if (own) return !stats.isDirectory() && isSame(inspect(own[0]), stats) && stats.nlink > 1n;
-    const untouchedCopy = this.#copies.some((copy) => isSame(copy, stats) && copy.mtimeNs === stats.mtimeNs);
+    if ([...this.#originals.values()].some((original) => isSame(stats, original))) {
+      return !stats.isDirectory() && stats.nlink > 1n;
+    }
+    const untouchedCopy = this.#copies.some(
+      (copy) => isSame(copy, stats) && copy.mtimeNs === stats.mtimeNs && copy.size === stats.size,
+    );
     // rmdir, and a rename onto a directory, fail unless it is empty.
     return (
       untouchedCopy || stats.isDirectory() || stats.isSymbolicLink() || (stats.isFile() && stats.size === 0n)
     );
-  }
-
-  /** Should this process be killed, the name says where the entry belongs. */
-  #spareName(path: string): string {
-    return this.#vacant(join(directoryOf(path), `${basename(path)}.policywitness-kept`));
   }
 
   #vacant(name: string): string {
@@ -126,7 +129,7 @@ export class Stage {
     if (!original) return true;
     // On macOS, link() follows a symbolic link.
     if (original.isDirectory() || (original.isSymbolicLink() && process.platform !== 'linux')) return false;
-    const spare = this.#spareName(path);
+    const spare = this.#vacant(path + SPARE);
     linkSync(path, spare);
     return isSame(inspect(spare), original);
   }
@@ -147,7 +150,7 @@ export class Stage {
     const original = this.#originals.get(path);
     if (!original) return true;
     if (!original.isDirectory() || readdirSync(path).length > 0) return false;
-    renameSync(path, this.#spareName(path));
+    renameSync(path, this.#vacant(path + SPARE));
     mkdirSync(path);
     chmodSync(path, Number(original.mode & 0o7777n));
     return true;
