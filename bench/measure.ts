@@ -45,14 +45,33 @@ export function heading(title: string): void {
   console.log(`\n${title}`);
 }
 
-export function figure(label: string, milliseconds: number): void {
-  console.log(`  ${label.padEnd(62)}${milliseconds.toFixed(milliseconds < 100 ? 3 : 0).padStart(10)} ms`);
+// A miss is shown, and is no error: timings depend on the machine.
+function print(label: string, value: string, unit: string, met?: boolean, target?: string): void {
+  const judgement = met === undefined ? '' : `${met ? 'meets' : 'MISSES'} ${target}`;
+  console.log(`  ${label.padEnd(62)}${value.padStart(10)} ${unit.padEnd(4)}${judgement}`.trimEnd());
 }
 
-/** Prints a ratio beside its target. A miss is shown, and is no error: timings depend on the machine. */
+export function figure(label: string, milliseconds: number, limit?: number): void {
+  const met = limit === undefined ? undefined : milliseconds < limit;
+  print(label, milliseconds.toFixed(milliseconds < 100 ? 3 : 0), 'ms', met, `under ${limit}`);
+}
+
+export function rate(label: string, perSecond: number, least: number): void {
+  print(
+    label,
+    Math.round(perSecond).toLocaleString('en'),
+    '',
+    perSecond > least,
+    `over ${least.toLocaleString('en')}`,
+  );
+}
+
 export function ratio(label: string, value: number, bound: 'at least' | 'at most', target: number): void {
-  const met = bound === 'at least' ? value >= target : value <= target;
-  console.log(
-    `  ${label.padEnd(62)}${value.toFixed(2).padStart(10)} ×   ${met ? 'meets' : 'MISSES'} ${bound} ${target}`,
+  print(
+    label,
+    value.toFixed(2),
+    '×',
+    bound === 'at least' ? value >= target : value <= target,
+    `${bound} ${target}`,
   );
 }

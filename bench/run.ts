@@ -1,12 +1,18 @@
 // `npm run bench` runs every part; `npm run bench -- baselines sbpl` runs the named ones.
 import { cpus, release } from 'node:os';
 import { benchBaselines } from './baselines.js';
+import { benchFeatures } from './features.js';
+import { benchCommandLine, benchLauncher, benchMatchers } from './interfaces.js';
 import { benchSbpl } from './sbpl.js';
 import { benchHeap, benchScale, benchStart } from './scale.js';
 
 const PARTS: Record<string, () => Promise<void>> = {
   baselines: benchBaselines,
+  launcher: benchLauncher,
+  matchers: benchMatchers,
   start: benchStart,
+  cli: benchCommandLine,
+  features: benchFeatures,
   sbpl: benchSbpl,
   scale: benchScale,
   heap: benchHeap,

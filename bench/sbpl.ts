@@ -1,8 +1,11 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { capabilities, type PolicyInput, predict, probe, type SandboxQuery, witness } from '../lib/index.js';
+import type { PolicyInput, SandboxQuery } from '../lib/index.js';
+import { figure, heading, race, rate, ratio } from './measure.js';
+import { corpus, dist, library, run } from './workload.js';
 
-const CORPUS = join(process.env.POLICYWITNESS_CORPUS ?? '../shared/corpus', 'sbpl');
+const { predict } = library;
+const CORPUS = join(corpus, 'sbpl');
 const QUERIES = 20_000;
 
 interface Listed {
@@ -21,58 +24,44 @@ interface Profile {
 
 let edition = 0;
 
-/** Measures loading and predicting through the public API, and prints the figures. */
 export async function benchSbpl(): Promise<void> {
-  const print = (label: string, figure: string): void => console.log(`  ${label.padEnd(66)}${figure}`);
-  console.log('SBPL');
-  const corpus = existsSync(CORPUS) ? corpusProfiles() : [];
-  const [largest] = corpus.toSorted((left, right) => right.text.length - left.text.length);
-  if (largest) {
-    const policy = policyOf(largest);
-    const queries = corpusQueries(largest);
-    print(`load ${largest.name}, first in the process`, milliseconds(median(1, () => predict(policy, []))));
-    print('load it again, uncached', milliseconds(median(21, () => predict(policyOf(largest), []))));
-    const rate = (1000 * queries.length) / median(21, () => predict(policy, queries));
-    print('predictions a second on it', Math.round(rate).toLocaleString('en'));
-  } else {
-    print('the largest corpus profile', 'skipped: set POLICYWITNESS_CORPUS');
-  }
+  heading('SBPL');
+  const [largest] = existsSync(CORPUS)
+    ? corpusProfiles().toSorted((left, right) => right.text.length - left.text.length)
+    : [];
+  if (largest) await benchProfile(largest);
+  else console.log('  the largest corpus profile is skipped: set POLICYWITNESS_CORPUS');
 
-  const [small = 0, large = 0] = [1000, 10_000].map((rules) => {
-    const { profile, queries } = generated(rules);
-    const cost = median(11, () => predict(policyOf(profile), queries));
-    print(`load ${rules.toLocaleString('en')} rules and query each once`, milliseconds(cost));
-    const policy = policyOf(profile);
-    const each = median(11, () => predict(policy, queries)) / rules;
-    print('  one query, once loaded', `${(1000 * each).toFixed(2)} µs`);
-    return cost;
-  });
-  print('10,000 rules against 1,000', `${(large / small).toFixed(1)} times`);
-
-  const gemini = corpus.find(({ name }) => name.includes('permissive-open'));
-  if (gemini && capabilities().formats.sbpl.enforceable) {
-    const specimen = { policy: policyOf(gemini), probe_plan: [probe.read('/etc/hosts')] };
-    const times: number[] = [];
-    while (times.length < 301) {
-      const start = performance.now();
-      await witness(specimen);
-      times.push(performance.now() - start);
-    }
-    print("witness() of one read under gemini-cli's permissive-open", milliseconds(middle(times)));
-  }
+  const loadAndAsk =
+    ({ profile, queries }: ReturnType<typeof generated>) =>
+    () =>
+      predict(policyOf(profile), queries);
+  const { small, large } = await race(
+    { small: loadAndAsk(generated(1000)), large: loadAndAsk(generated(10_000)) },
+    { blockMs: 100 },
+  );
+  figure('load 1,000 rules and query each once', small);
+  figure('the same with 10,000', large);
+  ratio('10,000 over 1,000', large / small, 'at most', 12);
 }
 
-const milliseconds = (time: number): string => `${time.toFixed(2)} ms`;
-const middle = (times: number[]): number => times.sort((left, right) => left - right)[times.length >> 1] ?? 0;
-
-function median(runs: number, work: () => unknown): number {
-  return middle(
-    Array.from({ length: runs }, () => {
-      const start = performance.now();
-      work();
-      return performance.now() - start;
-    }),
-  );
+async function benchProfile(profile: Profile): Promise<void> {
+  const policy = policyOf(profile);
+  const queries = corpusQueries(profile);
+  const firstCall = `const { predict } = require(process.argv[1]), policy = JSON.parse(process.argv[2]), start = performance.now();
+    predict(policy, []); console.log(performance.now() - start);`;
+  const { first, load } = await race({
+    first: async () =>
+      Number(
+        (await run(process.execPath, ['-e', firstCall, join(dist, 'index.cjs'), JSON.stringify(policy)]))
+          .stdout,
+      ),
+    load: () => predict(policyOf(profile), []),
+  });
+  const { asking } = await race({ asking: () => predict(policy, queries) });
+  figure(`load ${profile.name}`, load, 20);
+  figure('the same as the first call in a process', first, 20);
+  rate('predictions a second on it', (1000 * queries.length) / asking, 500_000);
 }
 
 /** Each has a text of its own, so that it is not found in the cache of loaded policies. */

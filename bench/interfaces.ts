@@ -1,0 +1,73 @@
+import { writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import type { PolicyMatchers } from '../lib/testing/matchers.js';
+import { figure, heading, race, ratio } from './measure.js';
+import { dist, landlockOf, library, passing, readsOf, run, tree, type Work, workOf } from './workload.js';
+
+const { probe } = library;
+
+export async function benchLauncher(): Promise<void> {
+  const work = workOf(16);
+  const flags = ({ project }: Work): string[] => ['--ro-bind', '/', '/', '--tmpfs', join(project, 'shut')];
+  const times = await race({
+    witness: (turn) =>
+      passing({
+        policy: { format: 'command', argv: ['bwrap', ...flags(work(turn))] },
+        probe_plan: readsOf(work(turn)),
+      }),
+    bare: (turn) => run('bwrap', [...flags(work(turn)), 'true']),
+  });
+  heading('16 probes through bwrap');
+  figure('witness()', times.witness);
+  figure('bwrap true through execFile', times.bare);
+  ratio('witness() over that', times.witness / times.bare, 'at most', 1.5);
+}
+
+export async function benchMatchers(): Promise<void> {
+  // Jest's own `expect`, which works outside a test run.
+  const { expect } = createRequire(import.meta.url)('expect') as { expect(policy: unknown): PolicyMatchers };
+  Object.assign(globalThis, { expect });
+  await import(join(dist, 'jest.js'));
+  for (const count of [1, 64]) {
+    const work = workOf(2 * count);
+    const secrets = (turn: number): string[] =>
+      work(turn).paths.filter((path) => !path.startsWith(work(turn).open));
+    const specimen = (turn: number) => ({
+      policy: landlockOf(work(turn)),
+      probe_plan: secrets(turn).map((path) => probe.read(path, { expect: 'deny' })),
+    });
+    const times = await race(
+      {
+        witness: (turn) => passing(specimen(turn)),
+        matcher: (turn) =>
+          expect(landlockOf(work(turn))).toDeny(secrets(turn).map((path) => probe.read(path))),
+        assertion: (turn) => library.assertPolicy(specimen(turn)),
+      },
+      { rounds: 30, blockMs: 20 },
+    );
+    heading(`A matcher, with ${count} denied ${count === 1 ? 'read' : 'reads'}`);
+    figure('witness()', times.witness);
+    ratio("toDeny in Jest's expect, over that", times.matcher / times.witness, 'at most', 1.25);
+    ratio('assertPolicy, over that', times.assertion / times.witness, 'at most', 1.25);
+  }
+}
+
+export async function benchCommandLine(): Promise<void> {
+  const running = (count: number): (() => Promise<unknown>) => {
+    const work = workOf(count, 1)(0);
+    const file = tree.path(`specimen-${count}.json`);
+    writeFileSync(file, JSON.stringify({ policy: landlockOf(work), probe_plan: readsOf(work) }));
+    return () => run(process.execPath, [join(dist, 'cli.js'), 'run', file], { maxBuffer: 2 ** 30 });
+  };
+  const times = await race(
+    {
+      'node -e 0': () => run(process.execPath, ['-e', '0']),
+      'run, 16 probes': running(16),
+      'run, 10,000 probes': running(10_000),
+    },
+    { blockMs: 1 },
+  );
+  heading('The command line');
+  for (const [label, time] of Object.entries(times)) figure(label, time);
+}
