@@ -1,6 +1,7 @@
-import { expect, test, vi } from 'vitest';
+import { once } from 'node:events';
+import { watch } from 'node:fs';
+import { expect, onTestFinished, test } from 'vitest';
 import { ALL, landlock, tree, withLandlock } from '../support/policies.js';
-import { descendantsOf } from '../support/processes.js';
 import { snapshot } from '../support/snapshot.js';
 import { cli, finish, readableToml, start } from './cli.js';
 
@@ -87,9 +88,11 @@ kernelTest('without actions, --must-deny covers writing too', async () => {
 kernelTest('an interrupted campaign undoes its changes', async () => {
   const files = tree({ 'w/a': 'a', 'w/d/b': 'b' });
   const before = snapshot(files.root);
+  const watcher = watch(files.path('w'));
+  onTestFinished(() => watcher.close());
   const child = start(['fuzz', '-', '--mutable', files.path('w'), '--runs', '100000000']);
   child.stdin.end(JSON.stringify(landlock({ [files.path('w')]: ALL })));
-  await vi.waitFor(() => expect(descendantsOf(child.pid)).not.toEqual([]), 30_000);
+  await once(watcher, 'change');
   child.kill('SIGINT');
   expect(await finish(child)).toMatchObject({ signal: 'SIGINT', stderr: '' });
   expect(snapshot(files.root)).toEqual(before);
