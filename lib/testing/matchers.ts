@@ -72,7 +72,7 @@ async function match(
     const wanted = (name === 'toAllow') !== isNot ? 'allow' : 'deny';
     const { mutable, runner, ...options } = optionsOf(args);
     const specimen = { policy: policyOf(policy), probe_plan: planOf(args[0], wanted), mutable, runner };
-    const report = await witness(specimen, options);
+    const report = await witness(specimen, args[1] === undefined ? undefined : options);
     return { pass: report.passed !== isNot, message: () => `${call}: ${explainFailure(report, specimen)}` };
   } catch (error) {
     throw error instanceof RequestError ? new TypeError(`${call}: ${error.message}`) : error;
@@ -105,7 +105,10 @@ function planOf(probes: unknown, wanted: Expectation): Step[] {
       const reason = `is ${JSON.stringify(step.expect)}, but this assertion expects "${wanted}"`;
       throw new RequestError(['probes', index, 'expect'], reason);
     }
-    return { ...(step as Step), expect: wanted };
+    // In V8, a spread that adds a key gives each copy its own shape, which slows everything that reads them.
+    const copy = Object.assign({}, step as Step);
+    copy.expect = wanted;
+    return copy;
   });
 }
 
