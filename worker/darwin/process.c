@@ -23,6 +23,10 @@ _Noreturn void leave(int code) { _exit(code); }
 int64_t now_ms(void) { return (int64_t)(mach_continuous_time() / timebase.denom * timebase.numer / 1000000); }
 
 int wait_for(struct pollfd *descriptors, nfds_t count, int timeout_ms) {
+  // Here poll() does not watch a descriptor that asks for no event, not even for a hangup.
+  for (nfds_t i = 0; i < count; i++) {
+    if (!descriptors[i].events) descriptors[i].events = POLLHUP;
+  }
   return poll(descriptors, count, timeout_ms);
 }
 
