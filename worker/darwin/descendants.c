@@ -7,9 +7,11 @@
 
 #define GIVE_UP_MS 2000
 #define MAX_PIDS 100000
+#define MAX_ANCESTORS 64
 
 // 0 unless the session is known to be ours.
 static pid_t session;
+static pid_t pids[MAX_PIDS];
 
 void adopt_orphans(void) {
   if (getsid(0) == getpid()) session = getpid();
@@ -17,7 +19,6 @@ void adopt_orphans(void) {
 
 // Gives how many it found, or -1.
 static int kill_members(void) {
-  static pid_t pids[MAX_PIDS];
   int count = proc_listallpids(pids, sizeof pids);
   if (count <= 0) return -1;
   int found = 0;
@@ -38,7 +39,26 @@ bool end_descendants(void) {
   return false;
 }
 
-// A launcher may have moved the worker to a session of its own.
+static bool is_descendant(pid_t pid) {
+  for (int i = 0; pid > 1 && i < MAX_ANCESTORS; i++) {
+    struct proc_bsdshortinfo info;
+    if (proc_pidinfo(pid, PROC_PIDT_SHORTBSDINFO, 0, &info, sizeof info) != sizeof info) return false;
+    pid = (pid_t)info.pbsi_ppid;
+    if (pid == getpid()) return true;
+  }
+  return false;
+}
+
+// A launcher may have moved the worker to a session of its own. It may also have moved it to a container or
+// another machine, whose numbers name the user's own processes here, so the group must be shown to be ours.
 void end_stray_group(pid_t leader) {
-  if (leader > 1 && leader != getpgrp()) kill(-leader, SIGKILL);
+  if (leader <= 1 || leader == getpgrp()) return;
+  int count = proc_listpgrppids(leader, pids, sizeof pids);
+  for (int i = 0; i < count; i++) {
+    pid_t theirs = getsid(pids[i]);
+    if (theirs <= 1) continue;
+    // A group lies within one session, so any member speaks for it.
+    if (theirs == session || is_descendant(theirs)) kill(-leader, SIGKILL);
+    return;
+  }
 }
