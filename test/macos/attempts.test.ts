@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { readdirSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { formatReport, listen, probe, witness } from '../../lib/index.js';
 import { ACTIONS } from '../../lib/specimen/attempts.js';
@@ -87,3 +88,27 @@ for (const version of [1, 2, 3]) {
     });
   });
 }
+
+for (const outcome of ['allow', 'deny']) {
+  onMac(`${outcome}: creating a resource fork does not make the file the run's own`, async () => {
+    const files = tree({ file: 'text' });
+    const before = snapshot(files.root);
+    const report = await witness({
+      policy: profile(1, `(allow default) (${outcome} file-write*)`),
+      probe_plan: [probe.create(`${files.path('file')}/..namedfork/rsrc`)],
+    });
+    expect(report.steps[0], formatReport(report)).toMatchObject({ reason: 'refused' });
+    expect(snapshot(files.root)).toEqual(before);
+  });
+}
+
+onMac('the control of a rename that only changes case leaves the name as it was', async () => {
+  const files = tree({ file: 'text' });
+  const report = await witness({
+    policy: profile(1, '(allow default) (deny file-write*)'),
+    probe_plan: [probe.rename(files.path('file'), files.path('FILE'), { expect: 'deny' })],
+    mutable: [files.root],
+  });
+  expect(report.passed, formatReport(report)).toBe(true);
+  expect(readdirSync(files.root)).toEqual(['file']);
+});
