@@ -1,8 +1,9 @@
 // Holds the Landlock model and the lowering of SBPL to the kernel, on random trees, policies and probes:
 // npx tsx bench/campaign.ts [probes] [seed]
 import fc from 'fast-check';
+import { looksAt } from '../lib/explore/file-trials.js';
 import { Lab } from '../lib/explore/lab.js';
-import { randomTrials } from '../lib/explore/random.js';
+import { changingTrials, spellings } from '../lib/explore/random.js';
 import { Survey } from '../lib/explore/survey.js';
 import { systemTrials } from '../lib/explore/system-trials.js';
 import { accessesOf, stepOf, type Trial } from '../lib/explore/trial.js';
@@ -12,7 +13,9 @@ import { freshWorld } from '../lib/run/world.js';
 import { Dice } from './explore/dice.js';
 import { randomLandlock, randomSbpl, randomTree } from './explore/random-policies.js';
 
-const PER_POLICY = 1000;
+const PATHS_PER_POLICY = 1200;
+const CHANGES_PER_POLICY = 60;
+const PROGRESS_EVERY = 50;
 const SHOWN = 10;
 
 const [wanted = 1_000_000, seed = 1] = process.argv.slice(2).map(Number);
@@ -69,13 +72,20 @@ for (let round = 0; totals.landlock.probes + totals.sbpl.probes < wanted; round+
   const survey = new Survey(world.disk, roots, []);
   const system = systemTrials(loadStack(policy).edges(world), [format]);
   const lab = new Lab(world.disk, roots);
-  const trials = randomTrials({ survey, roots, mutable: roots, system, secrets: [] });
-  const results = await lab.run(
-    policy,
-    fc.sample(trials, { seed: dice.below(2 ** 31), numRuns: PER_POLICY, unbiased: true }),
-  );
+  const draw = <Item>(arbitrary: fc.Arbitrary<Item>, numRuns: number): Item[] =>
+    fc.sample(arbitrary, { seed: dice.below(2 ** 31), numRuns, unbiased: true });
+  const results = await lab.run(policy, [
+    ...draw(spellings(survey, [...survey.entries.keys()]), PATHS_PER_POLICY).flatMap((path) =>
+      looksAt(path, survey),
+    ),
+    ...draw(changingTrials({ survey, roots, mutable: roots, system, secrets: [] }), CHANGES_PER_POLICY),
+    ...system,
+  ]);
   totals[format].policies++;
   for (const [trial, steps] of results) for (const step of steps) judge(format, policy, trial, step, survey);
+  if (round % PROGRESS_EVERY === PROGRESS_EVERY - 1) {
+    console.log(`${totals.landlock.probes + totals.sbpl.probes} probes, ${faults} faults`);
+  }
 }
 
 console.log(`${''.padEnd(26)}${'Landlock'.padStart(12)}${'lowered SBPL'.padStart(14)}`);

@@ -60,9 +60,9 @@ export async function diff(
     for (let start = 0; start < trials.length; start += CHUNK) {
       await session.checkpoint(`diff: ${start} of ${trials.length} probes`);
       const chunk = trials.slice(start, start + CHUNK);
-      // Nothing on disk is changed for a probe on which both models agree.
+      // Where both models agree, nothing on disk is changed, and no process is forked for a system call.
       const attempted = chunk.filter((trial) => {
-        if (changedNames(trial).length === 0) return true;
+        if (changedNames(trial).length === 0 && trial.access.action !== 'syscall') return true;
         const predicted = old.answer(trial.access)?.outcome;
         return predicted === undefined || predicted !== current.answer(trial.access)?.outcome;
       });

@@ -7,7 +7,7 @@ import type { Survey } from './survey.js';
 import { isWithin, single, type Trial } from './trial.js';
 
 /** `fc.constantFrom` takes its choices as arguments, of which there cannot be this many. */
-export function oneFrom<Item>(items: readonly Item[]): fc.Arbitrary<Item> {
+function oneFrom<Item>(items: readonly Item[]): fc.Arbitrary<Item> {
   return fc.nat(items.length - 1).map((index) => items[index] as Item);
 }
 
@@ -71,40 +71,35 @@ export interface Ground {
   readonly secrets: readonly Secret[];
 }
 
-export function entriesWithin(survey: Survey, trees: readonly string[]): Entry[] {
+function entriesWithin(survey: Survey, trees: readonly string[]): Entry[] {
   return [...survey.entries.values()].filter(({ path }) => trees.some((tree) => isWithin(path, tree)));
 }
 
 /** Any trial on this ground. Not every one is harmless. */
-export function randomTrials({ survey, roots, mutable, system, secrets }: Ground): fc.Arbitrary<Trial> {
+export function randomTrials(ground: Ground): fc.Arbitrary<Trial> {
+  const { survey, roots, mutable, system } = ground;
   const paths = [...entriesWithin(survey, roots).map(({ path }) => path), '/'];
-  const changeable = entriesWithin(survey, mutable);
-  const directories = changeable.filter(({ type }) => type === 'directory').map(({ path }) => path);
-  const choices = [
+  const filtered = system.some(({ access }) => access.action === 'syscall');
+  return fc.oneof(
     { weight: 12, arbitrary: anyOf(spellings(survey, paths).map((path) => looksAt(path, survey))) },
-    {
-      weight: system.some(({ access }) => access.action === 'syscall') ? 12 : 1,
-      arbitrary: systemVariations(system),
-    },
+    { weight: filtered ? 4 : 1, arbitrary: systemVariations(system) },
+    ...(mutable.length ? [{ weight: 3, arbitrary: changingTrials(ground) }] : []),
+  );
+}
+
+/** Trials that change something beneath `mutable`, which must not be empty. */
+export function changingTrials({ survey, mutable, secrets }: Ground): fc.Arbitrary<Trial> {
+  const changeable = entriesWithin(survey, mutable);
+  const directory = oneFrom(changeable.filter(({ type }) => type === 'directory').map(({ path }) => path));
+  const lists = [
+    directory.map(scratchTrials),
+    fc.tuple(directory, directory).map(([from, to]) => crossings(from, to)),
+    oneFrom(changeable).map(alterationsOf),
   ];
-  if (directories.length) {
-    const directory = oneFrom(directories);
-    const changing = [
-      directory.map(scratchTrials),
-      fc.tuple(directory, directory).map(([from, to]) => crossings(from, to)),
-      oneFrom(changeable).map(alterationsOf),
-    ];
-    if (secrets.length) {
-      changing.push(
-        fc.tuple(oneFrom(secrets), directory).map(([secret, to]) => escapesOf(secret, to, mutable)),
-      );
-    }
-    choices.push({
-      weight: 3,
-      arbitrary: anyOf(fc.oneof(...changing).filter((trials) => trials.length > 0)),
-    });
+  if (secrets.length) {
+    lists.push(fc.tuple(oneFrom(secrets), directory).map(([secret, to]) => escapesOf(secret, to, mutable)));
   }
-  return fc.oneof(...choices);
+  return anyOf(fc.oneof(...lists).filter((trials) => trials.length > 0));
 }
 
 export function anyOf<Item>(lists: fc.Arbitrary<readonly Item[]>): fc.Arbitrary<Item> {
