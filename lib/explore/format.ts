@@ -82,7 +82,7 @@ function coverageLine(
 
 /** The result of `diff` for people: `+` for what is newly allowed and `-` for what is newly denied, with the rules. */
 export function formatChanges(
-  { changes, compared, limits }: DiffResult,
+  { changes, compared, limits, timedOut }: DiffResult,
   { color = false }: FormatOptions = {},
 ): string {
   const rows = table(
@@ -109,6 +109,6 @@ export function formatChanges(
     ...lines,
     ...(lines.length ? [''] : []),
     ...limitLines(limits, color),
-    `${summary} in ${counted(compared, 'probe')}`,
+    `${timedOut ? 'incomplete: ' : ''}${summary} in ${counted(compared, 'probe')}`,
   ].join('\n');
 }

@@ -63,7 +63,15 @@ export async function shrink<Shown>(
     return shown === undefined;
   });
   // Each setting that bears on the search is given, since the caller's `fc.configureGlobal` applies here too.
-  await fc.check(property, { numRuns: 1, seed: 0, endOnFailure: false, examples: [] });
+  await fc.check(property, {
+    numRuns: 1,
+    seed: 0,
+    endOnFailure: false,
+    examples: [],
+    timeout: undefined,
+    interruptAfterTimeLimit: undefined,
+    skipAllAfterTimeLimit: undefined,
+  });
   if (failure) throw failure.error;
   return simplest;
 }

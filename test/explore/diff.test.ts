@@ -166,5 +166,7 @@ onKernel('an abort rejects, and a spent budget is reported', async () => {
     'no',
   );
   const hanging = { format: 'command', wrap: () => new Promise(() => {}) };
-  expect(await diff(allowAll, hanging, { timeoutMs: 50 })).toMatchObject({ timedOut: true, changes: [] });
+  const result = await diff(allowAll, hanging, { timeoutMs: 50 });
+  expect(result).toMatchObject({ timedOut: true, changes: [] });
+  expect(formatChanges(result)).toContain('incomplete: no change');
 });
