@@ -28,6 +28,7 @@ import { snapshot } from '../support/snapshot.js';
 
 const entries = () => ({
   'keep/f': 'precious',
+  'keep/blank': '',
   'keep/d': {},
   'm/f': 'scratch',
   'm/d/g': 'scratch',
@@ -65,6 +66,15 @@ describe.for([
       'allowed',
       'allowed',
     ]);
+  });
+
+  test('an empty file on the way to a new entry is not taken for it', async () => {
+    const plan = (at) =>
+      ['keep/blank/x', 'keep/blank/', 'keep/blank/.'].flatMap((name) => [
+        probe.create(at(name)),
+        probe.link(at('keep/blank'), at(name)),
+      ]);
+    expect(await sparing(plan)).not.toContain('allowed');
   });
 
   test('nothing outside mutable is removed or changed, however it is spelt', async () => {
@@ -251,7 +261,7 @@ describe.for([
   });
 
   test('no random plan changes anything outside mutable', async () => {
-    const name = fc.constantFrom('keep', 'm', 'f', 'd', 'out', 'to-f', 'x', 'y', '..', '.', '');
+    const name = fc.constantFrom('keep', 'm', 'f', 'blank', 'd', 'out', 'to-f', 'x', 'y', '..', '.', '');
     const path = fc
       .tuple(fc.constantFrom('keep', 'm', 'm'), fc.array(name, { minLength: 1, maxLength: 2 }))
       .map(([top, names]) => [top, ...names].join('/'));

@@ -57,7 +57,8 @@ static int control_rename(const struct run *run, const char *from, const char *t
   const struct place *destination = &run->second;
   if (!exists(&destination->object) || same_object(&source->object, &destination->object)) {
     int error = error_of(rename(from, to));
-    return error || exists(&destination->object) ? error : error_of(rename(destination->path, source->path));
+    // Between two links this does nothing, but on a volume that ignores case it has respelt the name.
+    return error ? error : error_of(rename(destination->path, source->path));
   }
   // What stands at the destination must survive, so the two change places, and change back.
   int error = control_removal(destination, source->object.type == PW_TYPE_DIRECTORY);

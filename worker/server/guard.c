@@ -42,7 +42,8 @@ static enum pw_refusal guard_alteration(const struct run *run, enum pw_kind kind
 static bool announce(const struct run *run, enum pw_kind kind) {
   const struct place *place = kind == PW_KIND_LINK ? &run->second : &run->target;
   if (kind == PW_KIND_RENAME) return expect_arrival(&run->second);
-  if (place->object.type != PW_TYPE_ABSENT) return true;
+  // Only a name that is free now can become the run's.
+  if (place->cut_short || place->object.type != PW_TYPE_ABSENT) return true;
   switch (kind) {
     case PW_KIND_CREATE:
       return expect_entry(place, PW_TYPE_FILE, NULL);

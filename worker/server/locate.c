@@ -41,6 +41,7 @@ void locate(const char *path, bool follow, struct place *place) {
   size_t depth = 0;
   levels[0] = descend(&(struct level){0}, 0, &root);
   place->object = root;
+  place->cut_short = false;
   place->uncertain = strlen(path) >= PATH_MAX;
   strcpy(pending, place->uncertain ? "" : path);
 
@@ -76,6 +77,9 @@ void locate(const char *path, bool follow, struct place *place) {
     levels[depth + 1] = descend(&levels[depth], length, &place->object);
     depth++;
     if (!last && place->object.type != PW_TYPE_DIRECTORY) {
+      place->cut_short = true;
+      // macOS walks on from here: into a file's resource fork, or by /.vol/device/inode.
+      place->uncertain = strstr(next, "/..namedfork/") || strncmp(place->path, "/.vol/", 6) == 0;
       place->object =
           (struct pw_object){.type = exists(&place->object) ? PW_TYPE_ABSENT : place->object.type};
       break;

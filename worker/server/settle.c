@@ -45,7 +45,9 @@ static void account_for_addition(struct run *run, uint32_t index) {
   record->host = object_at(place->path, false);
   bool sure = succeeded && (!run->child.streamed || same_object(&result->seen, &record->host));
   // Even a failed create may have made its file.
-  bool claimed = result->error != EEXIST && claim_entry(sure);
+  bool half_done = run->plan->steps[index].kind == PW_KIND_CREATE && result->outcome == PW_OUTCOME_FAILED &&
+                   result->error != EEXIST;
+  bool claimed = (succeeded || half_done) && claim_entry(sure);
   if (claimed || (succeeded && !exists(&place->object) && exists(&record->host))) {
     result->notes |= PW_NOTE_APPEARED;
   } else if (succeeded && result->notes & PW_NOTE_NEW_ENTRY) {
