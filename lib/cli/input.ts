@@ -2,6 +2,7 @@ import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { parseJson } from '../policy/document.js';
+import { quoteLongNumbers } from '../policy/seccomp/profile.js';
 import { UsageError } from './exit.js';
 
 /** What a command line names as a file. */
@@ -45,5 +46,5 @@ export function decode(bytes: Uint8Array): string {
 /** Unlike JSON.parse, this names the line of a fault and refuses a repeated key. @throws PolicyError */
 export function jsonOf({ name, text }: Pick<Input, 'name' | 'text'>): unknown {
   if (text.trim() === '') throw new UsageError(`${name} is empty`);
-  return parseJson({ text, file: name }).data;
+  return parseJson({ text, file: name }, true, (json) => quoteLongNumbers(json, true)).data;
 }

@@ -74,6 +74,8 @@ export interface Model {
   answer?(query: Query): Decision;
   /** What the kernel gets, where that bears on the other policies of a stack. */
   readonly layers?: readonly Layer[];
+  /** The findings that bear on every answer, such as a rule that was dropped. `lint` reports them too. */
+  readonly warnings?: readonly LintFinding[];
 }
 
 export interface LandlockLayer {
@@ -135,7 +137,6 @@ export interface Enforcement extends Model {
   readonly layers: readonly Layer[];
   readonly launcher?: Launcher;
   readonly gaps: readonly Gap[];
-  /** The findings that bear on every run, such as a rule that was dropped. `lint` reports them too. */
   readonly warnings: readonly LintFinding[];
   /** Why the kernel's answer says nothing about the policy, given this enforcement's own prediction. */
   obstacle?(access: Access, predicted: Decision): string | undefined;

@@ -1,8 +1,9 @@
-import { describePlace, PolicyError, SandboxUnavailable } from '../policy/errors.js';
-import type { Enforcement, Kernel, LintFinding } from '../policy/policy.js';
+import { PolicyError, SandboxUnavailable } from '../policy/errors.js';
+import type { Enforcement, Kernel, Model } from '../policy/policy.js';
 import type { Stack, StackModel } from '../policy/stack.js';
 import { BOOTSTRAP_NOT_PRIVILEGED } from '../report/attempt.js';
 import { checkOf } from '../report/check.js';
+import { describeRulePlace } from '../report/format.js';
 import type { Observation } from '../report/observation.js';
 import { type Forecast, type StepContext, stepReport } from '../report/step.js';
 import type { EnforcementReport, Report, ReportBase, StepReport } from '../report/types.js';
@@ -33,11 +34,13 @@ export class Draft {
     this.kernel = kernel;
   }
 
-  warn({ message, rule }: LintFinding): void {
-    const place = [rule.layer === undefined ? '' : `policy[${rule.layer}]`, describePlace(rule)].filter(
-      Boolean,
-    );
-    this.warnings.push([...place, message].join(': '));
+  warn(model: StackModel<Model>): void {
+    model.parts.forEach((part, layer) => {
+      for (const { message, rule } of model.placed(part.warnings ?? [], layer)) {
+        const place = describeRulePlace(rule);
+        this.warnings.push(place ? `${place}: ${message}` : message);
+      }
+    });
   }
 
   enforce(model: StackModel<Enforcement>): void {
@@ -50,8 +53,8 @@ export class Draft {
       for (const gap of model.placed(part.gaps, layer)) {
         this.enforcement.gaps.push(gap.rule ? { ...gap, rule: { ...gap.rule } } : { ...gap });
       }
-      for (const finding of model.placed(part.warnings, layer)) this.warn(finding);
     });
+    this.warn(model);
     this.backend = {
       lowered,
       kills: parts.some((part) => part.kills),

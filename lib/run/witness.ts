@@ -44,6 +44,7 @@ export async function witnessOn(host: Kernel, specimen: Specimen, given?: Witnes
 
     if (draft.evidence === 'prediction') {
       const model = stack.model(freshWorld(host));
+      draft.warn(model);
       draft.forecasts = request.steps.map((step) => predictStep(step, model));
     } else {
       await inTurn(request.steps, options.signal, () => run(draft, request, stack, options));

@@ -137,3 +137,15 @@ kernelTest('--timeout-ms is the deadline', async () => {
   const { status, json } = await cli(['run', '-', '--timeout-ms', '200'], { input });
   expect([status, json().normalized_outcome]).toEqual([1, 'runner_timeout']);
 });
+
+test('an integer past 2^53 keeps all its digits', async () => {
+  const condition = { index: 0, op: 'SCMP_CMP_EQ', value: 'LONG' };
+  const syscalls = [{ names: ['personality'], action: 'SCMP_ACT_ERRNO', args: [condition] }];
+  const policy = { format: 'seccomp', profile: { defaultAction: 'SCMP_ACT_ALLOW', syscalls } };
+  const plan = [
+    probe.syscall('personality', ['LONG'], DENY),
+    probe.syscall('personality', [2n ** 53n], ALLOW),
+  ];
+  const input = specimen(policy, plan).replaceAll('"LONG"', '9007199254740993');
+  expect(await cli(['run', '-', ...PREDICTION], { input })).toMatchObject({ status: 0, stderr: '' });
+});

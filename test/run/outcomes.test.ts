@@ -100,6 +100,18 @@ test('with evidence: prediction nothing runs, and an unknown answer meets nothin
   expect(report).not.toHaveProperty('runner_subprocess');
 });
 
+test('a prediction comes with the warning that explains it', async () => {
+  const policy = {
+    format: 'sbpl',
+    sbpl_source: '(version 1) (deny default) (allow file-read* (subpath "/tmp/x"))',
+  };
+  const report = await witness({ policy, probe_plan: [probe.read('/tmp/x/f')] }, { evidence: 'prediction' });
+  expect(report).toMatchObject({
+    steps: [{ sandbox_check: { outcome: 'deny' } }],
+    warnings: [expect.stringContaining('/private')],
+  });
+});
+
 test("a user's copy of the worker runs, unless it is of another version", async () => {
   const copy = tree().path('worker');
   copyFileSync(workerPath(), copy);

@@ -55,7 +55,9 @@ class SbplPolicy implements Policy {
   }
 
   model(): Model {
-    return new SbplModel(this.#judge, STOCK_MAC);
+    const model = new SbplModel(this.#judge, STOCK_MAC);
+    // Only a report asks for the warnings, and `predict` need not wait for them.
+    return Object.defineProperty(model, 'warnings', { get: () => this.#warnings() });
   }
 
   enforce({ kernel, disk }: World): Enforcement {

@@ -164,7 +164,7 @@ function partOf(document: Document, path: readonly Key[]): Part {
 }
 
 /** JSON.parse would round a number of 16 digits or more. */
-function quoteLongNumbers(text: string, written: boolean): string {
+export function quoteLongNumbers(text: string, written: boolean): string {
   if (!/\d{16}/.test(text)) return text;
   return text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (token) =>
     /^\d{16,20}$/.test(token) && (written || !isRounded(token)) ? `"${token}"` : token,

@@ -1,4 +1,3 @@
-import type { RE2JS } from 're2js';
 import { re2 } from '../../../specimen/libraries.js';
 import { fold } from '../paths.js';
 import { type Branches, parseRegex, quoteCharacter, type Term } from './regex-syntax.js';
@@ -84,6 +83,8 @@ export class Pattern {
     return compiled(this.#rendered[mode], folded).test(text.slice(skipped));
   }
 }
+
+type RE2JS = ReturnType<ReturnType<typeof re2>['RE2JS']['compile']>;
 
 /** A compiled regex takes tens of kilobytes, so only the latest are kept, for all profiles together. */
 function compiled(source: string, folded: boolean): RE2JS {
