@@ -13,7 +13,7 @@ export { workerPath } from './run/addon.js';
 export { type Capabilities, capabilities, type FormatSupport } from './run/capabilities.js';
 export { lint, predict } from './run/predict.js';
 export { witness } from './run/witness.js';
-export type { Protocol } from './specimen/access.js';
+export type { PathAction, Protocol } from './specimen/access.js';
 export {
   type Endpoint,
   type ExecOptions,

@@ -14,6 +14,7 @@ export interface Place {
 
 /** A policy that cannot be read or does not compile. */
 export class PolicyError extends Error {
+  /** Tells it apart where `instanceof` cannot, as across module systems. */
   override readonly name = 'PolicyError';
   /** The message without its place. */
   readonly reason: string;

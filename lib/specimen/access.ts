@@ -1,6 +1,7 @@
 /** The transport of a network probe. */
 export type Protocol = 'tcp' | 'udp';
 
+/** The builders that take one path. */
 export type PathAction =
   'read' | 'write' | 'access' | 'list' | 'create' | 'mkdir' | 'unlink' | 'rmdir' | 'truncate' | 'chmod';
 

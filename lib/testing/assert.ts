@@ -5,6 +5,7 @@ import { explainFailure } from './failure/explain.js';
 
 /** What `assertPolicy` throws. Its message explains every unmet expectation. */
 export class PolicyAssertionError extends Error {
+  /** Tells it apart where `instanceof` cannot, as across module systems. */
   override readonly name = 'PolicyAssertionError';
   readonly #report: Report;
 
