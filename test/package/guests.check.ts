@@ -1,6 +1,6 @@
-import { cpSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { test } from 'vitest';
 import { directory, Project, run, setting } from './project.js';
 
 const GUESTS = [
@@ -25,18 +25,21 @@ async function boot({ arch, qemu, tty }, project) {
   const append = '{ cat "$0" && find . | cpio --quiet -o -H newc; } >"$1"';
   await run('sh', ['-c', append, join(files, 'userland/initramfs'), initramfs], { cwd: overlay });
   const [program, ...machine] = qemu.split(' ');
-  return run(program, [
+  // The serial port drops bytes that a pipe has no room for.
+  const screen = join(directory(), 'screen');
+  await run(program, [
     ...machine,
     ...['-accel', 'tcg', '-m', '1536', '-nodefaults', '-nic', 'none', '-display', 'none', '-no-reboot'],
-    ...['-serial', 'stdio', '-kernel', join(files, 'kernel/image'), '-initrd', initramfs],
+    ...['-serial', `file:${screen}`, '-kernel', join(files, 'kernel/image'), '-initrd', initramfs],
     // A busy host makes the timer check of an emulated PC fail.
     ...['-append', `console=${tty} loglevel=1 panic=-1 no_timer_check`],
   ]);
+  return readFileSync(screen, 'utf8');
 }
 
-test.each(GUESTS)(
+test.concurrent.for(GUESTS)(
   'Linux $kernel on $arch gives the results of this kernel, capped at ABI $abi',
-  async (guest) => {
+  async (guest, { expect }) => {
     const project = await Project.withTarball();
     const here = JSON.parse(await project.node(['conformance.mjs', String(guest.abi)]));
     const screen = await boot(guest, project);

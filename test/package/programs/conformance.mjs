@@ -1,5 +1,4 @@
 // Prints, as one line of JSON, how a broad set of probes fares on this kernel. An argument caps the Landlock ABI.
-// It runs on Node 18 too, which is what Debian's guests have.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { copyFileSync, existsSync, readdirSync, readFileSync } from 'node:fs';
@@ -7,6 +6,21 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { capabilities, fixture, listen, probe, witness, workerPath } from 'policywitness';
+
+// Debian's guests have Node 18, which is older than the package supports.
+for (const [copying, inPlace] of Object.entries({
+  toReversed: 'reverse',
+  toSorted: 'sort',
+  toSpliced: 'splice',
+})) {
+  if (copying in []) continue;
+  function value(...args) {
+    const copy = [...this];
+    copy[inPlace](...args);
+    return copy;
+  }
+  Object.defineProperty(Array.prototype, copying, { value });
+}
 
 const host = capabilities();
 const abi = process.argv[2] === undefined ? undefined : Number(process.argv[2]);
