@@ -188,7 +188,7 @@ class Fuzzer implements Campaign {
   /** By content and not by position, so that shards agree even where their machines differ in a file. */
   #isOwn(trial: Trial): boolean {
     const { shard } = this.#options;
-    return !shard || hash(keyOf(trial)) % shard.count === shard.index - 1;
+    return !shard || hash(keyOf(trial)) % shard.count === shard.index % shard.count;
   }
 
   async #tryShare(trials: readonly Trial[]): Promise<void> {

@@ -61,8 +61,8 @@ const fuzzSchema: v.GenericSchema<FuzzOptions> = closedObject({
   runs: v.optional(integer(1, Number.MAX_SAFE_INTEGER)),
   shard: v.optional(
     v.pipe(
-      closedObject({ index: integer(1, 2 ** 16), count: integer(1, 2 ** 16) }),
-      v.check(({ index, count }) => index <= count, 'index counts from 1, and cannot be above count'),
+      closedObject({ index: integer(0, 2 ** 16), count: integer(1, 2 ** 16) }),
+      v.check(({ index, count }) => index <= count, 'index cannot be above count'),
     ),
   ),
 });

@@ -41,7 +41,7 @@ export interface DiffOptions {
 
 /** One part of a campaign. All parts need the same seed and options. */
 export interface Shard {
-  /** From 1 to `count`, as in Vitest's and Jest's `--shard`. */
+  /** From 1 to `count`, as in Vitest's and Jest's `--shard`, or from 0, as in a CI matrix: 0 is the same as `count`. */
   index: number;
   /** How many parts there are. */
   count: number;

@@ -243,7 +243,7 @@ onKernel('a seed gives the same result, and shards that run at once partition it
   const whole = await fuzz(policy, options);
   expect((await fuzz(policy, options)).findings).toEqual(whole.findings);
   const shards = await Promise.all(
-    [1, 2, 3].map((index) => fuzz(policy, { ...options, shard: { index, count: 3 } })),
+    [0, 1, 2].map((index) => fuzz(policy, { ...options, shard: { index, count: 3 } })),
   );
   // Another test may hold the port that stands for all others, and then its few probes are left out.
   if ([whole, ...shards].every(({ limits }) => limits.length === 0)) {
