@@ -33,10 +33,17 @@ export default defineConfig([
   {
     ...shared,
     format: 'cjs',
-    entry: ['lib/specimen/libraries.cjs'],
-    // Its main file hides its imports from bundlers, and Node cannot load its ES modules.
+    // jsonc-parser's main file hides its imports from bundlers, and Node cannot load its ES modules. The copy
+    // has a file of its own, since Node scans all of a CommonJS file that an ES module imports.
+    entry: { libraries: 'lib/specimen/libraries.cjs', jsonc: 'node_modules/jsonc-parser/lib/esm/main.js' },
     noExternal: ['jsonc-parser'],
-    esbuildOptions: (options) => void Object.assign(options, { mainFields: ['module', 'main'] }),
+    esbuildPlugins: [
+      {
+        name: 'jsonc-copy',
+        setup: (build) =>
+          build.onResolve({ filter: /^jsonc-parser$/ }, () => ({ path: './jsonc.cjs', external: true })),
+      },
+    ],
     onSuccess: async () =>
       writeFileSync('dist/NOTICES', ['valibot', 'jsonc-parser'].map(noticeOf).join('\n\n')),
   },
