@@ -1,7 +1,6 @@
 // What lib/run/addon.ts calls. The addon owns processes and deadlines, and knows no policy language.
 #include <napi.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <climits>

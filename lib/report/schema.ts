@@ -6,22 +6,26 @@ import type { Comparison, Report, StepReport } from './types.js';
 const string = v.string();
 const boolean = v.boolean();
 const integer = v.pipe(v.number(), v.integer());
-const { optional, nullable } = v;
 
 const place = {
-  file: optional(string),
-  line: optional(integer),
-  column: optional(integer),
-  pointer: optional(string),
+  file: v.optional(string),
+  line: v.optional(integer),
+  column: v.optional(integer),
+  pointer: v.optional(string),
 };
 const rule = closedObject({
   text: string,
   ...place,
-  missing: optional(v.array(string)),
-  layer: optional(integer),
+  missing: v.optional(v.array(string)),
+  layer: v.optional(integer),
 });
-const errno = { errno: nullable(integer), errno_name: nullable(string) };
-const exit = { pid: integer, exit_code: optional(integer), term_signal: optional(integer), reaped: boolean };
+const errno = { errno: v.nullable(integer), errno_name: v.nullable(string) };
+const exit = {
+  pid: integer,
+  exit_code: v.optional(integer),
+  term_signal: v.optional(integer),
+  reaped: boolean,
+};
 
 const comparison: v.GenericSchema<Comparison> = closedObject({
   scope: v.literal('submitted_operation_and_target'),
@@ -43,9 +47,9 @@ const comparison: v.GenericSchema<Comparison> = closedObject({
 
 const step: v.GenericSchema<StepReport> = closedObject({
   step_id: string,
-  expect: nullable(oneOf(['allow', 'deny'])),
+  expect: v.nullable(oneOf(['allow', 'deny'])),
   verdict: oneOf(['allowed', 'denied', 'masked', 'inconclusive']),
-  reason: nullable(
+  reason: v.nullable(
     oneOf([
       'control_failed',
       'not_run',
@@ -57,33 +61,35 @@ const step: v.GenericSchema<StepReport> = closedObject({
       'identity_unknown',
     ]),
   ),
-  message: nullable(string),
-  met: nullable(boolean),
+  message: v.nullable(string),
+  met: v.nullable(boolean),
   mismatch: boolean,
   sandbox_check: closedObject({
-    operation: nullable(string),
+    operation: v.nullable(string),
     filter_kind: string,
-    filter_value: nullable(v.union([string, v.number()])),
+    filter_value: v.nullable(v.union([string, v.number()])),
     scope: v.literal('post_sandbox'),
     outcome: oneOf(['allow', 'deny', 'prediction_unavailable', 'unsupported_operation', 'error']),
     rc: integer,
-    errno: nullable(integer),
-    error: nullable(string),
+    errno: v.nullable(integer),
+    error: v.nullable(string),
     result_source: oneOf(['model', 'validator', 'synthetic']),
-    rule: nullable(rule),
-    missing_reason: optional(oneOf(['query_not_requested', 'validator_not_invoked', 'validator_no_verdict'])),
-    pid: optional(integer),
-    filter_type_id: optional(integer),
-    path_diagnostics: optional(closedObject({ realpath_resolved: string })),
+    rule: v.nullable(rule),
+    missing_reason: v.optional(
+      oneOf(['query_not_requested', 'validator_not_invoked', 'validator_no_verdict']),
+    ),
+    pid: v.optional(integer),
+    filter_type_id: v.optional(integer),
+    path_diagnostics: v.optional(closedObject({ realpath_resolved: string })),
   }),
   attempt: closedObject({
     requested_kind: string,
     requested_action: string,
     requested_path: string,
-    requested_to: optional(string),
-    requested_args: optional(v.array(v.union([string, v.number()]))),
-    requested_protocol: optional(oneOf(['tcp', 'udp'])),
-    observed_path: nullable(string),
+    requested_to: v.optional(string),
+    requested_args: v.optional(v.array(v.union([string, v.number()]))),
+    requested_protocol: v.optional(oneOf(['tcp', 'udp'])),
+    observed_path: v.nullable(string),
     outcome: v.union([
       oneOf(['ok', 'killed', 'refused', 'unsupported', 'not_run', 'not_run_worker_died']),
       v.custom<`${string}_failed`>((input) => typeof input === 'string' && /^[a-z_]+_failed$/.test(input)),
@@ -91,45 +97,45 @@ const step: v.GenericSchema<StepReport> = closedObject({
     rc: integer,
     exit_code: integer,
     ...errno,
-    syscall_errno: nullable(integer),
-    error: nullable(string),
+    syscall_errno: v.nullable(integer),
+    error: v.nullable(string),
     result_source: oneOf(['worker', 'synthetic']),
-    missing_reason: optional(
+    missing_reason: v.optional(
       oneOf(['attempt_not_supported', 'attempt_refused', 'slot_absent', 'slot_incomplete']),
     ),
     control: closedObject({ outcome: oneOf(['ok', 'failed', 'not_needed', 'not_run']), ...errno }),
-    child_pid: optional(integer),
-    child_exit_code: optional(integer),
-    child_term_signal: optional(integer),
-    child_timed_out: optional(boolean),
-    expected_exit_code: optional(integer),
-    stdout: optional(string),
-    stderr: optional(string),
+    child_pid: v.optional(integer),
+    child_exit_code: v.optional(integer),
+    child_term_signal: v.optional(integer),
+    child_timed_out: v.optional(boolean),
+    expected_exit_code: v.optional(integer),
+    stdout: v.optional(string),
+    stderr: v.optional(string),
   }),
-  deny_signal: nullable(closedObject({ signal: integer, name: string, delta: integer })),
+  deny_signal: v.nullable(closedObject({ signal: integer, name: string, delta: integer })),
   comparison,
-  drift: nullable(v.literal(false, 'is false or null: no run can establish drift')),
+  drift: v.nullable(v.literal(false, 'is false or null: no run can establish drift')),
 });
 
 const common = {
   schema_version: v.literal(1, (issue) => `this release reads version 1, not ${issue.received}`),
-  specimen_id: nullable(string),
-  run_kind: optional(string),
+  specimen_id: v.nullable(string),
+  run_kind: v.optional(string),
   evidence: oneOf(['kernel', 'prediction']),
   host: closedObject({ platform: string, arch: string, release: string, landlock_abi: integer }),
   pid: integer,
-  policy_format: optional(oneOf(['sbpl', 'landlock', 'seccomp', 'command', 'stack'])),
-  policy_sha256: optional(string),
-  policy_imports: optional(v.array(closedObject({ path: string, sha256: string }))),
+  policy_format: v.optional(oneOf(['sbpl', 'landlock', 'seccomp', 'command', 'stack'])),
+  policy_sha256: v.optional(string),
+  policy_imports: v.optional(v.array(closedObject({ path: string, sha256: string }))),
   enforcement: closedObject({
     backend: string,
     lowered: boolean,
-    gaps: v.array(closedObject({ operation: string, reason: string, rule: optional(rule) })),
+    gaps: v.array(closedObject({ operation: string, reason: string, rule: v.optional(rule) })),
   }),
   warnings: v.array(string),
-  sandboxed_after_apply: optional(boolean),
+  sandboxed_after_apply: v.optional(boolean),
   steps: v.array(step),
-  runner_subprocess: optional(
+  runner_subprocess: v.optional(
     closedObject({
       ...exit,
       partial_steps: boolean,
@@ -137,8 +143,8 @@ const common = {
       done_observed: boolean,
       poll_stop_reason: oneOf(['done', 'child_reaped', 'sentinel_deadline', 'wait_error']),
       restarts: integer,
-      stdout: optional(string),
-      stderr: optional(string),
+      stdout: v.optional(string),
+      stderr: v.optional(string),
       ordering: closedObject({
         collection_closed_before_proceed: boolean,
         proceed_set: boolean,
@@ -147,9 +153,9 @@ const common = {
       }),
     }),
   ),
-  validator_subprocess: optional(closedObject({ ...exit, records: integer })),
-  sandbox_log_capture: optional(closedObject({ lines: v.array(string), error: nullable(string) })),
-  test_overrides: optional(testOverridesSchema),
+  validator_subprocess: v.optional(closedObject({ ...exit, records: integer })),
+  sandbox_log_capture: v.optional(closedObject({ lines: v.array(string), error: v.nullable(string) })),
+  test_overrides: v.optional(testOverridesSchema),
 };
 
 const failed = { ...common, passed: v.literal(false), rc: v.literal(1), error: string };

@@ -31,7 +31,6 @@ const LANGUAGE = {
     ...['-isystem', 'node_modules/node-addon-api'],
     // Node-API and libuv keep their ABI, so the headers of any supported Node serve them all.
     ...['-isystem', join(dirname(process.execPath), '../include/node')],
-    ...['-idirafter', 'scripts/prebuilds/include'],
   ],
   worker: ['cc', '-std=gnu17'],
 };

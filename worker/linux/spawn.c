@@ -54,6 +54,17 @@ static _Noreturn void become(const struct program *program, int report) {
   leave(127);
 }
 
+// The pipe closes when the child calls exec, and when it dies. setpgid tells which: it fails on a child that
+// has called exec. Some kernels close the pipe first, so only success on a dead child means that it never
+// did.
+static bool has_called_exec(pid_t pid, int watch) {
+  struct pollfd end = {watch, POLLIN, 0};
+  for (bool ended = false; OWN(setpgid, pid, pid) == 0; ended = watch < 0 || wait_for(&end, 1, 1) != 0) {
+    if (ended) return false;
+  }
+  return true;
+}
+
 enum pw_outcome start_program(const struct program *program, struct process *process) {
   *process = (struct process){.watch = -1};
   int report[2];
@@ -68,8 +79,7 @@ enum pw_outcome start_program(const struct program *program, struct process *pro
   for (struct notice next; OWN(read, report[0], &next, sizeof next) == sizeof next;) last = next;
   OWN(close, report[0]);
 
-  // The pipe also closes when the child dies. setpgid tells which: it fails on a child that has called exec.
-  if (last.outcome == PW_OUTCOME_OK && OWN(setpgid, pid, pid) != 0) {
+  if (last.outcome == PW_OUTCOME_OK && has_called_exec(pid, process->watch)) {
     process->pid = pid;
     return PW_OUTCOME_OK;
   }
