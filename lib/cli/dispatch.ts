@@ -1,6 +1,6 @@
 import { version } from '../../package.json';
 import { printableLines } from '../report/terminal.js';
-import { suggest } from '../specimen/suggest.js';
+import { suggestOrList } from '../specimen/suggest.js';
 import { Exit, Interrupted, UsageError } from './exit.js';
 import { COMMAND_HELP, type CommandName, HELP } from './help.js';
 import { write } from './output.js';
@@ -40,8 +40,7 @@ function isHelp(word: string): boolean {
 
 function named(word: string): CommandName {
   if (Object.hasOwn(COMMANDS, word)) return word as CommandName;
-  const names = Object.keys(COMMANDS);
-  throw new UsageError(`unknown command ${word}${suggest(word, names) || ` (expected ${names.join(', ')})`}`);
+  throw new UsageError(`unknown command ${word}${suggestOrList(word, Object.keys(COMMANDS))}`);
 }
 
 async function say(text: string): Promise<number> {

@@ -2,7 +2,7 @@ import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { parseJson } from '../policy/document.js';
-import { quoteLongNumbers } from '../policy/seccomp/profile.js';
+import { quoteLongNumbers } from '../policy/long-numbers.js';
 import { UsageError } from './exit.js';
 
 /** What a command line names as a file. */

@@ -9,7 +9,7 @@ import { policySchema } from '../specimen/schema.js';
 import type { PolicyInput, Step } from '../specimen/types.js';
 import { looksAt } from './file-trials.js';
 import { isHarmless } from './harm.js';
-import { existing, listOf, pathSchema } from './options.js';
+import { existing, rootsSchema } from './options.js';
 import { anyOf, spellings, systemVariations } from './random.js';
 import { Survey } from './survey.js';
 import { systemTrials } from './system-trials.js';
@@ -24,7 +24,7 @@ export interface ArbitraryOptions {
 }
 
 const schema: v.GenericSchema<ArbitraryOptions> = closedObject({
-  roots: v.optional(listOf(pathSchema)),
+  roots: rootsSchema,
   policy: v.optional(policySchema),
 });
 

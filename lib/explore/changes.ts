@@ -1,10 +1,10 @@
 import type { Rule } from '../policy/policy.js';
-import { directoryOf } from '../policy/sbpl/paths.js';
 import type { Access, Action } from '../specimen/access.js';
+import { directoryOf, isWithin } from '../specimen/paths.js';
 import type { Expectation } from '../specimen/types.js';
 import { familyOf, ruleKey } from './causes.js';
 import type { Survey } from './survey.js';
-import { FILE_ACTIONS, follows, isWithin, stepOf, type Trial } from './trial.js';
+import { FILE_ACTIONS, follows, stepOf, type Trial } from './trial.js';
 import type { Change } from './types.js';
 
 /** One policy's answer to one probe. */

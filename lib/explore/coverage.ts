@@ -1,9 +1,10 @@
 import type { Disk } from '../policy/disk.js';
 import { describeProbe, describeVerdict } from '../report/format.js';
 import type { StepReport } from '../report/types.js';
+import { isWithin } from '../specimen/paths.js';
 import { happened, outcomeOf } from './causes.js';
 import type { Demand, Obligation } from './requirements.js';
-import { changes, isWithin, type Trial } from './trial.js';
+import { changes, type Trial } from './trial.js';
 import type { Coverage, FileAction } from './types.js';
 
 /** Counts the conclusive probes of each requirement. */

@@ -1,9 +1,9 @@
 import type { Entry } from '../policy/disk.js';
-import { ancestorsOf, directoryOf } from '../policy/sbpl/paths.js';
 import type { Access } from '../specimen/access.js';
+import { ancestorsOf, directoryOf, isBeneathAny, isWithin, isWithinAny } from '../specimen/paths.js';
 import type { Demand } from './requirements.js';
 import { focalDirectories, type Survey } from './survey.js';
-import { isWithin, scratchName, type Trial } from './trial.js';
+import { scratchName, type Trial } from './trial.js';
 
 const MAX_SECRETS = 8;
 const MAX_DESTINATIONS = 8;
@@ -32,7 +32,7 @@ export function secretsOf(demand: Demand, survey: Survey): Secret[] {
 export function escapesOf(secret: Secret, directory: string, mutable: readonly string[]): Trial[] {
   const { path, action } = secret;
   const movable = [path, ...ancestorsOf(path)].filter(
-    (from) => mutable.some((tree) => from !== tree && isWithin(from, tree)) && !isWithin(directory, from),
+    (from) => isBeneathAny(from, mutable) && !isWithin(directory, from),
   );
   const to = scratchName(directory, `escape ${action} ${path}`);
   return [
@@ -58,10 +58,7 @@ export function escapeTrials(
   const directories = focalDirectories(survey, mutable).slice(0, MAX_DESTINATIONS);
   // A rule may allow one exact name, which the secret can then be given.
   const names = [...survey.focus]
-    .filter(
-      (path) =>
-        survey.entries.get(path)?.type !== 'directory' && mutable.some((tree) => isWithin(path, tree)),
-    )
+    .filter((path) => survey.entries.get(path)?.type !== 'directory' && isWithinAny(path, mutable))
     .filter((path) => !demands.some(({ expect, covers }) => expect === 'deny' && covers(path)))
     .slice(0, MAX_DESTINATIONS);
   return demands

@@ -1,9 +1,9 @@
 import { basename } from 'node:path';
 import { type Entry, join } from '../policy/disk.js';
-import { ancestorsOf, directoryOf } from '../policy/sbpl/paths.js';
 import type { Access } from '../specimen/access.js';
+import { ancestorsOf, directoryOf, isWithinAny } from '../specimen/paths.js';
 import { focalDirectories, type Survey } from './survey.js';
-import { isWithin, scratchName, single, type Trial } from './trial.js';
+import { scratchName, single, type Trial } from './trial.js';
 
 const MAX_CROSSINGS = 12;
 const MAX_MISSING_PARENTS = 4;
@@ -17,7 +17,7 @@ export function looksAt(path: string, survey: Survey): Trial[] {
 }
 
 /** Other ways to write a path. */
-export function spellingsOf(path: string): string[] {
+function spellingsOf(path: string): string[] {
   const [directory, name] = [directoryOf(path), basename(path)];
   if (!name) return ['//', '/.'];
   const detour = directory === '/' ? '/..' : `${directory}/../${basename(directory)}`;
@@ -107,7 +107,7 @@ function trialsAtFocus(path: string, survey: Survey): Trial[] {
   ];
 }
 
-function trialsAtEntry(entry: Entry, survey: Survey, changeable: (path: string) => boolean): Trial[] {
+function trialsAtEntry(entry: Entry, survey: Survey, trees: readonly string[]): Trial[] {
   const looks = looksAt(entry.path, survey);
   const target = survey.disk.locate(entry.path).entry;
   if (target?.type !== 'directory') return looks;
@@ -116,18 +116,17 @@ function trialsAtEntry(entry: Entry, survey: Survey, changeable: (path: string) 
   if (entry.type === 'symlink') {
     return file ? [...looks, ...looksAt(join(entry.path, basename(file.path)), survey)] : looks;
   }
-  if (!changeable(entry.path)) return looks;
+  if (!isWithinAny(entry.path, trees)) return looks;
   const samples = [file, children.length ? undefined : entry].flatMap((sample) => sample ?? []);
   return [...looks, ...scratchTrials(entry.path), ...samples.flatMap(alterationsOf)];
 }
 
 /** Both sides of every edge, and then every entry. Changes are worth listing only within `trees`. */
 export function fileTrials(survey: Survey, trees: readonly string[]): Trial[] {
-  const changeable = (path: string): boolean => trees.some((tree) => isWithin(path, tree));
   const directories = focalDirectories(survey, trees).slice(0, MAX_CROSSINGS);
   return [
     ...[...survey.focus].flatMap((path) => trialsAtFocus(path, survey)),
-    ...[...survey.entries.values()].flatMap((entry) => trialsAtEntry(entry, survey, changeable)),
+    ...[...survey.entries.values()].flatMap((entry) => trialsAtEntry(entry, survey, trees)),
     ...directories.flatMap((from) => directories.flatMap((to) => crossings(from, to))),
   ];
 }

@@ -1,9 +1,10 @@
 import type { Disk } from '../policy/disk.js';
 import type { Access } from '../specimen/access.js';
 import { decodeAttempt } from '../specimen/attempts.js';
+import { isBeneathAny } from '../specimen/paths.js';
 import { isKernelTree } from './survey.js';
 import { LOOPBACK, OWN_SOCKET } from './system-trials.js';
-import { accessesOf, changedNames, changes, follows, isWithin, stepOf, type Trial } from './trial.js';
+import { accessesOf, changedNames, changes, follows, stepOf, type Trial } from './trial.js';
 
 /** Whether a trial may be put to the kernel. Whatever generated it, nothing runs without passing this. */
 export function isHarmless(trial: Trial, disk: Disk, mutable: readonly string[]): boolean {
@@ -16,7 +17,7 @@ export function isHarmless(trial: Trial, disk: Disk, mutable: readonly string[])
 
 /** A name with a link or a detour in it could lead somewhere else after an earlier step. */
 function isChangeable(name: string, disk: Disk, mutable: readonly string[]): boolean {
-  if (!mutable.some((tree) => name !== tree && isWithin(name, tree)) || isKernelTree(name)) return false;
+  if (!isBeneathAny(name, mutable) || isKernelTree(name)) return false;
   const { path, entry } = disk.locate(name, false);
   return path === name && (!entry || ['file', 'directory', 'symlink'].includes(entry.type));
 }

@@ -1,9 +1,9 @@
 import type { Disk } from '../policy/disk.js';
-import { ancestorsOf } from '../policy/sbpl/paths.js';
 import type { FailedReport, Report, StepReport } from '../report/types.js';
 import { onAbort } from '../run/abort.js';
 import { witness } from '../run/witness.js';
 import type { Access } from '../specimen/access.js';
+import { ancestorsOf } from '../specimen/paths.js';
 import type { PolicyInput } from '../specimen/types.js';
 import { type Listener, listen } from '../testing/listen.js';
 import { isHarmless } from './harm.js';

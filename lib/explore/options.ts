@@ -4,31 +4,20 @@ import { MAX_MUTABLE } from '../abi.js';
 import { closedObject, oneOf } from '../specimen/issues.js';
 import { absolute } from '../specimen/paths.js';
 import { checked, RequestError } from '../specimen/request-error.js';
-import { optionsSchema } from '../specimen/schema.js';
+import { integer, list, optionsSchema } from '../specimen/schema.js';
 import { FILE_ACTIONS } from './trial.js';
 import type { DiffOptions, FuzzOptions, Requirement } from './types.js';
 
 const MAX_ENTRIES = 1024;
 
-export const pathSchema = v.pipe(
+const pathSchema = v.pipe(
   v.string(),
   v.nonEmpty('is empty'),
   v.maxLength(4095, 'is past the limit of 4095 characters'),
   v.excludes('\0', 'holds a NUL byte'),
 );
 
-export function listOf<Item>(
-  item: v.GenericSchema<Item>,
-  most = MAX_ENTRIES,
-): v.GenericSchema<readonly Item[]> {
-  return v.pipe(v.array(item), v.maxLength(most, `is past the limit of ${most} entries`));
-}
-
-function integer(least: number, most: number): v.GenericSchema<number> {
-  const fits = (value: unknown): boolean =>
-    Number.isInteger(value) && (value as number) >= least && (value as number) <= most;
-  return v.custom<number>(fits, `must be an integer from ${least} to ${most}`);
-}
+export const rootsSchema = v.optional(list(pathSchema, MAX_ENTRIES, 'entries'));
 
 const requirement = v.pipe(
   closedObject({
@@ -42,9 +31,11 @@ const requirement = v.pipe(
   ),
 ) as v.GenericSchema<Requirement>;
 
+const requirements = v.optional(list(requirement, MAX_ENTRIES, 'entries'));
+
 const shared = {
-  roots: v.optional(listOf(pathSchema)),
-  mutable: v.optional(listOf(pathSchema, MAX_MUTABLE)),
+  roots: rootsSchema,
+  mutable: v.optional(list(pathSchema, MAX_MUTABLE, 'entries')),
   // These two are checked as those of `witness` are.
   timeoutMs: v.optional(v.number()),
   signal: v.optional(v.custom<AbortSignal>(() => true)),
@@ -55,8 +46,8 @@ const diffSchema: v.GenericSchema<DiffOptions> = closedObject(shared);
 
 const fuzzSchema: v.GenericSchema<FuzzOptions> = closedObject({
   ...shared,
-  mustDeny: v.optional(listOf(requirement)),
-  mustAllow: v.optional(listOf(requirement)),
+  mustDeny: requirements,
+  mustAllow: requirements,
   seed: v.optional(integer(-(2 ** 31), 2 ** 32 - 1)),
   runs: v.optional(integer(1, Number.MAX_SAFE_INTEGER)),
   shard: v.optional(

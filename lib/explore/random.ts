@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { type Entry, join } from '../policy/disk.js';
-import { ancestorsOf } from '../policy/sbpl/paths.js';
+import { ancestorsOf, isWithinAny } from '../specimen/paths.js';
 import { escapesOf, type Secret } from './escapes.js';
 import { alterationsOf, crossings, looksAt, scratchTrials } from './file-trials.js';
 import type { Survey } from './survey.js';
-import { isWithin, single, type Trial } from './trial.js';
+import { single, type Trial } from './trial.js';
 
 /** `fc.constantFrom` takes its choices as arguments, of which there cannot be this many. */
 function oneFrom<Item>(items: readonly Item[]): fc.Arbitrary<Item> {
@@ -72,7 +72,7 @@ export interface Ground {
 }
 
 function entriesWithin(survey: Survey, trees: readonly string[]): Entry[] {
-  return [...survey.entries.values()].filter(({ path }) => trees.some((tree) => isWithin(path, tree)));
+  return [...survey.entries.values()].filter(({ path }) => isWithinAny(path, trees));
 }
 
 /** Any trial on this ground. Not every one is harmless. */

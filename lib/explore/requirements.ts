@@ -1,10 +1,9 @@
 import picomatch from 'picomatch';
 import { type Disk, join } from '../policy/disk.js';
-import { withSlash } from '../policy/sbpl/paths.js';
-import { absolute } from '../specimen/paths.js';
+import { absolute, isWithin, withSlash } from '../specimen/paths.js';
 import type { Expectation } from '../specimen/types.js';
 import type { Survey } from './survey.js';
-import { follows, isFileAccess, isWithin, pathsOf, type Trial } from './trial.js';
+import { follows, isFileAccess, pathsOf, type Trial } from './trial.js';
 import type { FileAction, FuzzOptions, Requirement } from './types.js';
 
 /** An entry of `mustDeny` or `mustAllow`, resolved on this disk. */

@@ -1,12 +1,12 @@
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { sha256 } from '../policy/source.js';
 import { onAbort } from '../run/abort.js';
+import { MAX_TIMEOUT_MS } from '../specimen/schema.js';
 import { type Listener, listen } from '../testing/listen.js';
 import type { Accepted } from './options.js';
 import type { DiffOptions } from './types.js';
 
 const FATAL_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const PROGRESS_EVERY_MS = 100;
 const LOCK_RETRY_MS = 20;
 
@@ -38,7 +38,7 @@ export class Session {
     const stopListening = onAbort(signal, () => this.#controller.abort(signal?.reason));
     const timer =
       timeoutMs &&
-      setTimeout(() => this.#controller.abort(this.#outOfTime), Math.min(timeoutMs, LONGEST_TIMER_MS));
+      setTimeout(() => this.#controller.abort(this.#outOfTime), Math.min(timeoutMs, MAX_TIMEOUT_MS));
     const releaseSignals = mutable.length ? this.#holdFatalSignals() : undefined;
     try {
       for (const directory of mutable.toSorted()) await this.#lock(directory);

@@ -12,7 +12,7 @@ import {
   unlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { directoryOf } from '../policy/sbpl/paths.js';
+import { directoryOf } from '../specimen/paths.js';
 import { accessesOf, changedNames, scratchName, type Trial } from './trial.js';
 
 /** Should this process be killed, the name says where a spare belongs. */

@@ -2,7 +2,8 @@ import { readdirSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Disk, Entry } from '../policy/disk.js';
 import type { Edge } from '../policy/policy.js';
-import { isWithin } from './trial.js';
+import { listFirst } from '../specimen/issues.js';
+import { isWithinAny, withSlash } from '../specimen/paths.js';
 
 /** How many entries are taken from all roots together, and the least that each root gets. */
 const MAX_ENTRIES = 20_000;
@@ -49,7 +50,7 @@ export class Survey {
   /** The entries of a directory that were surveyed. */
   childrenOf(directory: Entry): Entry[] {
     const names = this.#listings.get(directory.path) ?? [];
-    const prefix = directory.parent ? `${directory.path}/` : '/';
+    const prefix = withSlash(directory.path);
     return names.flatMap((name) => this.entries.get(prefix + name) ?? []);
   }
 
@@ -58,10 +59,7 @@ export class Survey {
     if (!entry) return;
     const { cut, unread } = this.#walk(entry, share);
     if (cut) this.limits.push(`only the ${share} entries nearest to ${root} were surveyed`);
-    if (unread.length) {
-      const more = unread.length > 1 ? ` and ${unread.length - 1} more` : '';
-      this.limits.push(`what is in ${unread[0]}${more} was not surveyed`);
-    }
+    if (unread.length) this.limits.push(`what is in ${listFirst(unread, 1)} was not surveyed`);
   }
 
   /** A rule's path, where it leads, its parent, and the siblings that a prefix would take in. */
@@ -118,7 +116,7 @@ export class Survey {
 /** The directories among the focus that lie within one of `trees`. */
 export function focalDirectories(survey: Survey, trees: readonly string[]): string[] {
   return [...survey.focus].filter(
-    (path) => survey.entries.get(path)?.type === 'directory' && trees.some((tree) => isWithin(path, tree)),
+    (path) => survey.entries.get(path)?.type === 'directory' && isWithinAny(path, trees),
   );
 }
 

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Edge, Format } from '../policy/policy.js';
-import { syscallNames, UNGUARDABLE } from '../policy/seccomp/syscalls.js';
+import { ZEROS } from '../policy/seccomp/conditions.js';
+import { guardableNames } from '../policy/seccomp/syscalls.js';
 import type { Access } from '../specimen/access.js';
 import { single, type Trial } from './trial.js';
 
@@ -11,7 +12,6 @@ export const OWN_SOCKET = `@policywitness-${randomUUID()}`;
 /** Stands for the ports that no rule names. It is below the range from which systems hand ports out. */
 const UNNAMED_PORT = 29_173;
 const MAX_COMBINATIONS = 256;
-const ZEROS: readonly bigint[] = [0n, 0n, 0n, 0n, 0n, 0n];
 
 /** Ports, system calls, names, signals and sockets: on each edge, and to either side of it. */
 export function systemTrials(edges: readonly Edge[], formats: readonly Format[]): Trial[] {
@@ -47,8 +47,7 @@ function portAccesses(edges: readonly Edge[]): Access[] {
 }
 
 function syscallAccesses(edges: readonly Edge[]): Access[] {
-  const known = new Map<string, (readonly bigint[])[]>();
-  for (const name of syscallNames(process.arch)) if (!UNGUARDABLE.has(name)) known.set(name, [ZEROS]);
+  const known = new Map(guardableNames(process.arch).map((name) => [name, [ZEROS]]));
   for (const edge of edges) if (edge.kind === 'syscall') known.get(edge.name)?.push(edge.args);
   return [...known].flatMap(([name, lists]) =>
     [...lists, ...combinationsOf(lists)].map((args): Access => ({ action: 'syscall', name, args })),

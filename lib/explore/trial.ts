@@ -1,5 +1,4 @@
 import { join } from '../policy/disk.js';
-import { withSlash } from '../policy/sbpl/paths.js';
 import type { Access, Action } from '../specimen/access.js';
 import { targetOf } from '../specimen/attempts.js';
 import { probe } from '../specimen/probe.js';
@@ -103,9 +102,4 @@ export function hash(text: string): number {
 /** A name that nothing has. It differs for each purpose, so that trials can share a run. */
 export function scratchName(directory: string, purpose: string): string {
   return join(directory, `policywitness-${hash(purpose).toString(36)}`);
-}
-
-/** Whether a resolved path is `directory`, or lies in it. */
-export function isWithin(path: string, directory: string): boolean {
-  return path === directory || path.startsWith(withSlash(directory));
 }

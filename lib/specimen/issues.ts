@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { suggest } from './suggest.js';
+import { suggest, suggestOrList } from './suggest.js';
 
 export type Key = string | number;
 
@@ -24,14 +24,20 @@ export function closedObject<const Entries extends v.ObjectEntries>(
 export function oneOf<const Names extends readonly string[]>(
   names: Names,
 ): v.PicklistSchema<Names, (issue: v.PicklistIssue) => string> {
-  return v.picklist(names, (issue) => {
-    const hint = suggest(String(issue.input), names) || ` (expected ${names.join(', ')})`;
-    return `unknown value ${shorten(issue.received)}${hint}`;
-  });
+  return v.picklist(
+    names,
+    (issue) => `unknown value ${shorten(issue.received)}${suggestOrList(String(issue.input), names)}`,
+  );
 }
 
 export function shorten(text: string, length = 80): string {
   return text.length > length ? `${text.slice(0, length)}…` : text;
+}
+
+/** `a, b and 3 more` */
+export function listFirst(items: readonly string[], most: number): string {
+  const shown = items.slice(0, most).join(', ');
+  return items.length > most ? `${shown} and ${items.length - most} more` : shown;
 }
 
 /** The place and the message of a valibot issue. Within a union, the alternative that got furthest speaks. */

@@ -13,7 +13,7 @@ export function absolute(path: string, base?: string): string {
     if (rest.startsWith('..')) directory = dirname(directory);
     rest = rest.slice(dots[0].length);
   }
-  return rest === '' ? directory : `${directory === '/' ? '' : directory}/${rest}`;
+  return rest === '' ? directory : withSlash(directory) + rest;
 }
 
 /** Text that is about to become a C string. @throws RequestError */
@@ -29,4 +29,35 @@ export function checkedText(text: string, field: string, longest = LONGEST_PATH)
 /** @throws RequestError */
 export function checkedPath(path: string, field: string): string {
   return checkedText(path === '' ? path : absolute(path), field);
+}
+
+/** The directory that holds whatever the last component of `path` is, or is the start of. */
+export function directoryOf(path: string): string {
+  return path.slice(0, Math.max(1, path.lastIndexOf('/')));
+}
+
+/** The directories above a path, from the nearest to the root. */
+export function ancestorsOf(path: string): string[] {
+  const ancestors: string[] = [];
+  for (let rest = path; rest.length > 1; ancestors.push(rest)) rest = directoryOf(rest);
+  return ancestors;
+}
+
+/** The start of every path beneath a directory. */
+export function withSlash(directory: string): string {
+  return directory === '/' ? directory : `${directory}/`;
+}
+
+/** Whether a resolved path is `directory`, or lies in it. */
+export function isWithin(path: string, directory: string): boolean {
+  return path === directory || path.startsWith(withSlash(directory));
+}
+
+export function isWithinAny(path: string, directories: readonly string[]): boolean {
+  return directories.some((directory) => isWithin(path, directory));
+}
+
+/** As `isWithinAny`, but a directory does not count as lying in itself. */
+export function isBeneathAny(path: string, directories: readonly string[]): boolean {
+  return directories.some((directory) => path !== directory && isWithin(path, directory));
 }

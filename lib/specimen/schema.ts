@@ -3,10 +3,11 @@ import { MAX_ARGS, MAX_ENV, MAX_MUTABLE, MAX_STEPS } from '../abi.js';
 import { closedObject, oneOf } from './issues.js';
 import type { PolicyInput, SandboxQuery, Specimen, Step, TestOverrides, WitnessOptions } from './types.js';
 
-export const MAX_PARAMS = 1024;
-export const MAX_STACK = 16;
+const MAX_PARAMS = 1024;
+const MAX_STACK = 16;
 const MAX_NAME = 4096;
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+/** Node's timers fire at once for any longer delay. */
+export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 const string = v.string();
 // biome-ignore lint/suspicious/noControlCharactersInRegex: the system would cut the string short there.
@@ -16,13 +17,13 @@ const name = v.pipe(string, v.maxLength(MAX_NAME, `is past the limit of ${MAX_NA
 const path = v.pipe(name, v.nonEmpty('is empty'));
 const protocol = v.optional(oneOf(['tcp', 'udp']));
 
-function integer(least: number, most: number): v.GenericSchema<number> {
+export function integer(least: number, most: number): v.GenericSchema<number> {
   const message = `must be an integer from ${least} to ${most}`;
   return v.pipe(v.number(message), v.integer(message), v.minValue(least, message), v.maxValue(most, message));
 }
 
 /** The length is checked before the items are, so that a huge list is refused at once. */
-function list<Item>(
+export function list<Item>(
   item: v.GenericSchema<Item>,
   most: number,
   unit: string,
@@ -84,7 +85,7 @@ const document = v.optional(
   ),
 );
 
-export const POLICY_SCHEMAS = {
+const POLICY_SCHEMAS = {
   sbpl: closedObject({
     format: v.literal('sbpl'),
     sbpl_source: v.optional(string),
@@ -130,9 +131,11 @@ const stack = v.pipe(list(singlePolicy, MAX_STACK, 'policies'), v.minLength(1, '
 const eitherPolicy = v.union([singlePolicy, stack]);
 
 /** Validates a policy, or a stack of them. */
-export const policySchema: v.GenericSchema<PolicyInput> = v.lazy((input) =>
-  input === undefined ? eitherPolicy : Array.isArray(input) ? stack : singlePolicy,
-);
+export const policySchema: v.GenericSchema<PolicyInput> = v.lazy((input) => {
+  // The JSON Schema is made by asking with no input, and must describe both forms.
+  if (input === undefined) return eitherPolicy;
+  return Array.isArray(input) ? stack : singlePolicy;
+});
 
 export const testOverridesSchema: v.GenericSchema<TestOverrides> = closedObject({
   libsandbox_path: v.optional(path),

@@ -20,3 +20,8 @@ export function suggest(name: string, known: Iterable<string>): string {
   const near = nearest(name, known);
   return near === undefined ? '' : ` (did you mean ${near}?)`;
 }
+
+/** ` (did you mean x?)`, or else ` (expected x, y, z)`. For lists that are short enough to print. */
+export function suggestOrList(name: string, known: readonly string[]): string {
+  return suggest(name, known) || ` (expected ${known.join(', ')})`;
+}

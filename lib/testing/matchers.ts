@@ -1,6 +1,6 @@
 import { witness } from '../run/witness.js';
 import { RequestError } from '../specimen/request-error.js';
-import { suggest } from '../specimen/suggest.js';
+import { suggestOrList } from '../specimen/suggest.js';
 import type { Expectation, PolicyInput, Specimen, Step, WitnessOptions } from '../specimen/types.js';
 import { explainFailure } from './failure/explain.js';
 
@@ -120,8 +120,7 @@ function optionsOf(args: readonly unknown[]): MatcherOptions {
   if (!isObject(options)) throw new RequestError(['options'], 'must be an object');
   for (const key in options) {
     if ((OPTIONS as readonly string[]).includes(key)) continue;
-    const hint = suggest(key, OPTIONS) || ` (expected ${OPTIONS.join(', ')})`;
-    throw new RequestError(['options', key], `unknown option${hint}`);
+    throw new RequestError(['options', key], `unknown option${suggestOrList(key, OPTIONS)}`);
   }
   return options;
 }

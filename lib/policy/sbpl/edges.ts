@@ -1,8 +1,9 @@
+import { directoryOf, withSlash } from '../../specimen/paths.js';
 import type { Edge, Rule } from '../policy.js';
 import { GLOBAL_NAME, PATH, SYSCTL_NAME } from './language/fields.js';
 import { isText, type Leaf, leavesOf } from './language/filter.js';
 import type { Profile } from './language/profile.js';
-import { directoryOf, isCanonical, shortSpelling, withSlash } from './paths.js';
+import { isCanonical, shortSpelling } from './paths.js';
 
 const MAX_HOMES = 4;
 

@@ -20,23 +20,6 @@ export function isCanonical(path: string): boolean {
   return path === '/' || (path.startsWith('/') && !IRREGULAR.test(path));
 }
 
-/** The directory that holds whatever the last component of `path` is, or is the start of. */
-export function directoryOf(path: string): string {
-  return path.slice(0, Math.max(1, path.lastIndexOf('/')));
-}
-
-/** The directories above a path, from the nearest to the root. */
-export function ancestorsOf(path: string): string[] {
-  const ancestors: string[] = [];
-  for (let rest = path; rest.length > 1; ancestors.push(rest)) rest = directoryOf(rest);
-  return ancestors;
-}
-
-/** The start of every path beneath a directory. */
-export function withSlash(directory: string): string {
-  return directory === '/' ? directory : `${directory}/`;
-}
-
 /** A path as a volume that ignores case compares it. */
 export function fold(path: string): string {
   const lower = path.toLowerCase();

@@ -16,7 +16,7 @@ export const ACTIONS = {
 
 export type ActionName = keyof typeof ACTIONS;
 
-export const dataOf = (action: number): number => action % 0x1_0000;
+const dataOf = (action: number): number => action % 0x1_0000;
 
 export const kindOf = (action: number): number => action - dataOf(action);
 

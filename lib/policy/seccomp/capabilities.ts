@@ -1,6 +1,7 @@
 import { shorten } from '../../specimen/issues.js';
 import { suggest } from '../../specimen/suggest.js';
 import { PolicyError } from '../errors.js';
+import { words } from '../words.js';
 
 const ALL = `
   CHOWN DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID KILL SETGID SETUID SETPCAP LINUX_IMMUTABLE
@@ -39,8 +40,5 @@ function canonical(name: string): string {
 }
 
 function listed(text: string): string[] {
-  return text
-    .trim()
-    .split(/\s+/)
-    .map((name) => `CAP_${name}`);
+  return words(text).map((name) => `CAP_${name}`);
 }

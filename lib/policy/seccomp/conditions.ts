@@ -16,6 +16,9 @@ export const OPERATORS = {
 
 export const MAX_ARGUMENT = 0xffff_ffff_ffff_ffffn;
 
+/** The six arguments of a call that is given none. */
+export const ZEROS: readonly bigint[] = [0n, 0n, 0n, 0n, 0n, 0n];
+
 /** An argument's value, or the bounds of one that is not known in advance, such as a pointer. */
 export type Argument = bigint | { readonly low: bigint; readonly high: bigint };
 
@@ -66,7 +69,7 @@ export function valuesAround({ op, value, valueTwo }: Condition): bigint[] {
 
 /** Six arguments that meet conditions on different arguments, as far as they can be met. */
 export function satisfying(conditions: readonly Condition[]): bigint[] {
-  const args = [0n, 0n, 0n, 0n, 0n, 0n];
+  const args = [...ZEROS];
   for (const condition of conditions) {
     args[condition.index] = valuesAround(condition).find((value) => holds(condition, value)) ?? 0n;
   }

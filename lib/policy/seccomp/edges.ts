@@ -1,13 +1,11 @@
 import type { Edge, Rule } from '../policy.js';
-import { type Condition, satisfying, valuesAround } from './conditions.js';
+import { type Condition, satisfying, valuesAround, ZEROS } from './conditions.js';
 import type { Filter } from './filter.js';
-import { syscallNames, UNGUARDABLE } from './syscalls.js';
-
-const ZEROS: readonly bigint[] = [0n, 0n, 0n, 0n, 0n, 0n];
+import { guardableNames } from './syscalls.js';
 
 /** Every call that the profile names, around each of its conditions, and a few that it leaves to the default. */
 export function edgesOf(filter: Filter): Edge[] {
-  const names = syscallNames(filter.arch).filter((name) => !UNGUARDABLE.has(name));
+  const names = guardableNames(filter.arch);
   const edge = (name: string, args: readonly bigint[], rule: Rule): Edge => ({
     kind: 'syscall',
     name,

@@ -1,3 +1,5 @@
+import { words } from '../words.js';
+
 /** Linux's errnos from 1 on. `os.constants` has the host's, and a profile can be predicted on any host. */
 const NAMES = `
   EPERM ENOENT ESRCH EINTR EIO ENXIO E2BIG ENOEXEC EBADF ECHILD EAGAIN ENOMEM EACCES EFAULT ENOTBLK EBUSY
@@ -18,9 +20,7 @@ let numbers: ReadonlyMap<string, number> | undefined;
 
 export function errnoNumbers(): ReadonlyMap<string, number> {
   numbers ??= new Map([
-    ...NAMES.trim()
-      .split(/\s+/)
-      .flatMap((name, index) => (name === '-' ? [] : [[name, index + 1] as const])),
+    ...words(NAMES).flatMap((name, index) => (name === '-' ? [] : [[name, index + 1] as const])),
     ...Object.entries(ALIASES),
   ]);
   return numbers;

@@ -1,6 +1,7 @@
 import { fieldName, type Key } from '../../specimen/issues.js';
 import { type Document, parseJson, validate } from '../document.js';
 import { PolicyError } from '../errors.js';
+import { quoteLongNumbers } from '../long-numbers.js';
 import type { Rule } from '../policy.js';
 import type { Source } from '../source.js';
 import { ACTIONS, type ActionName, describeAction } from './actions.js';
@@ -161,17 +162,4 @@ function partOf(document: Document, path: readonly Key[]): Part {
       throw new PolicyError(`${fieldName([...path, key])}: ${reason}`, document.place([...path, key]));
     },
   };
-}
-
-/** JSON.parse would round a number of 16 digits or more. */
-export function quoteLongNumbers(text: string, written: boolean): string {
-  if (!/\d{16}/.test(text)) return text;
-  return text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (token) =>
-    /^\d{16,20}$/.test(token) && (written || !isRounded(token)) ? `"${token}"` : token,
-  );
-}
-
-/** Whether the digits are how JavaScript prints a number that has lost some. The schema refuses those. */
-function isRounded(digits: string): boolean {
-  return String(Number(digits)) === digits && BigInt(Number(digits)) !== BigInt(digits);
 }

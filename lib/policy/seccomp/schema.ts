@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { closedObject, oneOf, shorten } from '../../specimen/issues.js';
 import { suggest } from '../../specimen/suggest.js';
+import { words } from '../words.js';
 import { ACTIONS, type ActionName } from './actions.js';
 import { isCapability, unknownCapability } from './capabilities.js';
 import { MAX_ARGUMENT, OPERATORS } from './conditions.js';
@@ -63,7 +64,7 @@ function build() {
   });
   const hosts = v.nullish(
     record({
-      arches: list(oneOf(prefixed('', ARCHES))),
+      arches: list(oneOf(words(ARCHES))),
       caps: list(
         v.pipe(
           v.string(),
@@ -136,5 +137,5 @@ function isArgument(input: unknown): boolean {
 }
 
 function prefixed(prefix: string, names: string): string[] {
-  return names.split(/\s+/).map((name) => prefix + name);
+  return words(names).map((name) => prefix + name);
 }

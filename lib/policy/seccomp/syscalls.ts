@@ -1,3 +1,5 @@
+import { words } from '../words.js';
+
 // Each table lists names in the order of their numbers. A number in a table is that of the next name.
 
 const X64 = `
@@ -95,6 +97,8 @@ const ELSEWHERE = `
 /** The kernel carries these out without asking seccomp, so no filter refuses them and no guard holds them. */
 export const UNGUARDABLE: ReadonlySet<string> = new Set(['uretprobe', 'uprobe']);
 
+const BY_ARCH: Readonly<Record<string, string>> = { x64: X64, arm64: ARM64 };
+
 const tables = new Map<string, ReadonlyMap<string, number>>();
 let everyName: ReadonlySet<string> | undefined;
 
@@ -108,6 +112,11 @@ export function syscallNames(arch: string): string[] {
   return [...tableOf(arch).keys()];
 }
 
+/** Those that a probe can put to a filter. */
+export function guardableNames(arch: string): string[] {
+  return syscallNames(arch).filter((name) => !UNGUARDABLE.has(name));
+}
+
 /** The names that are a system call on some architecture. */
 export function syscallNamesAnywhere(): ReadonlySet<string> {
   everyName ??= new Set([...syscallNames('x64'), ...syscallNames('arm64'), ...words(ELSEWHERE)]);
@@ -117,7 +126,8 @@ export function syscallNamesAnywhere(): ReadonlySet<string> {
 function tableOf(arch: string): ReadonlyMap<string, number> {
   let table = tables.get(arch);
   if (!table) {
-    table = numbered(arch === 'x64' ? X64 + SHARED : arch === 'arm64' ? ARM64 + SHARED : '');
+    const own = BY_ARCH[arch];
+    table = own === undefined ? new Map() : numbered(own + SHARED);
     tables.set(arch, table);
   }
   return table;
@@ -131,8 +141,4 @@ function numbered(text: string): Map<string, number> {
     else table.set(word, next++);
   }
   return table;
-}
-
-function words(text: string): string[] {
-  return text.match(/\w+/g) ?? [];
 }

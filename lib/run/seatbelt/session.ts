@@ -4,6 +4,7 @@ import { readSource } from '../../policy/source.js';
 import type { Forecast } from '../../report/step.js';
 import type { RunnerSubprocess, SandboxCheck } from '../../report/types.js';
 import type { PlannedStep, Request } from '../../specimen/accept.js';
+import { listFirst } from '../../specimen/issues.js';
 import { absolute } from '../../specimen/paths.js';
 import { workerPath } from '../addon.js';
 import type { Draft } from '../draft.js';
@@ -117,9 +118,8 @@ export class SeatbeltSession {
         disputed.push((this.#request.steps[index] as PlannedStep).id);
     });
     if (disputed.length === 0) return;
-    const more = disputed.length > 5 ? ` and ${disputed.length - 5} more` : '';
     this.#draft.warnings.push(
-      `the SBPL model disagrees with sandbox_check, so no rule is named for ${disputed.slice(0, 5).join(', ')}${more}`,
+      `the SBPL model disagrees with sandbox_check, so no rule is named for ${listFirst(disputed, 5)}`,
     );
   }
 }

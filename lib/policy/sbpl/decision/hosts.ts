@@ -1,7 +1,8 @@
 import type { ExecAccess } from '../../../specimen/access.js';
-import type { Disk, EntryType } from '../../disk.js';
+import { directoryOf } from '../../../specimen/paths.js';
+import { type Disk, type EntryType, join } from '../../disk.js';
 import { executedFiles } from '../../landlock/loader.js';
-import { directoryOf, fold, isCanonical, LINKED_DIRECTORIES, longSpelling } from '../paths.js';
+import { fold, isCanonical, LINKED_DIRECTORIES, longSpelling } from '../paths.js';
 
 /** Where a path leads. */
 export interface Place {
@@ -54,7 +55,7 @@ function walk(written: string, follow: boolean): Place {
   let path = '/';
   for (const [index, name] of names.entries()) {
     if (name === '' || name === '.') continue;
-    path = name === '..' ? directoryOf(path) : `${path === '/' ? '' : path}/${name}`;
+    path = name === '..' ? directoryOf(path) : join(path, name);
     if (index === names.length - 1 || !LINKED_DIRECTORIES.includes(fold(path))) continue;
     links.push(path);
     path = `/private${path}`;

@@ -2,12 +2,11 @@ import type { Query } from '../../../specimen/access.js';
 import { shorten } from '../../../specimen/issues.js';
 import { net } from '../../../specimen/libraries.js';
 import { suggest } from '../../../specimen/suggest.js';
-import { Constant, systemCallName, TARGETS } from '../language/constants.js';
+import { Constant, MAX_PORT, systemCallName, TARGETS } from '../language/constants.js';
 import { ADDRESS, FIELDS, type Field, field, TARGET, VNODE_TYPE } from '../language/fields.js';
 import { addressSubject, classifyHost, namedSubject, Subject } from './subject.js';
 
 const SYSCALL_NUMBER = field('syscall-number');
-const MAX_PORT = 65_535;
 
 /** A query's kind is the name of a filter, with underscores. */
 const KINDS: ReadonlyMap<string, Field> = new Map([

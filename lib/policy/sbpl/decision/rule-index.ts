@@ -1,3 +1,4 @@
+import { withSlash } from '../../../specimen/paths.js';
 import { ADDRESS, type Field, PATH } from '../language/fields.js';
 import {
   alternativesOf,
@@ -8,7 +9,7 @@ import {
 } from '../language/filter.js';
 import type { Operation } from '../language/operations.js';
 import type { Statement } from '../language/profile.js';
-import { fold, withSlash } from '../paths.js';
+import { fold } from '../paths.js';
 import { lacks, separatorOf } from './match.js';
 import { Radix } from './radix.js';
 import type { Subject } from './subject.js';

@@ -1,6 +1,6 @@
 import type { EntryType } from '../../disk.js';
+import { words } from '../../words.js';
 import { Foreign } from '../scheme/values.js';
-import { words } from './operations.js';
 
 /** A name that stands for itself or, where `number` is known, for a number of macOS. */
 export class Constant extends Foreign {
@@ -18,6 +18,7 @@ export class Constant extends Foreign {
 export const TARGETS = words('self pgrp others children same-sandbox initproc');
 export const TRANSPORTS = words('ip ip4 ip6 tcp tcp4 tcp6 udp udp4 udp6');
 export const UNIX_TRANSPORTS = words('unix unix-socket');
+export const MAX_PORT = 65_535;
 
 export const VNODE_TYPES: Readonly<Record<string, EntryType | 'tty'>> = {
   'REGULAR-FILE': 'file',

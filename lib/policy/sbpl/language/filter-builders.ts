@@ -1,5 +1,7 @@
 import type { Protocol } from '../../../specimen/access.js';
-import { ancestorsOf, fold } from '../paths.js';
+import { ancestorsOf } from '../../../specimen/paths.js';
+import { words } from '../../words.js';
+import { fold } from '../paths.js';
 import { scanned } from '../scheme/atoms.js';
 import { procedures } from '../scheme/library.js';
 import type { Machine } from '../scheme/machine.js';
@@ -16,17 +18,15 @@ import {
   Syntax,
   type Value,
 } from '../scheme/values.js';
-import { Constant, TARGETS, TRANSPORTS, UNIX_TRANSPORTS, VNODE_TYPES } from './constants.js';
+import { Constant, MAX_PORT, TARGETS, TRANSPORTS, UNIX_TRANSPORTS, VNODE_TYPES } from './constants.js';
 import { ADDRESS, EXTENSION, FIELDS, type Field, field, PATH, TARGET, VNODE_TYPE } from './fields.js';
 import { type Combination, type Filter, isCombination, type TextFilter } from './filter.js';
-import { words } from './operations.js';
 import { Pattern } from './pattern.js';
 
 const MAX_FILTER_DEPTH = 256;
 const MAX_TEXT_LENGTH = 4096;
 const MAX_COMPONENTS = 256;
 const STEPS_PER_REGEX = 50;
-const MAX_PORT = 65_535;
 
 export class FilterValue extends Foreign {
   readonly description = 'a filter';

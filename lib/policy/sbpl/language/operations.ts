@@ -1,7 +1,6 @@
+import { words } from '../../words.js';
 import { Foreign } from '../scheme/values.js';
 import type { Field } from './fields.js';
-
-export const words = (text: string): string[] => text.trim().split(/\s+/);
 
 /** Each name with the names directly beneath it. A name that starts with `-` continues its parent's. */
 const TREE: Readonly<Record<string, string>> = {

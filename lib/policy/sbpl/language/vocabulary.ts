@@ -1,8 +1,9 @@
+import { words } from '../../words.js';
 import { ignore, procedures, schemeLibrary, syntaxes } from '../scheme/library.js';
 import type { Value } from '../scheme/values.js';
 import { constants, familyConstant } from './constants.js';
 import { filterBuilders, syscallGroup } from './filter-builders.js';
-import { OPERATIONS, words } from './operations.js';
+import { OPERATIONS } from './operations.js';
 
 /** The names that versions 2 and 3 drop. */
 export const LEGACY_NAMES: ReadonlySet<string> = new Set(

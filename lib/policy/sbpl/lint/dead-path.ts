@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { shorten } from '../../../specimen/issues.js';
+import { directoryOf } from '../../../specimen/paths.js';
 import type { LintFinding } from '../../policy.js';
 import { isStatement, type Judge } from '../decision/judge.js';
 import { pathSubject } from '../decision/subject.js';
@@ -7,7 +8,7 @@ import { PATH } from '../language/fields.js';
 import { alternativesOf, isText, type Leaf, leavesOf, stemOf } from '../language/filter.js';
 import type { Operation } from '../language/operations.js';
 import type { Profile, Statement } from '../language/profile.js';
-import { directoryOf, isCanonical, LINKED_DIRECTORIES, longSpelling } from '../paths.js';
+import { isCanonical, LINKED_DIRECTORIES, longSpelling } from '../paths.js';
 
 /** Filters that no resolved path can match on a Mac. */
 export function deadPaths({ statements }: Profile, judge: Judge): LintFinding[] {

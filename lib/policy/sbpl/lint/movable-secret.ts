@@ -1,4 +1,5 @@
 import { shorten } from '../../../specimen/issues.js';
+import { ancestorsOf, directoryOf, withSlash } from '../../../specimen/paths.js';
 import { describePlace } from '../../errors.js';
 import type { LintFinding } from '../../policy.js';
 import type { Judge, Ruling } from '../decision/judge.js';
@@ -6,7 +7,6 @@ import { pathSubject } from '../decision/subject.js';
 import { examplesOf, subpathsOf } from '../edges.js';
 import { boundsOf, leavesOf } from '../language/filter.js';
 import { CREATE, type Operation, READ_DATA, UNLINK } from '../language/operations.js';
-import { ancestorsOf, directoryOf, withSlash } from '../paths.js';
 
 const MAX_DESTINATIONS = 16;
 const NEW_NAME = 'moved';

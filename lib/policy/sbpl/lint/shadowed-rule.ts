@@ -1,4 +1,5 @@
 import { shorten } from '../../../specimen/issues.js';
+import { directoryOf, withSlash } from '../../../specimen/paths.js';
 import { describePlace } from '../../errors.js';
 import type { LintFinding } from '../../policy.js';
 import { isStatement, type Judge } from '../decision/judge.js';
@@ -14,7 +15,7 @@ import {
 } from '../language/filter.js';
 import { BIND, type Operation, READ_METADATA } from '../language/operations.js';
 import type { Profile, Statement } from '../language/profile.js';
-import { directoryOf, isCanonical, withSlash } from '../paths.js';
+import { isCanonical } from '../paths.js';
 
 /** Rules that lose, everywhere that one of their filters matches, to a rule that says the opposite. */
 export function shadowedRules({ statements }: Profile, judge: Judge): LintFinding[] {

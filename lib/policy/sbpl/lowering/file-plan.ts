@@ -1,10 +1,11 @@
 import { sysctlPath } from '../../../specimen/access.js';
+import { directoryOf } from '../../../specimen/paths.js';
 import { SandboxUnavailable } from '../../errors.js';
 import type { Judge } from '../decision/judge.js';
 import { PATH, SYSCTL_NAME, VNODE_TYPE } from '../language/fields.js';
 import { type Leaf, leavesOf, stemOf } from '../language/filter.js';
 import { SYSCTL_READ, SYSCTL_WRITE } from '../language/operations.js';
-import { directoryOf, isCanonical, LINKED_DIRECTORIES, shortSpelling } from '../paths.js';
+import { isCanonical, LINKED_DIRECTORIES, shortSpelling } from '../paths.js';
 import { type Area, regionsOf } from './region.js';
 import { GOVERNED, Reading, SYSCTL_DIRECTORY } from './rights.js';
 

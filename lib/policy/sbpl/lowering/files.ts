@@ -1,4 +1,5 @@
 import { type Dirent, readdirSync } from 'node:fs';
+import { listFirst } from '../../../specimen/issues.js';
 import { type Disk, type Entry, join } from '../../disk.js';
 import { FILE_RIGHTS, FS } from '../../landlock/rights.js';
 import type { PathGrant } from '../../landlock/ruleset.js';
@@ -104,8 +105,7 @@ class Walk {
   gaps(): Gap[] {
     return (Object.keys(REASONS) as (keyof typeof REASONS)[]).flatMap((kind) => {
       const paths = this.#notes[kind];
-      const more = paths.length > LISTED_IN_GAPS ? ` and ${paths.length - LISTED_IN_GAPS} more` : '';
-      const reason = `${REASONS[kind]} ${paths.slice(0, LISTED_IN_GAPS).join(', ')}${more}`;
+      const reason = `${REASONS[kind]} ${listFirst(paths, LISTED_IN_GAPS)}`;
       return paths.length > 0 ? [{ operation: kind === 'absent' ? 'process-exec*' : 'file*', reason }] : [];
     });
   }

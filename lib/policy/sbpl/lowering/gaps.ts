@@ -1,5 +1,7 @@
+import { withSlash } from '../../../specimen/paths.js';
 import { FS, NET, namesOf, type Rights, SCOPE } from '../../landlock/rights.js';
 import type { Gap } from '../../policy.js';
+import { words } from '../../words.js';
 import { isStatement, type Judge } from '../decision/judge.js';
 import { pathSubject, Subject } from '../decision/subject.js';
 import {
@@ -10,10 +12,8 @@ import {
   SIGNAL,
   SYSCTL_READ,
   SYSCTL_WRITE,
-  words,
 } from '../language/operations.js';
 import type { Profile } from '../language/profile.js';
-import { withSlash } from '../paths.js';
 import { GOVERNED, isOverruled, SYSCTL_DIRECTORY, SYSCTLS } from './rights.js';
 
 const LOWERED: readonly Operation[] = [...GOVERNED.keys(), SYSCTL_READ, SYSCTL_WRITE, SIGNAL, FORK];

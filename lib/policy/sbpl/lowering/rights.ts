@@ -1,3 +1,4 @@
+import { withSlash } from '../../../specimen/paths.js';
 import type { EntryType } from '../../disk.js';
 import { FS } from '../../landlock/rights.js';
 import { linuxSpellings } from '../decision/hosts.js';
@@ -18,7 +19,6 @@ import {
   UNLINK,
   WRITE_DATA,
 } from '../language/operations.js';
-import { withSlash } from '../paths.js';
 
 export const SYSCTL_DIRECTORY = '/proc/sys';
 
