@@ -67,7 +67,8 @@ export function randomSbpl(dice: Dice, paths: readonly string[]): PolicyInput {
     if (kind === 4 && path !== paths[0]) return `(regex #"^${dirname(path)}/.*${basename(path).slice(-1)}$")`;
     if (kind === 6) return `(require-all ${filter(0)} (require-not ${filter(0)}))`;
     if (kind === 7) return `(require-any ${filter(0)} ${filter(0)})`;
-    return `(${kind === 3 ? 'literal' : kind === 5 && path !== paths[0] ? 'prefix' : 'subpath'} "${spelt}")`;
+    if (kind === 5 && path !== paths[0]) return `(prefix "${spelt}")`;
+    return `(${kind === 3 ? 'literal' : 'subpath'} "${spelt}")`;
   };
   const outcome = (): string => dice.pick(['allow', 'allow', 'deny']);
   const lines = [

@@ -25,7 +25,9 @@ export async function dispatch([first, ...rest]: string[]): Promise<number> {
     if (first === 'help' || isHelp(first)) return await say(rest[0] ? COMMAND_HELP[named(rest[0])] : HELP);
     const name = named(first);
     const options = rest.includes('--') ? rest.slice(0, rest.indexOf('--')) : rest;
-    return await (options.some(isHelp) ? say(COMMAND_HELP[name]) : (await COMMANDS[name]()).main(rest));
+    if (options.some(isHelp)) return await say(COMMAND_HELP[name]);
+    const { main } = await COMMANDS[name]();
+    return await main(rest);
   } catch (error) {
     if (error instanceof Interrupted) return error.raiseAtExit();
     const message = error instanceof Error ? error.message : String(error);

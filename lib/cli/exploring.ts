@@ -25,8 +25,9 @@ export function exploringOptions(values: Values<typeof EXPLORING_OPTIONS>): Diff
 
 /** `PATH` or `PATH:read,write`. The path comes first, so that a shell expands its `~`. */
 export function requirement(option: string, text: string): Requirement {
-  const [, path = text, names = 'read,write'] =
-    (!existsSync(text) && /^(.*):([a-zA-Z,]+)$/s.exec(text)) || [];
+  // A file's own name may end as a list of actions does.
+  const parts = existsSync(text) ? null : /^(.*):([a-zA-Z,]+)$/s.exec(text);
+  const [, path = text, names = 'read,write'] = parts ?? [];
   // `fuzz` checks the names.
   const actions = names.split(',') as FileAction[];
   if (!/[*?[{]/.test(path) || existsSync(path)) return { beneath: absolute(named(option, path)), actions };

@@ -24,10 +24,8 @@ const FORMAT_OF: Readonly<Record<keyof Settings, SinglePolicy['format']>> = {
 /** Sets each option on every policy of its format. One that fits none is refused. @throws UsageError */
 export function applySettings(policies: readonly SinglePolicy[], settings: Settings): void {
   for (const [option, format] of Object.entries(FORMAT_OF)) {
-    if (
-      settings[option as keyof Settings] !== undefined &&
-      !policies.some((policy) => policy.format === format)
-    ) {
+    const given = settings[option as keyof Settings] !== undefined;
+    if (given && !policies.some((policy) => policy.format === format)) {
       throw new UsageError(`--${option} applies only to a policy of the format ${format}`);
     }
   }

@@ -82,10 +82,10 @@ export async function diff(
 }
 
 function launcherLimit(roots: readonly string[], mutable: readonly string[]): string {
-  const rest = !roots.length
-    ? 'without roots no file was compared'
-    : `what adds, moves or removes entries was ${mutable.length ? 'compared only beneath' : 'not compared without'} mutable`;
-  return `a launcher has no rules to predict from, so ${rest}`;
+  const cause = 'a launcher has no rules to predict from, so';
+  if (roots.length === 0) return `${cause} without roots no file was compared`;
+  const extent = mutable.length ? 'compared only beneath' : 'not compared without';
+  return `${cause} what adds, moves or removes entries was ${extent} mutable`;
 }
 
 /** Single probes, including those that must never be attempted, which the models still answer. */

@@ -1,4 +1,4 @@
-import type { Entry } from '../policy/disk.js';
+import type { Entry, EntryType } from '../policy/disk.js';
 import type { Access } from '../specimen/access.js';
 import { ancestorsOf, directoryOf, isBeneathAny, isWithin, isWithinAny } from '../specimen/paths.js';
 import type { Demand } from './requirements.js';
@@ -14,6 +14,11 @@ export interface Secret {
   readonly action: 'read' | 'write' | 'list';
 }
 
+const OPENINGS: Partial<Record<EntryType, readonly Secret['action'][]>> = {
+  directory: ['list'],
+  file: ['read', 'write'],
+};
+
 /** Those that the policy or the requirement singles out come first. */
 export function secretsOf(demand: Demand, survey: Survey): Secret[] {
   if (demand.expect !== 'deny') return [];
@@ -22,7 +27,7 @@ export function secretsOf(demand: Demand, survey: Survey): Secret[] {
   return entries
     .sort((one, other) => rank(one) - rank(other))
     .flatMap(({ path, type }) =>
-      (type === 'directory' ? (['list'] as const) : type === 'file' ? (['read', 'write'] as const) : [])
+      (OPENINGS[type] ?? [])
         .filter((action) => demand.actions.includes(action))
         .map((action) => ({ path, action })),
     );

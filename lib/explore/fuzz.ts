@@ -24,6 +24,7 @@ import type { FuzzOptions, FuzzResult, RunFailure } from './types.js';
 const RANDOM_RUNS = 1000;
 const CHUNK = 1000;
 const FIRST_TOP_UP = 4;
+const PRIORITIES = ['deny', 'allow', 'escape', 'other'] as const;
 
 /**
  * Generates probes from a policy's own edges and from what is on disk, and puts them to the kernel. It finds
@@ -154,12 +155,13 @@ class Fuzzer implements Campaign {
       ...escapeTrials(this.demands, this.survey, mutable),
       ...this.#system,
     ];
-    const ranks: Trial[][] = [[], [], [], []];
-    for (const trial of distinct(all.filter((each) => this.#isWorthTrying(each)))) {
-      const expect = this.obligationOf(trial)?.expect;
-      ranks[trial.origin !== undefined ? 2 : expect === 'deny' ? 0 : expect ? 1 : 3]?.push(trial);
-    }
-    return ranks.flat();
+    const trials = distinct(all.filter((trial) => this.#isWorthTrying(trial)));
+    return PRIORITIES.flatMap((priority) => trials.filter((trial) => this.#priorityOf(trial) === priority));
+  }
+
+  #priorityOf(trial: Trial): (typeof PRIORITIES)[number] {
+    if (trial.origin !== undefined) return 'escape';
+    return this.obligationOf(trial)?.expect ?? 'other';
   }
 
   /** The user's own entries are moved only where a requirement asks about them. */

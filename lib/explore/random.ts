@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import fc from 'fast-check';
 import { type Entry, join } from '../policy/disk.js';
 import { ancestorsOf, isWithinAny } from '../specimen/paths.js';
@@ -37,13 +38,18 @@ function twisted(path: string, twists: readonly number[], survey: Survey): strin
   let plain = '/';
   names.forEach((name, index) => {
     const twist = twists[names.length - 1 - index];
-    const directory = survey.disk.locate(plain).entry;
-    // `..` applies to where a link leads, so the way back in is by the real directory's name.
-    const back = directory?.parent && `/../${directory.path.slice(directory.path.lastIndexOf('/') + 1)}/`;
-    spelt += (twist === 5 ? '//' : twist === 6 ? '/./' : (twist === 7 && back) || '/') + name;
+    spelt += separatorFor(twist, survey.disk.locate(plain).entry) + name;
     plain = join(plain, name);
   });
   return spelt;
+}
+
+/** Most twists leave the slash as it is, and so does the 0 that they shrink to. */
+function separatorFor(twist: number | undefined, directory: Entry | undefined): string {
+  if (twist === 5) return '//';
+  if (twist === 6) return '/./';
+  // `..` applies to where a link leads, so the way back in is by the real directory's name.
+  return twist === 7 && directory?.parent ? `/../${basename(directory.path)}/` : '/';
 }
 
 const WORDS = fc.oneof(fc.bigInt(0n, 64n), fc.bigInt(0n, 2n ** 64n - 1n));

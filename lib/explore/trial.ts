@@ -82,9 +82,14 @@ export function keyOf(trial: Trial): string {
 function accessKey(access: Access): string {
   if (access.action === 'signal' || (access.action === 'connectUnix' && access.path.startsWith('@')))
     return access.action;
-  const rest =
-    'to' in access ? access.to : 'args' in access ? access.args : 'port' in access && access.protocol;
-  return `${access.action}\0${targetOf(access)}\0${rest}`;
+  return `${access.action}\0${targetOf(access)}\0${detailOf(access)}`;
+}
+
+/** What tells two accesses of one target apart. */
+function detailOf(access: Access): unknown {
+  if ('to' in access) return access.to;
+  if ('args' in access) return access.args;
+  return 'port' in access && access.protocol;
 }
 
 export function distinct(trials: readonly Trial[]): Trial[] {

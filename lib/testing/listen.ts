@@ -1,4 +1,5 @@
-import type { AddressInfo } from 'node:net';
+import type { Socket } from 'node:dgram';
+import type { AddressInfo, Server, ListenOptions as ServerAddress } from 'node:net';
 import type { Protocol } from '../specimen/access.js';
 import { dgram, net } from '../specimen/libraries.js';
 
@@ -46,16 +47,8 @@ export async function listen(
   if (host !== '::1' && !(net().isIPv4(host) && host.startsWith('127.'))) {
     throw new TypeError(`listen: ${host} is not a loopback address`);
   }
-  const socket =
-    protocol === 'udp'
-      ? dgram()
-          .createSocket(host === '::1' ? 'udp6' : 'udp4')
-          .bind(port, host)
-      : net()
-          .createServer((connection) => connection.destroy())
-          .listen(
-            path === undefined ? { port, host, backlog: 4096 } : { path: socketPath(path), backlog: 4096 },
-          );
+  const address = path === undefined ? { port, host } : { path: socketPath(path) };
+  const socket = protocol === 'udp' ? bindUdp(host, port) : serve(address);
   await new Promise((resolve, reject) => socket.once('listening', resolve).once('error', reject));
   socket.unref();
   let closed: Promise<void> | undefined;
@@ -67,6 +60,18 @@ export async function listen(
   if (path === undefined)
     return { port: (socket.address() as AddressInfo).port, host, protocol, ...listener };
   return { path, ...listener };
+}
+
+function bindUdp(host: string, port: number): Socket {
+  return dgram()
+    .createSocket(host === '::1' ? 'udp6' : 'udp4')
+    .bind(port, host);
+}
+
+function serve(address: ServerAddress): Server {
+  return net()
+    .createServer((connection) => connection.destroy())
+    .listen({ ...address, backlog: 4096 });
 }
 
 function socketPath(path: string): string {

@@ -18,9 +18,14 @@ export function edgesOf({ statements }: Profile, linux: boolean): Edge[] {
       return [...new Set(paths)].map((path) => ({ kind: 'path', path, rule }));
     }
     if (leaf.field !== SYSCTL_NAME && leaf.field !== GLOBAL_NAME) return [];
-    const name = leaf.kind === 'regex' ? leaf.pattern.example() : isText(leaf) ? leaf.text : '';
+    const name = nameOf(leaf);
     return name ? [{ kind: leaf.field === SYSCTL_NAME ? 'sysctl' : 'machLookup', name, rule }] : [];
   });
+}
+
+function nameOf(leaf: Leaf): string {
+  if (leaf.kind === 'regex') return leaf.pattern.example();
+  return isText(leaf) ? leaf.text : '';
 }
 
 function portEdges(port: number | undefined, protocol: 'tcp' | 'udp' | undefined, rule: Rule): Edge[] {
@@ -34,10 +39,15 @@ export function subpathsOf(leaves: readonly Leaf[]): string[] {
 }
 
 function pathsOf(leaf: Leaf, homes: readonly string[]): string[] {
-  const stem = leaf.kind === 'regex' ? leaf.pattern.stem : leaf.kind === 'prefix' ? leaf.text : '';
-  return [...(stem.startsWith('/') ? [directoryOf(stem)] : []), ...examplesOf(leaf, homes)].filter(
-    isCanonical,
-  );
+  const stem = openStemOf(leaf);
+  const above = stem.startsWith('/') ? [directoryOf(stem)] : [];
+  return [...above, ...examplesOf(leaf, homes)].filter(isCanonical);
+}
+
+/** The fixed start of a filter that may stop in the middle of a name. */
+function openStemOf(leaf: Leaf): string {
+  if (leaf.kind === 'regex') return leaf.pattern.stem;
+  return leaf.kind === 'prefix' ? leaf.text : '';
 }
 
 /** Paths that a leaf matches. An unanchored regex is tried beneath each of `homes`. */
