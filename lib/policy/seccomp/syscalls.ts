@@ -1,6 +1,4 @@
-import { words } from '../words.js';
-
-// Each table lists names in the order of their numbers. A number in a table is that of the next name.
+import { numbered, words } from '../words.js';
 
 const X64 = `
   read write open close stat fstat lstat poll lseek mmap mprotect munmap brk rt_sigaction rt_sigprocmask
@@ -127,18 +125,8 @@ function tableOf(arch: string): ReadonlyMap<string, number> {
   let table = tables.get(arch);
   if (!table) {
     const own = BY_ARCH[arch];
-    table = own === undefined ? new Map() : numbered(own + SHARED);
+    table = new Map(own === undefined ? [] : numbered('', own + SHARED));
     tables.set(arch, table);
-  }
-  return table;
-}
-
-function numbered(text: string): Map<string, number> {
-  const table = new Map<string, number>();
-  let next = 0;
-  for (const word of words(text)) {
-    if (/^\d/.test(word)) next = Number(word);
-    else table.set(word, next++);
   }
   return table;
 }

@@ -1,5 +1,5 @@
 import type { EntryType } from '../../disk.js';
-import { words } from '../../words.js';
+import { numbered, words } from '../../words.js';
 import { Foreign } from '../scheme/values.js';
 
 /** A name that stands for itself or, where `number` is known, for a number of macOS. */
@@ -35,17 +35,6 @@ export const MODIFIERS = words(`assign-storage-class authority autobox-telemetry
   enable-state-flag errno grant message no-approval-prompt no-callout no-log no-profile no-report no-sandbox
   no-storage-class no-times partial-symbolication report restrictive-default rootless rootless-modifier
   send-signal sip-override telemetry telemetry-backtrace user-approval`);
-
-/** A list in which a number sets the value of the next name, and each name after it counts on. */
-function numbered(prefix: string, list: string): [string, number][] {
-  const entries: [string, number][] = [];
-  let next = 0;
-  for (const word of words(list)) {
-    if (/^\d/.test(word)) next = Number(word);
-    else entries.push([prefix + word, next++]);
-  }
-  return entries;
-}
 
 const SYSTEM_CALLS = numbered(
   'SYS_',

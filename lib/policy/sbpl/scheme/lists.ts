@@ -58,11 +58,6 @@ function sorting(pick: (kept: Value, dropped: Value) => Value): Native {
   };
 }
 
-const fold: Native = ([combine, initial, list], machine, scope) =>
-  machine
-    .items(list)
-    .reduce<Value>((sum, item) => machine.call(combine, [sum, item], scope), asValue(initial));
-
 const drop: Native = ([list, count], machine) => {
   const items = machine.items(list);
   return listOf(items.slice(asIndex(count, items.length)));
@@ -137,7 +132,10 @@ export const LIST_PROCEDURES: Readonly<Record<string, Native>> = {
   filter: sorting((kept) => kept),
   partition: sorting((kept, dropped) => listOf([kept, dropped])),
   // Despite its name, TinyScheme's foldr works from the left.
-  foldr: fold,
+  foldr: ([combine, initial, list], machine, scope) =>
+    machine
+      .items(list)
+      .reduce<Value>((sum, item) => machine.call(combine, [sum, item], scope), asValue(initial)),
   'vector?': ([value]) => Array.isArray(value),
   'vector-length': ([vector]) => asVector(vector).length,
   'vector-ref': ([vector, index]) => asVector(vector)[asIndex(index, asVector(vector).length - 1)] as Value,
