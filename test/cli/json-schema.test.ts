@@ -19,7 +19,11 @@ function generate() {
   return JSON.parse(text);
 }
 
-const typeOf = (value) => (value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value);
+function typeOf(value) {
+  if (value === null) return 'null';
+  return Array.isArray(value) ? 'array' : typeof value;
+}
+
 const on = (type, check) => (rule, value, node) => typeOf(value) !== type || check(rule, value, node);
 const annotation = () => true;
 

@@ -3,7 +3,7 @@ import { compile } from '../support/native.js';
 import { landlockAbi } from '../support/policies.js';
 import { hasProgram, needs } from '../support/prerequisites.js';
 
-export const SLOW = 60_000;
+const SLOW = 60_000;
 
 const patient = (test) => (title, body) => test(title, body, SLOW);
 

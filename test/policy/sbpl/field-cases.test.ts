@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { capabilities, lint, predict, probe, witness } from '../../../lib/index.js';
+import { tree } from '../../support/policies.js';
 import { needs } from '../../support/prerequisites.js';
-import { tree } from './helpers.js';
 
 const onKernel = needs({ 'an SBPL backend': capabilities().formats.sbpl.enforceable });
 
@@ -10,7 +10,7 @@ const linesOf = (code, policy) =>
   lint(policy).flatMap((finding) => (finding.code === code ? [finding.rule.line] : []));
 
 onKernel('a later allow reopens a protected directory', async () => {
-  const root = tree({ 'p/f': '' });
+  const { root } = tree({ 'p/f': '' });
   const policy = profile(
     `(deny file-write* (subpath "${root}/p"))`,
     `(allow file-write* (subpath "${root}"))`,
@@ -23,7 +23,7 @@ onKernel('a later allow reopens a protected directory', async () => {
 });
 
 onKernel('a specific operation outranks a later wildcard', async () => {
-  const root = tree({ '.env': '' });
+  const { root } = tree({ '.env': '' });
   const policy = profile(
     '(allow file-read-data (subpath "/"))',
     `(deny file-read* (literal "${root}/.env"))`,

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, onTestFinished } from 'vitest';
-import { capabilities, fixture, listen, probe, witness } from '../../../lib/index.js';
+import { fixture, listen, probe, witness } from '../../../lib/index.js';
+import { landlockAbi, tree } from '../../support/policies.js';
 import { corpus, hasCorpus, hasProgram, needs } from '../../support/prerequisites.js';
-import { corpusProfiles, tree } from './helpers.js';
+import { corpusProfiles } from './helpers.js';
 import { DIRECTORIES, FILES, NEW_FILES, oracle, render, rulesOf } from './profiles.js';
 
-const abi = capabilities().landlock_abi ?? 0;
-const since = (version, more = {}) => needs({ [`Landlock ABI ${version}`]: abi >= version, ...more });
+const since = (version, more = {}) => needs({ [`Landlock ABI ${version}`]: landlockAbi >= version, ...more });
 const test = since(1);
 const withPython = (version) => since(version, { python3: hasProgram('/usr/bin/python3') });
 
@@ -50,7 +50,7 @@ test("the original tool's first specimen is denied by the kernel", async () => {
 });
 
 test('a rule on /private/etc denies /etc, and nothing else', async () => {
-  const root = tree({ f: '' });
+  const { root } = tree({ f: '' });
   const rules = '(allow default) (deny file-read-data (subpath (param "TARGET")))';
   const plan = [probe.read('/etc/hosts'), probe.list('/etc'), probe.read(`${root}/f`)];
   expect(await verdicts(rules, plan, { params: { TARGET: '/private/etc' } })).toEqual([
@@ -77,10 +77,10 @@ test('a program that the profile allows is never denied for its loader or for be
 since(1, { corpus: hasCorpus })(
   "gemini-cli's permissive-open lets the project change, and not the home",
   async () => {
-    const root = tree({
-      'project/': '',
-      'tmp/': '',
-      'cache/': '',
+    const { root } = tree({
+      project: {},
+      tmp: {},
+      cache: {},
       'home/.docker/run/token': '',
       'home/notes': '',
     });
@@ -104,7 +104,7 @@ since(1, { corpus: hasCorpus })(
 );
 
 test('an unanchored regex denies its files at any depth of an allowed project', async () => {
-  const root = tree({ '.env': '', 'a/b/.env': '', 'a/b/code': '' });
+  const { root } = tree({ '.env': '', 'a/b/.env': '', 'a/b/code': '' });
   const rules = `(allow file-read* (subpath "${root}")) (deny file-read* (regex #"/\\.env$"))`;
   const plan = ['.env', 'a/b/.env', 'a/b/code'].map((name) => probe.read(`${root}/${name}`));
   expect(await verdicts(rules, plan)).toEqual(['denied', 'denied', 'allowed']);
@@ -112,7 +112,7 @@ test('an unanchored regex denies its files at any depth of an allowed project', 
 });
 
 since(2)('a file moves between the directories that allow it, and no others', async () => {
-  const root = tree({ 'w/a/f': '', 'w/b/': '', 'other/': '' });
+  const { root } = tree({ 'w/a/f': '', 'w/b': {}, other: {} });
   const plan = [
     probe.rename(`${root}/w/a/f`, `${root}/w/b/f`),
     probe.rename(`${root}/w/b/f`, `${root}/other/f`),
@@ -122,7 +122,7 @@ since(2)('a file moves between the directories that allow it, and no others', as
 });
 
 test('a grant that an earlier step undid is no denial', async () => {
-  const root = tree({ open: '', secret: '' });
+  const { root } = tree({ open: '', secret: '' });
   const rules = `(allow default) (deny file-read* (literal "${root}/secret"))`;
   const plan = [probe.unlink, probe.create, probe.read].map((build) => build(`${root}/open`));
   expect(await verdicts(rules, plan, { mutable: [root] })).toEqual(['allowed', 'allowed', 'not_enforceable']);
@@ -150,7 +150,7 @@ for (const [protocol, version] of [
 }
 
 since(9)('no network means no socket of any kind, and a path filter opens one', async () => {
-  const root = tree();
+  const { root } = tree();
   const [open, closed] = [
     await listener({ path: `${root}/open` }),
     await listener({ path: `${root}/closed` }),

@@ -34,12 +34,17 @@ function compare(enforcement, program, calls) {
     .filter(({ access, decision }) => !enforcement.obstacle(access, decision));
   for (const { access, decision } of decided) {
     const action = interpret(program, syscallNumber(access.name, process.arch), access.args);
-    const compiled = allows(action) ? 'allow' : kills(action) ? 'deny' : errnoOf(action);
+    const compiled = effectOf(action);
     if (compiled !== (decision.errno ?? decision.outcome)) {
       expect.fail(`${access.name}(${access.args}) gets ${compiled}, and not ${decision.rule.text}`);
     }
   }
   return decided.length;
+}
+
+function effectOf(action) {
+  if (allows(action)) return 'allow';
+  return kills(action) ? 'deny' : errnoOf(action);
 }
 
 test('libseccomp gives every name that it knows the number that our table does', async () => {

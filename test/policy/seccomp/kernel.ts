@@ -1,25 +1,15 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { expect, onTestFinished } from 'vitest';
-import { fixture, probe, witness } from '../../../lib/index.js';
+import { expect } from 'vitest';
+import { probe } from '../../../lib/index.js';
 import { libseccompVersion } from '../../../lib/run/libseccomp.js';
+import { stepsOf } from '../../support/policies.js';
 import { allowing } from './profiles.js';
 
 export const hasLibseccomp = libseccompVersion() !== null;
 
-/** The path of a tree that lasts as long as the test. */
-export function temporaryDirectory(tree = {}) {
-  const { root, remove } = fixture(tree);
-  onTestFinished(remove);
-  return root;
-}
-
-/** The steps of a run that must complete. */
-export async function run(profile, probe_plan, rest = {}) {
-  const report = await witness({ policy: { format: 'seccomp', profile }, probe_plan, ...rest });
-  expect(report.normalized_outcome, report.error).toBe('ok');
-  return report.steps;
-}
+export const run = (profile, probe_plan, rest = {}) =>
+  stepsOf({ format: 'seccomp', profile }, probe_plan, rest);
 
 /** `allowed`, `denied EPERM`, `denied SIGSYS` or `inconclusive not_enforceable`, and whether it was foretold. */
 export function summary({ verdict, reason, attempt, deny_signal, mismatch }) {

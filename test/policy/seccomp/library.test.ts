@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { expect } from 'vitest';
 import { fixture } from '../../../lib/index.js';
+import { tree } from '../../support/policies.js';
 import { needs, root } from '../../support/prerequisites.js';
-import { hasLibseccomp, temporaryDirectory } from './kernel.js';
+import { hasLibseccomp } from './kernel.js';
 import { allowing, deny, onLinux } from './profiles.js';
 
 const policy = JSON.stringify({ format: 'seccomp', profile: allowing(deny('getpid')) });
@@ -15,7 +16,7 @@ function runModule(source, libraries = {}) {
     name,
     fixture.symlink(join(root, name)),
   ]);
-  const directory = temporaryDirectory({ ...Object.fromEntries(links), libraries, 'main.mjs': source });
+  const directory = tree({ ...Object.fromEntries(links), libraries, 'main.mjs': source }).root;
   buildSync({
     entryPoints: [join(root, 'lib/index.ts')],
     outfile: join(directory, 'dist/index.mjs'),

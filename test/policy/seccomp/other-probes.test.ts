@@ -2,8 +2,9 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect, onTestFinished } from 'vitest';
 import { lint, listen, probe } from '../../../lib/index.js';
 import { invocationsOf } from '../../../lib/policy/seccomp/calls.js';
+import { tree } from '../../support/policies.js';
 import { needs } from '../../support/prerequisites.js';
-import { hasLibseccomp, run, summary, temporaryDirectory } from './kernel.js';
+import { hasLibseccomp, run, summary } from './kernel.js';
 import { allow, allowing, arg, deny, denying, kill, world } from './profiles.js';
 
 const test = needs({ libseccomp: hasLibseccomp });
@@ -16,7 +17,7 @@ async function serve(options?) {
 
 /** One probe of each kind that succeeds without a policy, whatever became of the others, with its access. */
 async function everyKind() {
-  const root = temporaryDirectory({ file: 'data', moved: '', removed: '', empty: {} });
+  const { root } = tree({ file: 'data', moved: '', removed: '', empty: {} });
   const at = (name) => `${root}/${name}`;
   const { port } = await serve();
   await serve({ path: at('socket') });
@@ -100,7 +101,7 @@ test('a probe needs no call but those that are predicted', async () => {
 });
 
 test('when an attempt kills the worker, the remaining steps go on with what it left', async () => {
-  const root = temporaryDirectory();
+  const { root } = tree();
   const plan = [
     probe.create(`${root}/a`),
     probe.mkdir(`${root}/b`),
@@ -127,7 +128,7 @@ test('a program that is killed once it has started meets neither expectation', a
 });
 
 test("a missing file is no denial, even where the profile's errno is the same", async () => {
-  const missing = `${temporaryDirectory()}/missing`;
+  const missing = `${tree().root}/missing`;
   for (const entry of [deny('openat', { errno: 'ENOENT' }), kill('openat')]) {
     const steps = await run(allowing(entry), [probe.read(missing)]);
     expect(steps.map(summary)).toEqual(['inconclusive control_failed']);
@@ -135,7 +136,7 @@ test("a missing file is no denial, even where the profile's errno is the same", 
 });
 
 test('a success that the profile fakes proves nothing, and costs nobody a file', async () => {
-  const root = temporaryDirectory({ directory: {}, file: 'data' });
+  const { root } = tree({ directory: {}, file: 'data' });
   const plan = [
     probe.mkdir(`${root}/directory`),
     probe.create(`${root}/file`),
@@ -158,7 +159,7 @@ test('a connect that the profile refuses with EINPROGRESS is not allowed', async
 });
 
 test('denying chmod alone leaves modes open to change', async () => {
-  const root = temporaryDirectory({ file: '' });
+  const { root } = tree({ file: '' });
   const profile = allowing(deny(process.arch === 'x64' ? 'chmod' : 'fchmod'));
   const [step] = await run(profile, [probe.chmod(`${root}/file`, { expect: 'deny' })], { mutable: [root] });
   expect([summary(step), step.met]).toEqual(['allowed', false]);

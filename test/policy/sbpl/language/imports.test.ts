@@ -2,13 +2,14 @@ import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { loadSbpl } from '../../../../lib/policy/sbpl/index.js';
 import { sha256 } from '../../../../lib/policy/source.js';
-import { ask, errorOf, load, reads, tree, world } from '../helpers.js';
+import { tree } from '../../../support/policies.js';
+import { ask, errorOf, load, reads, world } from '../helpers.js';
 
 const BASE =
   '(version 1)\n(define (home p) (subpath (string-append "/h" p)))\n(allow file-read* (home "/a"))';
 
 test('an import runs in place, and its rules and hash name its file', () => {
-  const root = tree({ 'base.sb': BASE });
+  const { root } = tree({ 'base.sb': BASE });
   const policy = load('(import "base.sb") (deny file-read* (home "/a/b"))', {
     importPaths: ['/nowhere', root],
   });
@@ -23,7 +24,7 @@ test('an import runs in place, and its rules and hash name its file', () => {
 });
 
 test("an import is found by its path, through IMPORT_DIR, or as a copy of one of Apple's", () => {
-  const root = tree({ 'copied.sb': BASE });
+  const { root } = tree({ 'copied.sb': BASE });
   const policies = [
     load(`(import "${root}/copied.sb")`),
     load('(import "copied.sb")', { params: { IMPORT_DIR: root } }),
@@ -33,7 +34,7 @@ test("an import is found by its path, through IMPORT_DIR, or as a copy of one of
 });
 
 test('an import of another version leaves the version of the profile alone', () => {
-  const root = tree({ 'new.sb': '(version 3)' });
+  const { root } = tree({ 'new.sb': '(version 3)' });
   const policy = load('(import "new.sb") (debug deny)', { importPaths: [root] });
   expect(ask(policy, 'syscall-unix').outcome).toBe('allow');
 });
@@ -41,7 +42,7 @@ test('an import of another version leaves the version of the profile alone', () 
 test("Apple's files can tell that they are imported, and by a profile of which version", () => {
   const guarded = `(unless *import-path* (allow file-read* (literal "/top")))
     (when (sbpl-version-compatible? 1) (allow file-read* (literal "/old")))`;
-  const root = tree({ 'system.sb': `(version 3) ${guarded}` });
+  const { root } = tree({ 'system.sb': `(version 3) ${guarded}` });
   const answers = (text) =>
     ['/top', '/old'].map((path) => reads(loadSbpl({ text }, { importPaths: [root] }), path));
   expect(answers('(version 1) (import "system.sb")')).toEqual(['deny', 'allow']);
@@ -49,7 +50,7 @@ test("Apple's files can tell that they are imported, and by a profile of which v
 });
 
 test('a policy goes stale when an import changes or appears', () => {
-  const root = tree({ 'a.sb': BASE });
+  const { root } = tree({ 'a.sb': BASE });
   for (const name of ['a.sb', 'b.sb']) {
     const policy = load(`(import "${name}")`, { importPaths: [root] });
     expect(policy.isStale()).toBe(false);
@@ -59,11 +60,11 @@ test('a policy goes stale when an import changes or appears', () => {
 });
 
 test('faults in imports are reported where they are', () => {
-  const root = tree({
+  const { root } = tree({
     'a.sb': '(import "b.sb")',
     'b.sb': '\n(import "a.sb")',
     'c.sb': '(allow nope)',
-    'd/': '',
+    d: {},
   });
   const failure = (name) => errorOf(() => load(`(import "${name}")`, { importPaths: [root] }));
   expect(failure('a.sb')).toMatchObject({
@@ -76,7 +77,7 @@ test('faults in imports are reported where they are', () => {
 });
 
 test('an import cannot make an error quote a file that is no profile', () => {
-  const root = tree({ secret: 'hunter2\n' });
+  const { root } = tree({ secret: 'hunter2\n' });
   const { message } = errorOf(() => load(`(import "${root}/secret")`));
   expect(message).toContain('not a profile');
   expect(message).not.toContain('hunter2');
@@ -86,7 +87,9 @@ test.each([
   ['deep', (next) => `(import "${next}.sb")`, 40],
   ['multiplying', (next) => `(import "${next}.sb") (import "${next}.sb")`, 30],
 ])('%s imports are refused by a limit', (_, text, count) => {
-  const root = tree(Object.fromEntries(Array.from({ length: count }, (_, n) => [`${n}.sb`, text(n + 1)])));
+  const { root } = tree(
+    Object.fromEntries(Array.from({ length: count }, (_, n) => [`${n}.sb`, text(n + 1)])),
+  );
   expect(errorOf(() => load('(import "0.sb")', { importPaths: [root] })).reason).toMatch(/the limit of/);
 });
 
@@ -115,7 +118,10 @@ test.each([
 });
 
 test('the text for Seatbelt finds nested imports without import_paths, on the same lines', () => {
-  const root = tree({ 'o"d\\d/outer.sb': '(import (string-append "base" ".sb"))', 'other/base.sb': BASE });
+  const { root } = tree({
+    'o"d\\d/outer.sb': '(import (string-append "base" ".sb"))',
+    'other/base.sb': BASE,
+  });
   const policy = load('(import "outer.sb")', {
     importPaths: [`${root}/o"d\\d`, `${root}/other`],
     augments: ['exec_baseline'],

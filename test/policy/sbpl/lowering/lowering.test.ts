@@ -4,8 +4,9 @@ import { expect } from 'vitest';
 import { SandboxUnavailable } from '../../../../lib/policy/errors.js';
 import { LandlockModel } from '../../../../lib/policy/landlock/model.js';
 import { MAX_SEARCHED } from '../../../../lib/policy/sbpl/lowering/search.js';
+import { tree } from '../../../support/policies.js';
 import { needs } from '../../../support/prerequisites.js';
-import { load, tree, world } from '../helpers.js';
+import { load, world } from '../helpers.js';
 import { DIRECTORIES, FILES, NEW_FILES, oracle, render, rulesOf } from '../profiles.js';
 
 const test = needs({ Linux: process.platform === 'linux' });
@@ -31,7 +32,7 @@ function lowered(rules, kernel?) {
 const read = (path) => ({ action: 'read', path });
 
 test('nothing that a profile denies is granted, and every existing file that it allows is', () => {
-  const root = tree(Object.fromEntries(FILES.map((file) => [file.slice(1), ''])));
+  const { root } = tree(Object.fromEntries(FILES.map((file) => [file.slice(1), ''])));
   const future = [...NEW_FILES, '/a/new.env', '/abc', '/a/new/x.env'];
   fc.assert(
     fc.property(rulesOf(['literal', 'subpath', 'prefix', 'regex']), (profile) => {
@@ -60,7 +61,7 @@ test('a profile that restricts nothing needs no layer, and a host without Landlo
 });
 
 test('each run sees the disk as it is then', () => {
-  const root = tree({ secret: '' });
+  const { root } = tree({ secret: '' });
   const policy = load(`(allow default) (deny file-read* (regex #"^${root}/s.*t$"))`);
   const granted = () => policy.enforce(world()).layers[0].paths.some(({ path }) => path === `${root}/later`);
   expect(granted()).toBe(false);
@@ -69,7 +70,7 @@ test('each run sees the disk as it is then', () => {
 });
 
 test('what Landlock cannot tell apart is not enforceable', () => {
-  const root = tree({ secret: '', open: '', SECRET: '', linked: '' });
+  const { root } = tree({ secret: '', open: '', SECRET: '', linked: '' });
   linkSync(`${root}/linked`, `${root}/alias`);
   symlinkSync('secret', `${root}/pointer`);
   const { outcome, grants } = lowered(
@@ -84,7 +85,7 @@ test('what Landlock cannot tell apart is not enforceable', () => {
 });
 
 test('a rule through a link of this host grants nothing, and a gap says so', () => {
-  const root = tree({ 'real/f': '' });
+  const { root } = tree({ 'real/f': '' });
   symlinkSync('real', `${root}/link`);
   const { outcome, gaps } = lowered(`(allow file-read* (subpath "${root}/link"))`);
   expect(outcome(read(`${root}/link/f`))).toBe('deny');
@@ -92,7 +93,7 @@ test('a rule through a link of this host grants nothing, and a gap says so', () 
 });
 
 test('a filter on types is lowered for each type', () => {
-  const root = tree({ 'd/f': '' });
+  const { root } = tree({ 'd/f': '' });
   const { outcome } = lowered('(allow default) (deny file-write-create (vnode-type SYMLINK))');
   expect(outcome({ action: 'symlink', path: `${root}/l`, to: 'd' })).toBe('deny');
   expect(outcome({ action: 'mkdir', path: `${root}/e` })).toBe('allow');
@@ -100,7 +101,7 @@ test('a filter on types is lowered for each type', () => {
 
 test('the search is bounded, finishes small trees beside a huge one, and says what it left', () => {
   const huge = Array.from({ length: MAX_SEARCHED * 1.2 }, (_, n) => [`huge/${n % 120}/${n}`, '']);
-  const root = tree({ ...Object.fromEntries(huge), 'src/a/b/c/d/f': '', 'src/a/b/c/d/.env': '' });
+  const { root } = tree({ ...Object.fromEntries(huge), 'src/a/b/c/d/f': '', 'src/a/b/c/d/.env': '' });
   const { outcome, gaps } = lowered(
     `(allow file-read* (subpath "${root}")) (deny file-read* (regex #"/\\.env$"))`,
   );
@@ -115,7 +116,7 @@ test('the search is bounded, finishes small trees beside a huge one, and says wh
 });
 
 test('a ban on an absent program is carved out only where the sandbox could create it', () => {
-  const root = tree({ tool: '' });
+  const { root } = tree({ tool: '' });
   const rules = `(allow process-exec) (allow file-read*) (deny process-exec (literal "${root}/absent"))`;
   const holders = (text) =>
     lowered(text).layers[0].paths.filter(({ path, access }) => access & 1 && path.startsWith(root));
