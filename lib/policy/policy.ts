@@ -65,6 +65,8 @@ export interface World {
   readonly disk: Disk;
   /** Whether the system's libseccomp can name a call. Only the enforcement of a seccomp policy asks. */
   readonly libseccompKnows: (name: string) => boolean;
+  /** The policy is applied behind a launcher, whose files may not be those of `disk`. */
+  readonly launched?: boolean;
 }
 
 export interface Model {

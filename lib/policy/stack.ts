@@ -68,8 +68,11 @@ export class Stack {
 
   /** @throws SandboxUnavailable */
   enforce(world: World): StackModel<Enforcement> {
+    const launcher = this.policies.findIndex((policy) => policy.format === 'command');
     return new StackModel(
-      this.policies.map((policy) => policy.enforce(world)),
+      this.policies.map((policy, layer) =>
+        policy.enforce(launcher >= 0 && layer > launcher ? { ...world, launched: true } : world),
+      ),
       world.disk,
       this.#numbered,
     );

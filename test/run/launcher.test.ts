@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { expect } from 'vitest';
-import { listen, probe, witness, workerPath } from '../../lib/index.js';
+import { fixture, listen, probe, witness, workerPath } from '../../lib/index.js';
 import { refuseCalls } from '../../lib/policy/seccomp/bpf.js';
 import { shellQuote } from '../../lib/run/launcher.js';
 import { ALL, landlock, landlockAbi, stepsOf, tree, verdictsOf } from '../support/policies.js';
@@ -256,6 +256,18 @@ withBwrap('a stack is applied in order, around launchers too', async () => {
   expect((await witness({ policy: [bwrap(), reading, bwrap()], probe_plan: [] })).normalized_outcome).toBe(
     'bad_policy',
   );
+});
+
+withBwrap('a Landlock rule behind a launcher lands where its path leads in there', async () => {
+  const t = tree({ 'real/f': 'x', link: fixture.symlink('real'), 'project/f': 'x', 'other/f': 'x', d: {} });
+  const launcher = bwrap(
+    ...['--tmpfs', t.root, '--bind', t.path('real'), t.path('link'), '--dev-bind', '/dev/null', t.path('d')],
+    ...['project', 'work'].flatMap((name) => ['--bind', t.path('project'), t.path(name)]),
+    ...['--bind', t.path('other'), t.path('other')],
+  );
+  const rules = landlock({ [t.path('link')]: ALL, [t.path('work')]: ALL, [t.path('d')]: ALL });
+  const plan = ['link/f', 'project/f', 'd', 'other/f'].map((name) => probe.read(t.path(name)));
+  expect(await verdictsOf([launcher, rules], plan)).toEqual(['allowed', 'allowed', 'masked', 'denied']);
 });
 
 test('a program gets the environment that the launcher set up, plus its own', async () => {

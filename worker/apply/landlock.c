@@ -15,6 +15,8 @@
 
 #define RULE_PATH_BENEATH 1
 #define RULE_NET_PORT 2
+// execute, write_file, read_file, truncate, ioctl_dev and resolve_unix
+#define FILE_RIGHTS 0x1c007
 
 struct ruleset_attr {
   uint64_t handled_access_fs;
@@ -32,12 +34,20 @@ struct net_port_attr {
   uint64_t port;
 };
 
+static bool add_beneath(int ruleset, struct path_beneath_attr beneath) {
+  if (OWN(landlock_add_rule, ruleset, RULE_PATH_BENEATH, &beneath, 0) == 0 || errno == EBADFD) return true;
+  if (errno != EINVAL || !(beneath.allowed_access & ~FILE_RIGHTS)) return false;
+  // Behind a launcher, nobody knew beforehand that this is no directory.
+  beneath.allowed_access &= FILE_RIGHTS;
+  return !beneath.allowed_access || add_beneath(ruleset, beneath);
+}
+
 static bool add_path(int ruleset, const char *path, const struct pw_rule *rule) {
   int flags = O_PATH | O_CLOEXEC | (rule->flags & PW_RULE_FLAG_NO_FOLLOW ? O_NOFOLLOW : 0);
   struct path_beneath_attr beneath = {rule->access, open(path, flags)};
   // The format skips a path that cannot be reached. Running out of something is no reason to lose a rule.
   if (beneath.parent_fd < 0) return errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == ELOOP;
-  bool added = OWN(landlock_add_rule, ruleset, RULE_PATH_BENEATH, &beneath, 0) == 0 || errno == EBADFD;
+  bool added = add_beneath(ruleset, beneath);
   if (added && !(rule->flags & PW_RULE_FLAG_KEEP_OPEN)) close(beneath.parent_fd);
   return added;
 }

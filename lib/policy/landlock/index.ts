@@ -6,7 +6,7 @@ import { type Source, sha256 } from '../source.js';
 import { readConfig } from './config.js';
 import { lintRuleset } from './lint.js';
 import { LandlockModel, landlockDeniesWith } from './model.js';
-import { pathRule, portRule, resolve } from './resolve.js';
+import { pathRule, portRule, resolve, unresolved } from './resolve.js';
 import { FS, LATEST_ABI, NET, rightsOf } from './rights.js';
 import { isEmpty } from './ruleset.js';
 
@@ -27,12 +27,12 @@ export function loadLandlock(
     Math.min(options.abi ?? LATEST_ABI, kernel.landlockAbi || LATEST_ABI);
 
   const model = (world: World): Enforcement => {
-    const { ruleset, dropped } = resolve(config, world.disk, abiIn(world));
+    const { ruleset, dropped } = resolve(config, world.disk, abiIn(world), world.launched);
     const landlock = new LandlockModel(ruleset, world.disk);
     return {
       backend: 'landlock',
       lowered: false,
-      layers: isEmpty(ruleset) ? [] : [ruleset],
+      layers: isEmpty(ruleset) ? [] : [world.launched ? unresolved(config, ruleset) : ruleset],
       gaps: dropped.map(({ operation, message, rule }) => ({ operation, reason: message, rule })),
       warnings: dropped,
       kills: false,

@@ -1,6 +1,6 @@
 import { absolute } from '../../specimen/paths.js';
 import type { Disk } from '../disk.js';
-import type { LintFinding, Rule } from '../policy.js';
+import type { LandlockLayer, LintFinding, Rule } from '../policy.js';
 import { type Config, type Entry, type Family, TABLES } from './config.js';
 import { FILE_RIGHTS, LATEST_ABI, namesOf, rightsOf } from './rights.js';
 import type { PathGrant, Ruleset } from './ruleset.js';
@@ -20,7 +20,7 @@ export function portRule({ document }: Config, { entry, port, at }: Config['port
 }
 
 /** The ruleset that landlockconfig would build on this disk, for a kernel of this ABI. */
-export function resolve(config: Config, disk: Disk, abi: number): Resolved {
+export function resolve(config: Config, disk: Disk, abi: number, launched = false): Resolved {
   const supported = rightsOf(abi);
   const handled: Record<Family, number> = { fs: 0, net: 0, scope: 0 };
   const dropped: Resolved['dropped'][number][] = [];
@@ -37,7 +37,7 @@ export function resolve(config: Config, disk: Disk, abi: number): Resolved {
     const rule = pathRule(config, written);
     const { entry, path } = disk.locate(absolute(written.path || '\0'));
     if (!entry || (written.path.endsWith('/') && entry.type !== 'directory')) {
-      dropped.push(deadPath(written.path, rule));
+      dropped.push(deadPath(written.path, rule, launched));
       continue;
     }
     const access = entry.type === 'directory' ? rights : rights & FILE_RIGHTS;
@@ -68,6 +68,14 @@ export function resolve(config: Config, disk: Disk, abi: number): Resolved {
   return { ruleset, dropped };
 }
 
+/** The same layer with its paths as they were written: behind a launcher, only the worker can resolve them. */
+export function unresolved(config: Config, ruleset: Ruleset): LandlockLayer {
+  const paths = config.paths
+    .filter(({ path, entry }) => path && entry.rights & ruleset.handledFs)
+    .map(({ path, entry }) => ({ path: absolute(path), access: entry.rights & ruleset.handledFs }));
+  return { ...ruleset, paths };
+}
+
 function tooNew({ document }: Config, entry: Entry, lost: number, abi: number): Resolved['dropped'][number] {
   const names = namesOf(TABLES[entry.family], lost);
   let needed = abi;
@@ -84,12 +92,13 @@ function tooNew({ document }: Config, entry: Entry, lost: number, abi: number): 
   };
 }
 
-function deadPath(path: string, rule: Rule): Resolved['dropped'][number] {
+function deadPath(path: string, rule: Rule, launched: boolean): Resolved['dropped'][number] {
+  const condition = launched ? 'unless the launcher provides it' : 'even if it appears later';
   return {
     code: 'dead-path',
     severity: 'warning',
     operation: 'path_beneath',
-    message: `${path} does not exist or cannot be reached, so its rule is skipped, even if it appears later`,
+    message: `${path} does not exist or cannot be reached, so its rule is skipped, ${condition}`,
     rule,
     fix: 'Create it before the sandbox starts, grant the rights on its parent, or remove it from the rule.',
   };
