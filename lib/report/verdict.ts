@@ -80,7 +80,7 @@ function judgeAttempt(access: Access, seen: Observation, backend: Backend): Judg
 }
 
 function judgeFailure(access: Access, seen: Observation, backend: Backend): Judgement {
-  if (seen.notes & Note.appeared) {
+  if (seen.notes & Note.appeared || (access.action === 'create' && seen.sides?.inside.type === 'file')) {
     return inconclusive(
       'partial',
       `the call failed with ${describeErrno(seen.errno)}, but it left its file behind`,

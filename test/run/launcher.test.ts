@@ -176,6 +176,16 @@ withBwrap(
   },
 );
 
+withBwrap('a create that fails and leaves its file in a stand-in is partial, and the file goes', async () => {
+  const t = tree({ m: {}, keep: {} });
+  const policy = [
+    bwrap('--bind', t.path('keep'), t.path('m')),
+    landlock({ [t.root]: ['make_reg', 'remove_file'] }),
+  ];
+  expect(await verdictsOf(policy, [probe.create(t.path('m/f'))])).toEqual(['partial']);
+  expect(readdirSync(t.root, { recursive: true })).toEqual(['keep', 'm']);
+});
+
 withBwrap('a dangling link that only the sandbox has creates nothing on the host', async () => {
   const t = tree({ view: {}, real: {} });
   const policy = bwrap('--tmpfs', t.path('view'), '--symlink', t.path('real/f'), t.path('view/f'));

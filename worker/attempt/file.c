@@ -30,6 +30,12 @@ void attempt_open(struct attempt *attempt) {
   const char *path = target_of(attempt);
   int flags = open_flags(attempt) | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
   int file = opened(attempt, PROBE(attempt, RAW(openat, AT_FDCWD, path, flags, flags & O_CREAT ? 0600 : 0)));
+  // Landlock refuses the open only after the file has been made.
+  if (file < 0 && flags & O_EXCL && attempt->observe && attempt->result->error != EEXIST) {
+    struct pw_object left = object_at(path, false);
+    if (left.type == PW_TYPE_FILE && left.traits & PW_TRAIT_EMPTY) attempt->result->seen = left;
+    add_traits(path, &attempt->result->seen);
+  }
   if (file < 0) return;
   if (flags & O_DIRECTORY) PROBE(attempt, directory_traits(file, true));
   struct stat status;

@@ -43,14 +43,15 @@ static void account_for_addition(struct run *run, uint32_t index) {
   const struct place *place = run->plan->steps[index].kind == PW_KIND_LINK ? &run->second : &run->target;
   bool succeeded = result->outcome == PW_OUTCOME_OK;
   record->host = object_at(place->path, false);
-  bool sure = succeeded && (!run->child.streamed || same_object(&result->seen, &record->host));
   // Even a failed create may have made its file.
   bool half_done = run->plan->steps[index].kind == PW_KIND_CREATE && result->outcome == PW_OUTCOME_FAILED &&
                    result->error != EEXIST;
+  bool made = succeeded || (half_done && exists(&result->seen));
+  bool sure = made && (!run->child.streamed || same_object(&result->seen, &record->host));
   bool claimed = (succeeded || half_done) && claim_entry(sure);
   if (claimed || (succeeded && !exists(&place->object) && exists(&record->host))) {
     result->notes |= PW_NOTE_APPEARED;
-  } else if (succeeded && result->notes & PW_NOTE_NEW_ENTRY) {
+  } else if (made && result->notes & PW_NOTE_NEW_ENTRY) {
     uint32_t *stand_in = &run->child.exchange.slots[index].clearance.stand_in;
     *stand_in = 1;
     tell_child(&run->child, stand_in, sizeof *stand_in);
