@@ -186,6 +186,13 @@ withBwrap('a create that fails and leaves its file in a stand-in is partial, and
   expect(readdirSync(t.root, { recursive: true })).toEqual(['keep', 'm']);
 });
 
+withBwrap('a hard link to a source that only the sandbox has does not stay on the host', async () => {
+  const t = tree({ view: {}, 'real/f': 'precious' });
+  const policy = bwrap('--tmpfs', t.path('view'), '--symlink', t.path('real'), t.path('view/d'));
+  expect(await verdictsOf(policy, [probe.link(t.path('view/d/f'), t.path('real/l'))])).toEqual(['allowed']);
+  expect(readdirSync(t.path('real'))).toEqual(['f']);
+});
+
 withBwrap('a dangling link that only the sandbox has creates nothing on the host', async () => {
   const t = tree({ view: {}, real: {} });
   const policy = bwrap('--tmpfs', t.path('view'), '--symlink', t.path('real/f'), t.path('view/f'));

@@ -49,9 +49,11 @@ static void account_for_addition(struct run *run, uint32_t index) {
   bool made = succeeded || (half_done && exists(&result->seen));
   bool sure = made && (!run->child.streamed || same_object(&result->seen, &record->host));
   bool claimed = (succeeded || half_done) && claim_entry(sure);
-  if (claimed || (succeeded && !exists(&place->object) && exists(&record->host))) {
-    result->notes |= PW_NOTE_APPEARED;
-  } else if (made && result->notes & PW_NOTE_NEW_ENTRY) {
+  bool appeared = claimed || (succeeded && !exists(&place->object) && exists(&record->host));
+  if (appeared) result->notes |= PW_NOTE_APPEARED;
+  // The ledger does not know a link to another source than the host's, although the host has it.
+  bool accounted_for = claimed || (appeared && place->in_mutable);
+  if (made && result->notes & PW_NOTE_NEW_ENTRY && !accounted_for) {
     uint32_t *stand_in = &run->child.exchange.slots[index].clearance.stand_in;
     *stand_in = 1;
     tell_child(&run->child, stand_in, sizeof *stand_in);
