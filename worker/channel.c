@@ -14,7 +14,7 @@
 static char pending[2048];
 static size_t pending_length;
 
-static void transfer(int descriptor, char *bytes, size_t length) {
+static void transfer(struct channel *channel, int descriptor, char *bytes, size_t length) {
   bool reading = descriptor == STDIN_FILENO;
   while (length) {
     long done = reading ? OWN(read, descriptor, bytes, length) : OWN(write, descriptor, bytes, length);
@@ -25,6 +25,7 @@ static void transfer(int descriptor, char *bytes, size_t length) {
       // A launcher may have made its pipes non-blocking.
       wait_for(&(struct pollfd){descriptor, reading ? POLLIN : POLLOUT, 0}, 1, -1);
     } else {
+      if (channel->on_hangup) channel->on_hangup(channel);
       leave(PW_EXIT_HOST_GONE);
     }
   }
@@ -37,34 +38,37 @@ enum pw_exit open_shared(struct channel *channel, void *base, size_t size, int b
   channel->exchange = exchange_at(base, channel->plan.header);
   channel->streamed = false;
   channel->bell = bell;
+  channel->on_hangup = NULL;
   harness_cookie = channel->plan.header->cookie;
   return PW_EXIT_DONE;
 }
 
 enum pw_exit open_streamed(struct channel *channel) {
   struct pw_header header;
-  transfer(STDIN_FILENO, (char *)&header, sizeof header);
+  channel->on_hangup = NULL;
+  transfer(channel, STDIN_FILENO, (char *)&header, sizeof header);
   enum pw_exit refusal = check_header(&header);
   if (refusal) return refusal;
   size_t size = worker_region_size(&header);
   char *base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
   if (base == MAP_FAILED) return PW_EXIT_NO_REGION;
   memcpy(base, &header, sizeof header);
-  transfer(STDIN_FILENO, base + sizeof header, header.plan_size + sizeof(struct pw_orders) - sizeof header);
+  transfer(channel, STDIN_FILENO, base + sizeof header,
+           header.plan_size + sizeof(struct pw_orders) - sizeof header);
   refusal = open_shared(channel, base, size, -1);
   channel->streamed = true;
   return refusal;
 }
 
 void flush(struct channel *channel) {
-  if (channel->streamed) transfer(STDOUT_FILENO, pending, pending_length);
+  if (channel->streamed) transfer(channel, STDOUT_FILENO, pending, pending_length);
   pending_length = 0;
 }
 
 static void queue(struct channel *channel, const void *bytes, size_t length) {
   if (length > sizeof pending - pending_length) flush(channel);
   if (length > sizeof pending) {
-    transfer(STDOUT_FILENO, (char *)bytes, length);
+    transfer(channel, STDOUT_FILENO, (char *)bytes, length);
     return;
   }
   memcpy(pending + pending_length, bytes, length);
@@ -92,28 +96,29 @@ struct pollfd hangup_of(const struct channel *channel) {
   return (struct pollfd){channel->streamed ? STDIN_FILENO : -1, 0, 0};
 }
 
-void obey_hangup(const struct pollfd *hangup) {
+void obey_hangup(struct channel *channel, const struct pollfd *hangup) {
   if (!hangup->revents) return;
+  if (channel->on_hangup) channel->on_hangup(channel);
   raise_unblocked(SIGKILL);
   leave(PW_EXIT_HOST_GONE);
 }
 
-void pause_worker(const struct channel *channel, uint32_t duration_ms) {
+void pause_worker(struct channel *channel, uint32_t duration_ms) {
   for (int64_t end = now_ms() + duration_ms, left = duration_ms; left > 0; left = end - now_ms()) {
     struct pollfd hangup = hangup_of(channel);
     wait_for(&hangup, 1, (int)left);
-    obey_hangup(&hangup);
+    obey_hangup(channel, &hangup);
   }
 }
 
 static void receive_frame(struct channel *channel) {
   struct pw_frame frame;
-  transfer(STDIN_FILENO, (char *)&frame, sizeof frame);
+  transfer(channel, STDIN_FILENO, (char *)&frame, sizeof frame);
   if (frame.mark != harness_cookie || frame.offset < channel->plan.header->plan_size ||
       (size_t)frame.offset + frame.length > channel->exchange.size) {
     leave(PW_EXIT_BAD_SIZE);
   }
-  transfer(STDIN_FILENO, channel->exchange.base + frame.offset, frame.length);
+  transfer(channel, STDIN_FILENO, channel->exchange.base + frame.offset, frame.length);
 }
 
 static void spin_above(const uint32_t *field, uint32_t floor) {

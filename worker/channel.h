@@ -11,6 +11,7 @@ struct channel {
   struct exchange exchange;
   bool streamed;
   int bell;  // A socket on which a byte means "look at the memory". -1 once it is of no use.
+  void (*on_hangup)(struct channel *channel);  // Runs last, if the server ends a stream early. May be NULL.
 };
 
 enum pw_exit open_shared(struct channel *channel, void *base, size_t size, int bell);
@@ -26,7 +27,7 @@ void ring(struct channel *channel);
 // not clean up. So it closes the worker's input, and a worker that waits for anything else must watch this
 // too.
 struct pollfd hangup_of(const struct channel *channel);
-void obey_hangup(const struct pollfd *hangup);
-void pause_worker(const struct channel *channel, uint32_t duration_ms);
+void obey_hangup(struct channel *channel, const struct pollfd *hangup);
+void pause_worker(struct channel *channel, uint32_t duration_ms);
 // Returns once a field of the orders is above `floor`. Leaves the process if the server is gone.
 void await_above(struct channel *channel, const uint32_t *field, uint32_t floor);

@@ -54,6 +54,7 @@ static void take_steps(struct channel *channel) {
   const struct pw_orders *orders = channel->exchange.orders;
   uint32_t first = orders->first_step;
   uint32_t count = channel->plan.header->step_count;
+  if (channel->streamed) channel->on_hangup = abandon_stand_ins;
   for (uint32_t index = first; index < count; index++) {
     await_above(channel, &orders->cleared, index);
     if (channel->streamed && index > first) remove_lasting_stand_in(channel, index - 1);

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, readFileSync, watch, writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { fixture, listen, probe, witness, workerPath } from '../../lib/index.js';
 import { refuseCalls } from '../../lib/policy/seccomp/bpf.js';
 import { shellQuote } from '../../lib/run/launcher.js';
@@ -191,6 +191,17 @@ withBwrap('a hard link to a source that only the sandbox has does not stay on th
   const policy = bwrap('--tmpfs', t.path('view'), '--symlink', t.path('real'), t.path('view/d'));
   expect(await verdictsOf(policy, [probe.link(t.path('view/d/f'), t.path('real/l'))])).toEqual(['allowed']);
   expect(readdirSync(t.path('real'))).toEqual(['f']);
+});
+
+withBwrap('a run that is cut short leaves nothing in a stand-in', async () => {
+  const t = tree({ m: {}, keep: {} });
+  const policy = bwrap('--bind', t.path('keep'), t.path('m'));
+  const probe_plan = Array.from({ length: 50_000 }, (_, index) => probe.create(t.path(`m/${index}`)));
+  const stop = new AbortController();
+  const watcher = watch(t.path('keep'), () => stop.abort());
+  onTestFinished(() => watcher.close());
+  await expect(witness({ policy, probe_plan }, { signal: stop.signal })).rejects.toThrow(/aborted/);
+  expect(readdirSync(t.path('keep'))).toEqual([]);
 });
 
 withBwrap('a dangling link that only the sandbox has creates nothing on the host', async () => {

@@ -91,7 +91,7 @@ static void watch(struct attempt *attempt, const struct process *process, struct
     }
     wait_for(watched, 4, process->watch < 0 ? POLL_MS : (int)left);
     if (watched[3].revents) OWN(kill, -process->pid, SIGKILL);
-    obey_hangup(&watched[3]);
+    obey_hangup(attempt->channel, &watched[3]);
     for (int i = 0; i < 2; i++) {
       if (watched[i].revents && !read_some(&captures[i], result)) watched[i].fd = -1;
     }

@@ -70,3 +70,21 @@ void remove_lasting_stand_in(struct channel *channel, uint32_t index) {
 void remove_stand_ins(struct channel *channel, uint32_t first) {
   for (uint32_t index = channel->plan.header->step_count; index-- > first;) remove_stand_in(channel, index);
 }
+
+static void judge_entry(struct channel *channel, uint32_t index) {
+  struct pw_slot *slot = &channel->exchange.slots[index];
+  const struct pw_step *step = &channel->plan.steps[index];
+  if (!(slot->result.notes & PW_NOTE_NEW_ENTRY) || !exists(&slot->result.seen)) return;
+  struct pw_object above = parent_of(new_name(&channel->plan, step));
+  const struct pw_clearance *host = &slot->clearance;
+  if (!same_object(&above, step->kind == PW_KIND_LINK ? &host->second_parent : &host->parent)) {
+    slot->clearance.stand_in = 1;
+  }
+}
+
+void abandon_stand_ins(struct channel *channel) {
+  const struct pw_orders *orders = channel->exchange.orders;
+  uint32_t completed = channel->exchange.progress->completed;
+  if (completed > orders->first_step && completed == orders->cleared) judge_entry(channel, completed - 1);
+  remove_stand_ins(channel, orders->first_step);
+}

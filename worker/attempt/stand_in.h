@@ -10,3 +10,5 @@ bool safe_in_here(struct attempt *attempt);
 // a disk, where it would outlast a crash, and otherwise at the end, so that later steps can use it.
 void remove_lasting_stand_in(struct channel *channel, uint32_t index);
 void remove_stand_ins(struct channel *channel, uint32_t first);
+// The same for a run that is cut short, when the server may not have judged the last entry.
+void abandon_stand_ins(struct channel *channel);
