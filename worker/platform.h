@@ -89,6 +89,8 @@ void end_stray_group(pid_t leader);
 int directory_traits(int descriptor, bool probed);
 // PW_TRAIT_IN_MEMORY, PW_TRAIT_PROCFS or 0.
 int filesystem_traits(const char *path);
+// Whether this process has a mount of that file system. True if that cannot be told.
+bool is_mounted(uint64_t device);
 enum pw_type device_type(dev_t device);
 // What tells an inode from a later one with the same number. 0 where the file system offers nothing.
 uint64_t birth_stamp(const char *path);

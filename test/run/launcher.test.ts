@@ -1,5 +1,14 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, readdirSync, readFileSync, watch, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  watch,
+  writeFileSync,
+} from 'node:fs';
 import { constants } from 'node:os';
 import { expect, onTestFinished } from 'vitest';
 import { fixture, listen, probe, witness, workerPath } from '../../lib/index.js';
@@ -202,6 +211,18 @@ withBwrap('a run that is cut short leaves nothing in a stand-in', async () => {
   onTestFinished(() => watcher.close());
   await expect(witness({ policy, probe_plan }, { signal: stop.signal })).rejects.toThrow(/aborted/);
   expect(readdirSync(t.path('keep'))).toEqual([]);
+});
+
+withBwrap("a crash leaves nothing in a stand-in that is a tmpfs of the host's", async () => {
+  const t = tree();
+  const shared = mkdtempSync('/dev/shm/policywitness-');
+  onTestFinished(() => rmSync(shared, { recursive: true }));
+  const report = await witness({
+    policy: bwrap('--bind', shared, t.root),
+    probe_plan: [probe.create(t.path('f')), probe.exec('/bin/sh', ['-c', 'kill -9 $PPID'])],
+  });
+  expect(report).toMatchObject({ normalized_outcome: 'runner_failed', steps: [{ verdict: 'masked' }, {}] });
+  expect(readdirSync(shared)).toEqual([]);
 });
 
 withBwrap('a dangling link that only the sandbox has creates nothing on the host', async () => {

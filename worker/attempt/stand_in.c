@@ -54,7 +54,7 @@ bool safe_in_here(struct attempt *attempt) {
 static void remove_stand_in(struct channel *channel, uint32_t index) {
   struct pw_slot *slot = &channel->exchange.slots[index];
   if (!slot->clearance.stand_in) return;
-  slot->clearance.stand_in = 0;
+  slot->clearance.stand_in = STAND_IN_NONE;
   const char *path = new_name(&channel->plan, &channel->plan.steps[index]);
   struct pw_object here = object_at(path, false);
   if (same_object(&here, &slot->result.seen)) {
@@ -63,8 +63,7 @@ static void remove_stand_in(struct channel *channel, uint32_t index) {
 }
 
 void remove_lasting_stand_in(struct channel *channel, uint32_t index) {
-  if (!(channel->exchange.slots[index].result.seen.traits & PW_TRAIT_IN_MEMORY))
-    remove_stand_in(channel, index);
+  if (channel->exchange.slots[index].clearance.stand_in == STAND_IN_LASTING) remove_stand_in(channel, index);
 }
 
 void remove_stand_ins(struct channel *channel, uint32_t first) {
@@ -78,7 +77,7 @@ static void judge_entry(struct channel *channel, uint32_t index) {
   struct pw_object above = parent_of(new_name(&channel->plan, step));
   const struct pw_clearance *host = &slot->clearance;
   if (!same_object(&above, step->kind == PW_KIND_LINK ? &host->second_parent : &host->parent)) {
-    slot->clearance.stand_in = 1;
+    slot->clearance.stand_in = STAND_IN_LASTING;
   }
 }
 

@@ -33,6 +33,11 @@ int filesystem_traits(const char *path) {
   return 0;
 }
 
+bool is_mounted(uint64_t device) {
+  (void)device;
+  return true;
+}
+
 static bool is_device(const char *path, dev_t device) {
   struct stat status;
   return stat(path, &status) == 0 && S_ISCHR(status.st_mode) && status.st_rdev == device;

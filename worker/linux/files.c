@@ -51,6 +51,17 @@ int filesystem_traits(const char *path) {
                                              : 0;
 }
 
+bool is_mounted(uint64_t device) {
+  FILE *mounts = fopen("/proc/self/mountinfo", "re");
+  if (!mounts) return true;
+  bool found = false;
+  for (unsigned high, low; !found && fscanf(mounts, "%*u %*u %u:%u%*[^\n]", &high, &low) == 2;) {
+    found = makedev(high, low) == device;
+  }
+  fclose(mounts);
+  return found;
+}
+
 enum pw_type device_type(dev_t device) {
   if (major(device) != MEMORY_DEVICES) return PW_TYPE_SPECIAL;
   switch (minor(device)) {

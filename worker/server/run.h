@@ -23,8 +23,9 @@ struct run {
   bool stopping;
   int64_t orphaned_at;  // When the keeper went, or 0.
   struct origin *origins;
-  bool changed;   // An attempt may have changed the file system.
-  bool relinked;  // An attempt may have changed what a name leads to.
+  bool changed;             // An attempt may have changed the file system.
+  bool relinked;            // An attempt may have changed what a name leads to.
+  uint64_t private_device;  // The last file system that was found to be the sandbox's alone.
   // Of the step that was cleared last, if it is taken in step.
   struct pw_clearance clearance;
   struct place target;

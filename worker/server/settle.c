@@ -2,6 +2,7 @@
 #include <sys/socket.h>
 
 #include "../attempt/attempt.h"
+#include "../attempt/stand_in.h"
 #include "../object.h"
 #include "ledger.h"
 #include "run.h"
@@ -37,6 +38,13 @@ static void keep_streams(struct run *run, struct pw_record *record) {
   }
 }
 
+static bool goes_with_sandbox(struct run *run, const struct pw_object *entry) {
+  if (!(entry->traits & PW_TRAIT_IN_MEMORY)) return false;
+  if (entry->device != run->private_device && is_mounted(entry->device)) return false;
+  run->private_device = entry->device;
+  return true;
+}
+
 static void account_for_addition(struct run *run, uint32_t index) {
   struct pw_record *record = &run->records[index];
   struct pw_result *result = &record->attempt;
@@ -55,7 +63,7 @@ static void account_for_addition(struct run *run, uint32_t index) {
   bool accounted_for = claimed || (appeared && place->in_mutable);
   if (made && result->notes & PW_NOTE_NEW_ENTRY && !accounted_for) {
     uint32_t *stand_in = &run->child.exchange.slots[index].clearance.stand_in;
-    *stand_in = 1;
+    *stand_in = goes_with_sandbox(run, &result->seen) ? STAND_IN_PASSING : STAND_IN_LASTING;
     tell_child(&run->child, stand_in, sizeof *stand_in);
   }
 }
