@@ -48,6 +48,13 @@ test('a launcher that restricts nothing gives allowed, and predicts nothing', as
   }
 });
 
+test('a descriptor that only the control has open is no denial', async () => {
+  const plan = ['/dev/fd', '/proc/self/fd', '/proc/self/fdinfo'].flatMap((directory) =>
+    [3, 4, 5, 6, 7, 8].map((number) => probe.read(`${directory}/${number}`)),
+  );
+  expect(await verdictsOf({ format: 'command', argv: ['env'] }, plan)).not.toContain('denied');
+});
+
 withBwrap('a tmpfs over a directory masks writes and listings, and denies reads', async () => {
   const t = tree({ 'hidden/key': 'secret' });
   const at = (name) => t.path('hidden', name);

@@ -10,11 +10,14 @@ const ANY = [E.EPERM, E.EACCES, E.ENOSYS];
 /** What a mount namespace makes of a path that it hides or protects. */
 const PATH = [E.ENOENT, E.ENOTDIR, E.EISDIR, E.EROFS, E.EBUSY, E.EXDEV];
 const NETWORK = [E.ECONNREFUSED, E.ENETUNREACH, E.EHOSTUNREACH, E.EADDRNOTAVAIL, E.EAFNOSUPPORT];
+/** Each process has its own of these, so the control's success says nothing about the worker's. */
+const OWN_DESCRIPTOR = /^\/(dev|proc\/(thread-)?self)\/+(fd|fdinfo)\/+(?![012]$)\d/;
 
 export const NO_RULES: Decision = { outcome: 'unknown', cause: 'a launcher has no rules to predict from' };
 
 function deniesWith(access: Access, errno: number): boolean {
   if (ANY.includes(errno)) return true;
+  if ('path' in access && OWN_DESCRIPTOR.test(access.path)) return false;
   switch (access.action) {
     case 'signal':
       return errno === E.ESRCH;
