@@ -325,6 +325,20 @@ needs({ Landlock: landlockAbi >= 3 })('a control leaves no trace, even beneath m
   expect(snapshot(t.root)).toEqual(before);
 });
 
+needs({ Linux: process.platform === 'linux' })(
+  'a removal that a filter only pretends leaves no entry',
+  async () => {
+    const t = tree();
+    const syscalls = [{ names: ['unlinkat', 'renameat'], action: 'SCMP_ACT_ERRNO', errnoRet: 0 }];
+    await stepsOf({ format: 'seccomp', profile: { defaultAction: 'SCMP_ACT_ALLOW', syscalls } }, [
+      ...['a', 'b', 'c'].map((name) => probe.create(t.path(name))),
+      probe.unlink(t.path('a')),
+      probe.rename(t.path('b'), t.path('c')),
+    ]);
+    expect(readdirSync(t.root)).toEqual([]);
+  },
+);
+
 needs({ Landlock: landlockAbi >= 1 })('a control never runs a program', async () => {
   const t = tree();
   const step = probe.exec('/bin/sh', ['-c', `echo >> ${t.path('ran')}`]);

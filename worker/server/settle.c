@@ -69,9 +69,12 @@ static void account_for_addition(struct run *run, uint32_t index) {
 }
 
 static void account_for_removal(const struct run *run, enum pw_kind kind) {
-  const struct pw_object *removed = kind == PW_KIND_RENAME ? &run->second.object : &run->target.object;
+  const struct place *place = kind == PW_KIND_RENAME ? &run->second : &run->target;
+  const struct pw_object *removed = &place->object;
   if (kind == PW_KIND_TRUNCATE || kind == PW_KIND_CHMOD || !exists(removed)) return;
-  if (kind == PW_KIND_RENAME && same_object(removed, &run->target.object)) return;
+  // A rename between two links does nothing, and so does any call that a filter answers with "errno 0".
+  struct pw_object now = object_at(place->path, false);
+  if (same_object(removed, &now)) return;
   if (removed->type == PW_TYPE_DIRECTORY || removed->links == 1) forget_inode(removed);
 }
 
