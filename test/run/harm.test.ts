@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import {
   closeSync,
   constants,
@@ -24,6 +24,7 @@ import {
   verdictsOf,
 } from '../support/policies.js';
 import { hasProgram, needs } from '../support/prerequisites.js';
+import { runScript } from '../support/processes.js';
 import { snapshot } from '../support/snapshot.js';
 
 const entries = () => ({
@@ -336,6 +337,40 @@ needs({ Linux: process.platform === 'linux' })(
       probe.rename(t.path('b'), t.path('c')),
     ]);
     expect(readdirSync(t.root)).toEqual([]);
+  },
+);
+
+const overlay = (command) => [
+  ...[
+    '-Urm',
+    'sh',
+    '-c',
+    'mount -t overlay o -o lowerdir=lower,upperdir=upper,workdir=work top && exec "$@"',
+    'sh',
+  ],
+  ...command,
+];
+const overlayEntries = { 'lower/f': 'precious', upper: {}, work: {}, top: {} };
+function hasOverlays() {
+  using t = fixture(overlayEntries);
+  return spawnSync('unshare', overlay(['true']), { cwd: t.root }).status === 0;
+}
+
+needs({ overlayfs: hasOverlays(), Landlock: landlockAbi >= 1 })(
+  'a link to a file that an overlay copies up is removed',
+  async () => {
+    const t = tree(overlayEntries);
+    linkSync(t.path('lower/f'), t.path('lower/g'));
+    const specimens = [
+      { policy: denyAll, probe_plan: [probe.link(t.path('top/f'), t.path('top/by-control'))] },
+      { policy: allowAll, probe_plan: [probe.link(t.path('top/g'), t.path('top/by-attempt'))] },
+    ];
+    const script = `const verdicts = [];
+    for (const specimen of data) verdicts.push((await pw.witness(specimen)).steps[0].verdict);
+    console.log(JSON.stringify(verdicts));`;
+    const verdicts = await runScript(script, specimens, { prefix: ['unshare', ...overlay([])], cwd: t.root });
+    expect(verdicts).toEqual(['denied', 'allowed']);
+    expect(readdirSync(t.path('upper'))).toEqual(['f', 'g']);
   },
 );
 

@@ -158,7 +158,9 @@ bool claim_entry(bool sure) {
   struct pw_object found = object_at(path, false);
   bool ours = expected->inode ? same_object(&found, expected)
                               : found.type == expected->type && (sure || looks_new(path, &found));
-  if (!ours) return false;
+  // An overlay copies the source up before it links, and the copy may have another number.
+  if (!ours && !(sure && found.type == expected->type)) return false;
+  if (!ours) claim = LINKED;
   // A later link from beneath `mutable` must not make an outside file disposable.
   if (claim_on(path, &found) == VACANT) {
     *slot_of(&found) = (struct inode){found.device, found.inode, birth_stamp(path), claim};
