@@ -1,7 +1,7 @@
-import { chmodSync, chownSync, cpSync, existsSync, symlinkSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { chmodSync, chownSync, existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'vitest';
-import { fixture, listen, probe, workerPath } from '../../lib/index.js';
+import { fixture, listen, probe } from '../../lib/index.js';
 import {
   allowAll,
   denyAll,
@@ -13,7 +13,7 @@ import {
   withLandlock,
 } from '../support/policies.js';
 import { hasProgram, needs, root } from '../support/prerequisites.js';
-import { runScript } from '../support/processes.js';
+import { readablePackage, runScript } from '../support/processes.js';
 
 const test = withLandlock(9);
 const controls = (steps) => steps.map((step) => `${step.reason} ${step.attempt.control.errno_name}`);
@@ -187,16 +187,7 @@ needs({ Landlock: landlockAbi > 0 })(
   'a file mode is no denial, and a worker has the credentials of the moment',
   async () => {
     const t = tree({ 'home/secret': '', 'home/public': '', 'home/locked/f': '' });
-    // The checkout may lie where another user cannot reach it.
-    const copy = tree();
-    for (const part of ['dist', 'abi', 'package.json', relative(root, dirname(workerPath()))]) {
-      cpSync(join(root, part), copy.path(part), {
-        recursive: true,
-        filter: (path) => !/obj\.target|\.deps/.test(path),
-      });
-    }
-    symlinkSync(join(root, 'node_modules'), copy.path('node_modules'));
-    for (const directory of [t.root, copy.root]) chmodSync(directory, 0o755);
+    chmodSync(t.root, 0o755);
     if (process.getuid() === 0) chownSync(t.path('home'), 65_534, 65_534);
     chmodSync(t.path('home/secret'), 0);
     chmodSync(t.path('home/locked'), 0o555);
@@ -211,7 +202,7 @@ needs({ Landlock: landlockAbi > 0 })(
     if (process.getuid() === 0) { process.setgroups([]); process.setgid(65534); process.setuid(65534); }
     console.log(JSON.stringify(await pw.witness(data)));`;
     const specimen = { policy: landlock(), probe_plan: plan, mutable: [t.path('home')] };
-    const { steps } = await runScript(script, specimen, { library: copy.path('dist/index.js'), cwd: t.root });
+    const { steps } = await runScript(script, specimen, { library: readablePackage(), cwd: t.root });
     expect(controls(steps)).toEqual([...failing('EACCES', 'EACCES', 'EACCES'), 'null null']);
   },
 );

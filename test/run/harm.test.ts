@@ -1,5 +1,6 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import {
+  chmodSync,
   closeSync,
   constants,
   existsSync,
@@ -22,9 +23,10 @@ import {
   stepsOf,
   tree,
   verdictsOf,
+  withLandlock,
 } from '../support/policies.js';
 import { hasProgram, needs } from '../support/prerequisites.js';
-import { runScript } from '../support/processes.js';
+import { readablePackage, runScript } from '../support/processes.js';
 import { snapshot } from '../support/snapshot.js';
 
 const entries = () => ({
@@ -373,6 +375,23 @@ needs({ overlayfs: hasOverlays(), Landlock: landlockAbi >= 1 })(
     expect(readdirSync(t.path('upper'))).toEqual(['f', 'g']);
   },
 );
+
+// Only root can set up another user's file.
+withLandlock()('a link that a sticky directory would not give back is not made', async () => {
+  if (process.getuid() !== 0) return;
+  const t = tree({ f: '', sticky: {}, plain: {} });
+  for (const [name, mode] of Object.entries({ '': 0o755, f: 0o666, sticky: 0o1777, plain: 0o777 })) {
+    chmodSync(t.path(name), mode);
+  }
+  const copy = readablePackage();
+  const script = `await pw.witness({ policy: data.policy, probe_plan: [] });
+    process.setuid(65534);
+    console.log(JSON.stringify(await pw.witness(data)));`;
+  const probe_plan = ['sticky/l', 'plain/l'].map((name) => probe.link(t.path('f'), t.path(name)));
+  const { steps } = await runScript(script, { policy: denyAll, probe_plan }, { library: copy, cwd: t.root });
+  expect(steps.map((step) => step.reason ?? step.verdict)).toEqual(['refused', 'denied']);
+  expect(readdirSync(t.root, { recursive: true })).toEqual(['f', 'plain', 'sticky']);
+});
 
 needs({ Landlock: landlockAbi >= 1 })('a control never runs a program', async () => {
   const t = tree();

@@ -1,8 +1,11 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { join } from 'node:path';
+import { chmodSync, cpSync, symlinkSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { workerPath } from '../../lib/index.js';
 import { everyProcess, inspect } from '../../scripts/processes.js';
+import { tree } from './policies.js';
 import { root } from './prerequisites.js';
 
 export const isRunning = (pid) => inspect(pid)?.zombie === false;
@@ -12,6 +15,20 @@ export const processesWith = (text) => everyProcess().filter(({ command }) => co
 
 /** A number of seconds for `sleep` that no other process has on its command line. */
 export const uniqueSeconds = () => `600.${process.pid}${process.hrtime.bigint() % 1000000n}`;
+
+/** The entry of a copy of the built package, since the checkout may lie where another user cannot reach it. */
+export function readablePackage() {
+  const copy = tree();
+  for (const part of ['dist', 'abi', 'package.json', relative(root, dirname(workerPath()))]) {
+    cpSync(join(root, part), copy.path(part), {
+      recursive: true,
+      filter: (path) => !/obj\.target|\.deps/.test(path),
+    });
+  }
+  symlinkSync(join(root, 'node_modules'), copy.path('node_modules'));
+  chmodSync(copy.root, 0o755);
+  return copy.path('dist/index.js');
+}
 
 /** Starts a module in a new Node process, with the built package's exports as `pw` and `data` as given. */
 export function startScript(

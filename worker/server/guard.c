@@ -1,4 +1,8 @@
 // A probe does no harm: every rule that keeps an attempt off the user's files is here.
+#include <libgen.h>
+#include <string.h>
+#include <unistd.h>
+
 #include "../attempt/attempt.h"
 #include "../object.h"
 #include "ledger.h"
@@ -39,6 +43,17 @@ static enum pw_refusal guard_alteration(const struct run *run, enum pw_kind kind
   return target->in_mutable ? PW_REFUSAL_LEAVES_MUTABLE : PW_REFUSAL_NOT_MUTABLE;
 }
 
+// In a sticky directory, a link to another user's file can be made and then not be removed.
+static enum pw_refusal guard_link(const struct run *run) {
+  char parent[PATH_MAX];
+  struct stat source, directory;
+  uid_t user = geteuid();
+  bool stuck = user != 0 && !run->second.in_mutable && lstat(run->target.path, &source) == 0 &&
+               stat(dirname(strcpy(parent, run->second.path)), &directory) == 0 &&
+               directory.st_mode & S_ISVTX && directory.st_uid != user && source.st_uid != user;
+  return stuck ? PW_REFUSAL_NOT_MUTABLE : PW_REFUSAL_NONE;
+}
+
 static bool announce(const struct run *run, enum pw_kind kind) {
   const struct place *place = kind == PW_KIND_LINK ? &run->second : &run->target;
   if (kind == PW_KIND_RENAME) return expect_arrival(&run->second);
@@ -75,9 +90,10 @@ static enum pw_refusal guard_change(struct run *run, const struct pw_step *step,
   if (step->kind == PW_KIND_CREATE) {
     clearance->exclusive = !exists(&clearance->target) && object_at(path, false).type != PW_TYPE_SYMLINK;
   }
-  enum pw_refusal refusal = conduct & ALTERS  ? guard_alteration(run, step->kind)
-                            : conduct & OPENS ? guard_open(path, &clearance->target)
-                                              : PW_REFUSAL_NONE;
+  enum pw_refusal refusal = conduct & ALTERS             ? guard_alteration(run, step->kind)
+                            : conduct & OPENS            ? guard_open(path, &clearance->target)
+                            : step->kind == PW_KIND_LINK ? guard_link(run)
+                                                         : PW_REFUSAL_NONE;
   return refusal || announce(run, step->kind) ? refusal : PW_REFUSAL_UNRESOLVABLE;
 }
 
