@@ -172,6 +172,18 @@ describe.for([
     expect(new Set(verdicts)).toEqual(new Set(['allowed']));
   });
 
+  test('a directory that held a link goes without a warning', async () => {
+    const t = tree({ f: '' });
+    const probe_plan = [
+      probe.mkdir(t.path('d')),
+      probe.link(t.path('f'), t.path('d/l')),
+      probe.mkdir(t.path('e')),
+      probe.rename(t.path('e'), t.path('d')),
+    ];
+    expect((await witness({ policy, probe_plan })).warnings).toEqual([]);
+    expect(readdirSync(t.root)).toEqual(['f']);
+  });
+
   test('beneath mutable, changes stay', async () => {
     const t = tree(entries());
     const mode = statSync(t.path('m/f')).mode;

@@ -189,20 +189,28 @@ static bool remove_link(const char *path) {
   return (claim == LINKED_DISPOSABLE || object.links > 1) && unlink(path) == 0;
 }
 
-uint32_t close_ledger(void) {
-  claim_entry(false);
-  stop_expecting();
+static uint32_t remove_arrivals(bool links) {
   uint32_t left = 0;
   // Newest first, so that a directory is usually empty by its turn.
   for (char *end = arrivals() + ledger->arrivals_length; ledger->has_inodes && end > arrivals();) {
     for (end--; end > arrivals() && end[-1];) end--;
+    if ((end[0] != CREATED) != links) continue;
     const char *path = end + 1;
     // A directory on the way may have been replaced by a link since.
     static struct place place;
     locate(path, false, &place);
     if (place.uncertain || strcmp(place.path, path) != 0) continue;
-    left += !(end[0] == CREATED ? remove_created(place.path) : remove_link(path));
+    left += !(links ? remove_link(path) : remove_created(place.path));
   }
+  return left;
+}
+
+uint32_t close_ledger(void) {
+  claim_entry(false);
+  stop_expecting();
+  // Links first, since a directory that holds one will not go.
+  uint32_t left = remove_arrivals(true);
+  left += remove_arrivals(false);
   ledger->arrivals_length = 0;
   ledger->has_inodes = false;
   return left;
