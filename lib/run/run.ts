@@ -17,6 +17,7 @@ import { composeLaunch, type Launch } from './launcher.js';
 import { compileFilter } from './libseccomp.js';
 import { type CompiledLayer, deadlineOf, encodePlan, whyUnsupported } from './plan.js';
 import { record } from './record.js';
+import { doubtAfterRestart } from './restarts.js';
 import { freshWorld } from './world.js';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
@@ -85,6 +86,7 @@ export async function run(
     (overlaps ? releaseAfter(forecast, startJob(plan, job)) : startJob(plan, job).finished));
 
   record(draft, execution, accesses, launch !== undefined);
+  if (execution.results.number('restarts')) doubtAfterRestart(draft, accesses, layers, world.disk);
   const executable = launch?.executable ?? worker ?? stockWorker;
   const own = failureOf(execution, { executable, launched: launch !== undefined, timeoutMs });
   const failure = seatbelt ? seatbelt.conclude(own) : own;

@@ -168,6 +168,22 @@ test('under a lowered profile, a create of a name that an earlier step freed is 
   expect(verdicts).toEqual(['denied', 'allowed', 'not_enforceable']);
 });
 
+test('a rule that a fresh worker cannot find again is no denial', async () => {
+  const t = tree({ 'a/f': '' });
+  const syscalls = [{ names: ['faccessat'], action: 'SCMP_ACT_KILL_PROCESS' }];
+  const policy = [
+    landlock({ [t.path('a')]: ['read_file'], [t.root]: ['make_dir', 'remove_dir'] }),
+    { format: 'seccomp', profile: { defaultAction: 'SCMP_ACT_ALLOW', syscalls } },
+  ];
+  const readAroundKill = (name) => [probe.read(t.path(name)), probe.access(t.root), probe.read(t.path(name))];
+  const plan = [...readAroundKill('a/f'), probe.rename(t.path('a'), t.path('b')), ...readAroundKill('b/f')];
+  expect(await verdictsOf(policy, plan, { mutable: [t.root] })).toEqual([
+    ...['allowed', 'denied', 'allowed'],
+    'allowed',
+    ...['allowed', 'denied', 'not_enforceable'],
+  ]);
+});
+
 test('a prediction that an earlier step outdated is no mismatch', async () => {
   const t = tree({ 'open/f': '', closed: {} });
   const policy = landlock({ [t.root]: ['make_sym'], [t.path('open')]: ['read_file'] });
