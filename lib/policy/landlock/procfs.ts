@@ -6,9 +6,11 @@ import type { Location } from '../disk.js';
 import type { Decision } from '../policy.js';
 
 const PROCESS_LINK = /^\/proc\/\d+\/(task\/\d+\/)?(exe|cwd|root|(fd|ns|map_files)\/[^/]+)$/;
-const NEEDS_PTRACE = /^\/proc\/\d+\/(task\/\d+\/)?(mem|fdinfo(\/.*)?|map_files)$/;
+const NEEDS_PTRACE = /^\/proc\/\d+\/(task\/\d+\/)?mem$/;
+const DEPENDS_ON_KERNEL = /^\/proc\/\d+\/(map_files|timers)$/;
+const CHECKS_LOOKUP = /^\/proc\/\d+\/(task\/\d+\/)?fdinfo(\/|$)/;
 const READS_MEMORY = /^\/proc\/\d+\/(task\/\d+\/)?(environ|auxv|maps|smaps|smaps_rollup|numa_maps|pagemap)$/;
-const OWN_LINK = /^\/proc\/self\/(task\/|exe$|(fd|ns|map_files)\/)/;
+const OWN_LINK = /^\/proc\/(thread-self$|self\/(task\/|exe$|(fd|ns|map_files)\/))/;
 const OWN_STREAM = /^\/proc\/self\/fd\/[012]$/;
 const CAP_SYS_ADMIN = 1n << 21n;
 const CAP_PERFMON = 1n << 38n;
@@ -19,7 +21,8 @@ const OUTSIDER: Decision = {
   rule: { text: 'Landlock forbids inspecting a process outside the sandbox' },
 };
 
-export function throughProcessLink({ links }: Location): Decision | undefined {
+export function throughProcessLink({ path, links }: Location): Decision | undefined {
+  if (path.startsWith('/proc/') && CHECKS_LOOKUP.test(path)) return OUTSIDER;
   if (links.length === 0) return undefined;
   if (links.some((link) => PROCESS_LINK.test(link))) return OUTSIDER;
   if (!links.some((link) => OWN_LINK.test(link) && !OWN_STREAM.test(link))) return undefined;
@@ -28,6 +31,8 @@ export function throughProcessLink({ links }: Location): Decision | undefined {
 
 export function withinProcess({ path }: Location): Decision | undefined {
   if (!path.startsWith('/proc/')) return undefined;
+  if (DEPENDS_ON_KERNEL.test(path))
+    return { outcome: 'unknown', cause: 'kernels differ on whether this takes ptrace access' };
   return NEEDS_PTRACE.test(path) || (READS_MEMORY.test(path) && !mayMonitor()) ? OUTSIDER : undefined;
 }
 

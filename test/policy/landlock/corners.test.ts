@@ -123,3 +123,13 @@ withLandlock()('no rule lets a worker look into a process outside', async () => 
     steps.map((step) => ({ allowed: 'allow', denied: 'deny' })[step.verdict]),
   );
 });
+
+withLandlock()('in procfs the model agrees with the kernel, or has no answer', async () => {
+  const paths = ['fdinfo', 'map_files', 'timers'].map((name) => `/proc/${process.pid}/${name}`);
+  const probes = [...paths, '/proc/thread-self/cwd', '/proc/thread-self/exe'].flatMap((path) =>
+    [probe.read, probe.list, probe.access].map((builder) => builder(path)),
+  );
+  for (const policy of [allowAll, landlock({ '/proc/self': RUN })]) {
+    expect((await stepsOf(policy, probes)).filter((step) => step.mismatch)).toEqual([]);
+  }
+});
