@@ -1,8 +1,9 @@
-import { chmodSync, chownSync, existsSync } from 'node:fs';
+import { chmodSync, chownSync, copyFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { fixture, listen, probe } from '../../lib/index.js';
 import {
+  ALL,
   allowAll,
   denyAll,
   landlock,
@@ -182,6 +183,18 @@ test('a rule that a fresh worker cannot find again is no denial', async () => {
     'allowed',
     ...['allowed', 'denied', 'not_enforceable'],
   ]);
+});
+
+test('a script that an earlier program rewrote is no mismatch', async () => {
+  const t = tree({ 'open/script': '#!/bin/sh\n', closed: {} });
+  copyFileSync('/bin/sh', t.path('closed/sh'));
+  chmodSync(t.path('open/script'), 0o755);
+  const policy = landlock({ '/usr': ALL, '/lib': ALL, '/bin': ALL, [t.path('open')]: ALL });
+  const [, step] = await stepsOf(policy, [
+    probe.exec('/bin/sh', ['-c', 'echo "#!$0" > "$1"', t.path('closed/sh'), t.path('open/script')]),
+    probe.exec(t.path('open/script')),
+  ]);
+  expect(step).toMatchObject({ verdict: 'denied', mismatch: false, sandbox_check: { outcome: 'allow' } });
 });
 
 test('a prediction that an earlier step outdated is no mismatch', async () => {

@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "../attempt/attempt.h"
 #include "run.h"
@@ -20,6 +21,11 @@ static struct origin origin_of(const struct plan *plan, const struct pw_step *st
   if (!(conduct & NO_PATH) && path[0] == '/') origin.types[0] = add_path(&origin, path, conduct & FOLLOWS);
   if (step->kind == PW_KIND_LINK || step->kind == PW_KIND_RENAME) {
     origin.types[1] = add_path(&origin, new_name(plan, step), false);
+  }
+  // A program's content names its interpreter.
+  struct stat status;
+  if (step->kind == PW_KIND_EXEC && stat(path, &status) == 0) {
+    origin.lineage = (origin.lineage * 31 + (uint64_t)status.st_size) * 31 + (uint64_t)status.st_mtime;
   }
   return origin;
 }
