@@ -111,7 +111,7 @@ void pause_worker(struct channel *channel, uint32_t duration_ms) {
   }
 }
 
-static void receive_frame(struct channel *channel) {
+void receive_frame(struct channel *channel) {
   struct pw_frame frame;
   transfer(channel, STDIN_FILENO, (char *)&frame, sizeof frame);
   if (frame.mark != harness_cookie || frame.offset < channel->plan.header->plan_size ||

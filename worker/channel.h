@@ -29,5 +29,7 @@ void ring(struct channel *channel);
 struct pollfd hangup_of(const struct channel *channel);
 void obey_hangup(struct channel *channel, const struct pollfd *hangup);
 void pause_worker(struct channel *channel, uint32_t duration_ms);
+// Waits for the server's next frame, and copies it into the region.
+void receive_frame(struct channel *channel);
 // Returns once a field of the orders is above `floor`. Leaves the process if the server is gone.
 void await_above(struct channel *channel, const uint32_t *field, uint32_t floor);

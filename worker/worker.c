@@ -57,8 +57,8 @@ static void take_steps(struct channel *channel) {
   if (channel->streamed) channel->on_hangup = abandon_stand_ins;
   for (uint32_t index = first; index < count; index++) {
     await_above(channel, &orders->cleared, index);
-    if (channel->streamed && index > first) remove_lasting_stand_in(channel, index - 1);
     take_step(channel, index);
+    if (channel->streamed) await_settlement(channel, index);
     if (index % STEPS_PER_RING == STEPS_PER_RING - 1) ring(channel);
   }
   if (channel->streamed) {

@@ -232,6 +232,17 @@ withBwrap("a crash leaves nothing in a stand-in that is a tmpfs of the host's", 
   expect(readdirSync(shared)).toEqual([]);
 });
 
+withBwrap('a stand-in is gone before the next step is judged', async () => {
+  const t = tree({ m: {}, keep: {}, f: '' });
+  const plan = [
+    ...[probe.create(t.path('m/a')), probe.create(t.path('keep/a'))],
+    ...[probe.create(t.path('m/b')), probe.link(t.path('f'), t.path('keep/b'))],
+  ];
+  const policy = bwrap('--bind', t.path('keep'), t.path('m'), '--bind', t.path('keep'), t.path('keep'));
+  expect(await verdictsOf(policy, plan)).toEqual(['masked', 'allowed', 'masked', 'denied']);
+  expect(readdirSync(t.path('keep'))).toEqual([]);
+});
+
 withBwrap('a dangling link that only the sandbox has creates nothing on the host', async () => {
   const t = tree({ view: {}, real: {} });
   const policy = bwrap('--tmpfs', t.path('view'), '--symlink', t.path('real/f'), t.path('view/f'));

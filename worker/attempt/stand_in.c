@@ -62,8 +62,15 @@ static void remove_stand_in(struct channel *channel, uint32_t index) {
   }
 }
 
-void remove_lasting_stand_in(struct channel *channel, uint32_t index) {
-  if (channel->exchange.slots[index].clearance.stand_in == STAND_IN_LASTING) remove_stand_in(channel, index);
+void await_settlement(struct channel *channel, uint32_t index) {
+  uint32_t *stand_in = &channel->exchange.slots[index].clearance.stand_in;
+  while (channel->exchange.orders->cleared <= index + 1) {
+    flush(channel);
+    receive_frame(channel);
+    if (*stand_in != STAND_IN_LASTING) continue;
+    remove_stand_in(channel, index);
+    publish(channel, stand_in, sizeof *stand_in);
+  }
 }
 
 void remove_stand_ins(struct channel *channel, uint32_t first) {

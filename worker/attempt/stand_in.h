@@ -15,7 +15,8 @@ enum stand_in {
 
 // The server cannot reach an entry that only exists in here, so the worker removes it: at once if it is
 // lasting, and otherwise at the end, so that later steps can use it.
-void remove_lasting_stand_in(struct channel *channel, uint32_t index);
+// This returns once the step after `index` is cleared, which the server does when a lasting entry is gone.
+void await_settlement(struct channel *channel, uint32_t index);
 void remove_stand_ins(struct channel *channel, uint32_t first);
 // The same for a run that is cut short, when the server may not have judged the last entry.
 void abandon_stand_ins(struct channel *channel);

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "../attempt/attempt.h"
+#include "../attempt/stand_in.h"
 #include "ledger.h"
 
 #define BATCH 32
@@ -26,6 +27,10 @@ static uint32_t phase_of(const struct run *run) { return LOAD(run->child.exchang
 static bool may_clear(const struct run *run) {
   uint32_t next = run->cleared;
   if (next >= run->plan->header->step_count) return false;
+  // The host may have a lasting stand-in under another path, where the guard must not find it.
+  if (run->child.streamed && next &&
+      run->child.exchange.slots[next - 1].clearance.stand_in == STAND_IN_LASTING)
+    return false;
   if (next == run->state->settled) return run->released || !in_step(run, next);
   return !in_step(run, next) && !in_step(run, next - 1);
 }
