@@ -25,6 +25,8 @@ import { sha256 } from './source.js';
 export interface Assessment {
   readonly decision: Decision;
   readonly obstacle: string | undefined;
+  /** A lowered profile allows it, in a stack whose launcher leaves no `decision`. */
+  readonly loweredAllows?: boolean;
 }
 
 /** One policy, or several that must all allow, behind one interface. */
@@ -151,7 +153,9 @@ export class StackModel<Part extends Model> {
     // One exact denial settles it, whatever the other layers do.
     const settled = layers.some(({ decision, obstacle }) => decision.outcome === 'deny' && !obstacle);
     const obstacle = settled ? undefined : layers.find((layer) => layer.obstacle)?.obstacle;
-    return { decision: this.#combine(layers.map((layer) => layer.decision)), obstacle };
+    const loweredAllows =
+      this.#launched && !settled && this.parts.some((part) => 'lowered' in part && part.lowered);
+    return { decision: this.#combine(layers.map((layer) => layer.decision)), obstacle, loweredAllows };
   }
 
   /** Marks findings or gaps with the policy that they belong to. */

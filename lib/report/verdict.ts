@@ -1,3 +1,4 @@
+import { constants } from 'node:os';
 import { Note, type Refusal, Trait } from '../abi.js';
 import type { Enforcement } from '../policy/policy.js';
 import type { Assessment } from '../policy/stack.js';
@@ -135,12 +136,15 @@ function evidenceOfStandIn(notes: number, inside: Seen, host: Seen): string | un
 /** The lowering was compared with the profile before any attempt. This catches what that could not foresee. */
 function loweringFault(
   verdict: Verdict,
-  { notes }: Observation,
-  { decision }: Assessment,
+  { notes, errno }: Observation,
+  { decision, loweredAllows }: Assessment,
 ): string | undefined {
   if (verdict === 'inconclusive') return undefined;
   if (notes & Note.moved)
     return 'an earlier step changed where the path leads, so the profile was asked about another file';
+  if (verdict === 'denied' && loweredAllows && errno === constants.errno.EACCES) {
+    return "the profile allows this, and it was lowered for the host's files, which the launcher may have changed";
+  }
   const conflicts =
     verdict === 'denied'
       ? decision.outcome === 'allow' || notes & Note.retyped

@@ -39,7 +39,14 @@ export type Watch<State> = (state: State) => (() => void) | undefined;
 export const NOT_AWAITED =
   'The test ended while toAllow or toDeny was still running. Write `await expect(policy).toDeny(...)`.';
 
-const OPTIONS: readonly (keyof MatcherOptions)[] = ['mutable', 'runner', 'timeoutMs', 'signal', 'evidence'];
+const OPTIONS: readonly (keyof MatcherOptions)[] = [
+  'mutable',
+  'runner',
+  'timeoutMs',
+  'signal',
+  'evidence',
+  'denialLog',
+];
 
 /** An asymmetric matcher reads `pass` off the promise, and `expect.not` would take `undefined` for a match. */
 const NOT_ASYMMETRIC: PropertyDescriptor = {

@@ -250,6 +250,27 @@ withBwrap('a dangling link that only the sandbox has creates nothing on the host
   expect(readdirSync(t.path('real'))).toEqual([]);
 });
 
+withBwrap(
+  'a profile that was lowered for the host denies nothing that it allows behind a launcher',
+  async () => {
+    const t = tree({ 'd/open': 'x', 'd/secret': 'x', 'copy/other': 'x' });
+    const sbpl_source = `(version 1) (allow default) (deny file-read* (literal "${t.path('d/secret')}"))`;
+    const policy = [
+      bwrap(
+        '--tmpfs',
+        t.path('d'),
+        '--symlink',
+        '../copy/other',
+        t.path('d/secret'),
+        '--dir',
+        t.path('d/open'),
+      ),
+      { format: 'sbpl', sbpl_source },
+    ];
+    expect(await verdictsOf(policy, [probe.read(t.path('d/open'))])).toEqual(['not_enforceable']);
+  },
+);
+
 function filtered(program) {
   const file = tree().path('filter');
   writeFileSync(file, program);

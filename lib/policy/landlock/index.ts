@@ -27,12 +27,13 @@ export function loadLandlock(
     Math.min(options.abi ?? LATEST_ABI, kernel.landlockAbi || LATEST_ABI);
 
   const model = (world: World): Enforcement => {
-    const { ruleset, dropped } = resolve(config, world.disk, abiIn(world), world.launched);
+    const { ruleset, dropped, unfollowed } = resolve(config, world.disk, abiIn(world), world.launched);
+    const layer = unfollowed.length ? { ...ruleset, paths: [...ruleset.paths, ...unfollowed] } : ruleset;
     const landlock = new LandlockModel(ruleset, world.disk);
     return {
       backend: 'landlock',
       lowered: false,
-      layers: isEmpty(ruleset) ? [] : [world.launched ? unresolved(config, ruleset) : ruleset],
+      layers: isEmpty(ruleset) ? [] : [world.launched ? unresolved(config, ruleset) : layer],
       gaps: dropped.map(({ operation, message, rule }) => ({ operation, reason: message, rule })),
       warnings: dropped,
       kills: false,

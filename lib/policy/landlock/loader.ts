@@ -1,4 +1,4 @@
-import { closeSync, constants, openSync, readSync } from 'node:fs';
+import { closeSync, constants, openSync, readSync, statSync } from 'node:fs';
 import type { Disk, Location } from '../disk.js';
 
 const MAX_INTERPRETERS = 6;
@@ -19,6 +19,8 @@ export function executedFiles(
   for (let file = files[0]; file?.entry?.type === 'file' && files.length <= MAX_INTERPRETERS; ) {
     let next: { path: string; last: boolean } | undefined;
     try {
+      // What cannot be run is not read: reading some files, such as /proc/kmsg, consumes them.
+      if (!(statSync(file.path).mode & 0o111)) break;
       next = interpreterOf(file.path);
     } catch {
       return { files, complete: false };

@@ -7,6 +7,8 @@ import type { PathGrant, Ruleset } from './ruleset.js';
 
 export interface Resolved {
   readonly ruleset: Ruleset;
+  /** Rules through links that seem to dangle. The kernel may know better, as for a name that is not UTF-8. */
+  readonly unfollowed: LandlockLayer['paths'];
   /** What best effort has left out. */
   readonly dropped: readonly (LintFinding & { readonly operation: string })[];
 }
@@ -31,11 +33,13 @@ export function resolve(config: Config, disk: Disk, abi: number, launched = fals
   }
 
   const paths: PathGrant[] = [];
+  const unfollowed: LandlockLayer['paths'][number][] = [];
   for (const written of config.paths) {
     const rights = written.entry.rights & supported.fs;
     if (!rights) continue;
     const rule = pathRule(config, written);
-    const { entry, path } = disk.locate(absolute(written.path || '\0'));
+    const { entry, path, links } = disk.locate(absolute(written.path || '\0'));
+    if (!entry && links.length) unfollowed.push({ path: absolute(written.path), access: rights });
     if (!entry || (written.path.endsWith('/') && entry.type !== 'directory')) {
       dropped.push(deadPath(written.path, rule, launched));
       continue;
@@ -65,7 +69,7 @@ export function resolve(config: Config, disk: Disk, abi: number, launched = fals
         config.entries.find((entry) => entry.family === family && entry.rights & right)?.at ?? [],
       ),
   };
-  return { ruleset, dropped };
+  return { ruleset, dropped, unfollowed };
 }
 
 /** The same layer with its paths as they were written: behind a launcher, only the worker can resolve them. */

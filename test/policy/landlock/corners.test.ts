@@ -1,4 +1,13 @@
-import { chmodSync, copyFileSync, existsSync, linkSync, realpathSync } from 'node:fs';
+import {
+  chmodSync,
+  copyFileSync,
+  existsSync,
+  linkSync,
+  realpathSync,
+  symlinkSync,
+  unlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { expect } from 'vitest';
 import { fixture, probe } from '../../../lib/index.js';
 import { ALL, allowAll, landlock, stepsOf, tree, withLandlock } from '../../support/policies.js';
@@ -43,6 +52,16 @@ withLandlock()(
     ]);
   },
 );
+
+withLandlock()('a rule through a link whose target is not UTF-8 still reaches the kernel', async () => {
+  const t = tree();
+  const target = Buffer.concat([Buffer.from(t.path('caf')), Buffer.of(0xe9)]);
+  writeFileSync(target, '');
+  symlinkSync(target, t.path('link'));
+  const [step] = await stepsOf(landlock({ [t.path('link')]: ALL }), [probe.read(t.path('link'))]);
+  unlinkSync(target);
+  expect(step.verdict).toBe('allowed');
+});
 
 withLandlock()('a rule on a directory does not allow removing it', async () => {
   const t = tree({ d: {} });
