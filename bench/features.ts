@@ -2,8 +2,9 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type * as Explore from '../lib/explore/index.js';
 import type { PolicyInput, Step } from '../lib/index.js';
+import { corpus } from '../scripts/corpus.js';
 import { type Contender, figure, heading, race } from './measure.js';
-import { corpus, dist, landlockOf, library, passing, readsOf, run, workOf } from './workload.js';
+import { dist, landlockOf, library, passing, readsOf, run, workOf } from './workload.js';
 
 const { probe } = library;
 const work = workOf(16);

@@ -1,33 +1,19 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { PolicyInput, SandboxQuery } from '../lib/index.js';
+import { type CorpusProfile, corpus, sbplProfiles } from '../scripts/corpus.js';
 import { figure, heading, race, rate, ratio } from './measure.js';
-import { corpus, dist, library, run } from './workload.js';
+import { dist, library, run } from './workload.js';
 
 const { predict } = library;
-const CORPUS = join(corpus, 'sbpl');
 const QUERIES = 20_000;
-
-interface Listed {
-  file: string;
-  prepend?: string;
-  after?: string[];
-  substitute?: Record<string, string>;
-  params: Record<string, string>;
-}
-
-interface Profile {
-  readonly name: string;
-  readonly text: string;
-  readonly params?: Record<string, string>;
-}
 
 let edition = 0;
 
 export async function benchSbpl(): Promise<void> {
   heading('SBPL');
-  const [largest] = existsSync(CORPUS)
-    ? corpusProfiles().toSorted((left, right) => right.text.length - left.text.length)
+  const [largest] = existsSync(corpus)
+    ? sbplProfiles().toSorted((left, right) => right.text.length - left.text.length)
     : [];
   if (largest) await benchProfile(largest);
   else console.log('  the largest corpus profile is skipped: set POLICYWITNESS_CORPUS');
@@ -45,7 +31,7 @@ export async function benchSbpl(): Promise<void> {
   ratio('10,000 over 1,000', large / small, 'at most', 12);
 }
 
-async function benchProfile(profile: Profile): Promise<void> {
+async function benchProfile(profile: CorpusProfile): Promise<void> {
   const policy = policyOf(profile);
   const queries = corpusQueries(profile);
   const firstCall = `const { predict } = require(process.argv[1]), policy = JSON.parse(process.argv[2]), start = performance.now();
@@ -59,24 +45,14 @@ async function benchProfile(profile: Profile): Promise<void> {
     load: () => predict(policyOf(profile), []),
   });
   const { asking } = await race({ asking: () => predict(policy, queries) });
-  figure(`load ${profile.name}`, load, 20);
+  figure(`load ${profile.file}`, load, 20);
   figure('the same as the first call in a process', first, 20);
   rate('predictions a second on it', (1000 * queries.length) / asking, 500_000);
 }
 
 /** Each has a text of its own, so that it is not found in the cache of loaded policies. */
-function policyOf({ text, params = {} }: Profile): PolicyInput {
+function policyOf({ text, params }: CorpusProfile): PolicyInput {
   return { format: 'sbpl', sbpl_source: `${text}\n; ${edition++}`, params };
-}
-
-function corpusProfiles(): Profile[] {
-  const read = (file: string): string => readFileSync(join(CORPUS, file), 'utf8');
-  const index: Listed[] = JSON.parse(read('index.json'));
-  return index.map(({ file, prepend = '', after = [], substitute = {}, params }) => {
-    const joined = prepend + [...after, file].map(read).join('\n');
-    const text = Object.entries(substitute).reduce((all, [from, to]) => all.replaceAll(from, to), joined);
-    return { name: file, text, params };
-  });
 }
 
 const onPath = (operation: string, value: string): SandboxQuery => ({
@@ -85,7 +61,7 @@ const onPath = (operation: string, value: string): SandboxQuery => ({
 });
 
 /** Reads and writes of distinct files beneath each path that the profile names, and lookups of its services. */
-function corpusQueries({ text }: Profile): SandboxQuery[] {
+function corpusQueries({ text }: CorpusProfile): SandboxQuery[] {
   const names = Array.from(text.matchAll(/ "(\/[^"]*|com\.[^"]*)"/g), ([, name = '']) => name);
   return Array.from({ length: QUERIES }, (_, index) => {
     const name = names[index % names.length] as string;
@@ -95,14 +71,14 @@ function corpusQueries({ text }: Profile): SandboxQuery[] {
   });
 }
 
-function generated(rules: number): { profile: Profile; queries: SandboxQuery[] } {
+function generated(rules: number): { profile: CorpusProfile; queries: SandboxQuery[] } {
   const paths = Array.from({ length: rules }, (_, index) => `/work/team-${index % 100}/project-${index}`);
   const lines = paths.map(
     (path, index) =>
       `(${index % 3 ? 'allow' : 'deny'} file-read* (${index % 2 ? 'subpath' : 'prefix'} "${path}"))`,
   );
   return {
-    profile: { name: 'generated', text: ['(version 1)', '(deny default)', ...lines].join('\n') },
+    profile: { file: 'generated', params: {}, text: ['(version 1)', '(deny default)', ...lines].join('\n') },
     queries: paths.map((path) => onPath('file-read-data', `${path}/file`)),
   };
 }

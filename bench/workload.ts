@@ -5,7 +5,6 @@ import type * as Library from '../lib/index.js';
 import type { LandlockPolicy, Report, Specimen, Step } from '../lib/index.js';
 
 export const dist = join(import.meta.dirname, '../dist');
-export const corpus = process.env.POLICYWITNESS_CORPUS ?? join(import.meta.dirname, '../../shared/corpus');
 /** The built package, as users get it. */
 export const library: typeof Library = await import(join(dist, 'index.js'));
 export const run = promisify(execFile);

@@ -2,6 +2,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+/** Other projects' policy files. They are read in place, and never committed. */
+export const corpus = process.env.POLICYWITNESS_CORPUS ?? join(import.meta.dirname, '../../shared/corpus');
+
 export interface CorpusProfile {
   readonly file: string;
   readonly text: string;
@@ -14,7 +17,7 @@ interface Listed extends Omit<CorpusProfile, 'text'> {
   readonly substitute?: Readonly<Record<string, string>>;
 }
 
-export function sbplProfilesIn(corpus: string): CorpusProfile[] {
+export function sbplProfiles(): CorpusProfile[] {
   const read = (file: string): string => readFileSync(join(corpus, 'sbpl', file), 'utf8');
   const index: Listed[] = JSON.parse(read('index.json'));
   return index.map(({ file, prepend = '', after = [], substitute = {}, params }) => {

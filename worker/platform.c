@@ -9,3 +9,8 @@ void sleep_ms(int64_t duration) {
     wait_for(NULL, 0, (int)duration);
   }
 }
+
+void shut(int *descriptor) {
+  if (*descriptor >= 0) OWN(close, *descriptor);
+  *descriptor = -1;
+}

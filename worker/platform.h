@@ -44,6 +44,8 @@ int64_t now_ms(void);
 int wait_for(struct pollfd *descriptors, nfds_t count, int timeout_ms);
 void sleep_ms(int64_t duration);
 int make_pipe(int ends[2]);
+// Closes a descriptor unless it is -1, and makes it so.
+void shut(int *descriptor);
 void raise_unblocked(int signal);
 
 int make_socket_pair(int ends[2]);

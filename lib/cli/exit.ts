@@ -1,8 +1,7 @@
 import { constants } from 'node:os';
+import { FATAL_SIGNALS } from '../run/abort.js';
 
 export const Exit = { passed: 0, failed: 1, unusable: 2 } as const;
-
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** A command line or an input that cannot be used. */
 export class UsageError extends Error {}
@@ -27,13 +26,13 @@ export class Interrupted extends Error {
 export async function interruptibly<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
   const controller = new AbortController();
   const release = (): void => {
-    for (const name of SIGNALS) process.off(name, interrupt);
+    for (const name of FATAL_SIGNALS) process.off(name, interrupt);
   };
   const interrupt = (name: NodeJS.Signals): void => {
     release();
     controller.abort(new Interrupted(name));
   };
-  for (const name of SIGNALS) process.on(name, interrupt);
+  for (const name of FATAL_SIGNALS) process.on(name, interrupt);
   try {
     return await work(controller.signal);
   } finally {

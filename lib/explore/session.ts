@@ -1,12 +1,11 @@
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { sha256 } from '../policy/source.js';
-import { onAbort } from '../run/abort.js';
+import { FATAL_SIGNALS, onAbort } from '../run/abort.js';
 import { MAX_TIMEOUT_MS } from '../specimen/schema.js';
 import { type Listener, listen } from '../testing/listen.js';
 import type { Accepted } from './options.js';
 import type { DiffOptions } from './types.js';
 
-const FATAL_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 const PROGRESS_EVERY_MS = 100;
 const LOCK_RETRY_MS = 20;
 

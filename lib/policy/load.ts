@@ -1,6 +1,6 @@
 import { absolute } from '../specimen/paths.js';
 import { RequestError } from '../specimen/request-error.js';
-import { suggest } from '../specimen/suggest.js';
+import { suggestOrList } from '../specimen/suggest.js';
 import type { CommandPolicy, SbplPolicy, SinglePolicy } from '../specimen/types.js';
 import { loadCommand } from './command/index.js';
 import { PolicyError } from './errors.js';
@@ -87,8 +87,7 @@ function toJson(value: object, field: string): string {
 function sbplOptions({ params, augments, import_paths }: SbplPolicy): Parameters<typeof loadSbpl>[1] {
   augments?.forEach((name, index) => {
     if (Object.hasOwn(AUGMENTS, name)) return;
-    const known = Object.keys(AUGMENTS);
-    const hint = suggest(name, known) || ` (expected ${known.join(', ')})`;
+    const hint = suggestOrList(name, Object.keys(AUGMENTS));
     throw new RequestError(['augments', index], `unknown augment ${JSON.stringify(name)}${hint}`);
   });
   if (Object.values(params ?? {}).reduce((total, value) => total + value.length, 0) > MAX_POLICY_BYTES) {

@@ -2,12 +2,9 @@ import { Note } from '../abi.js';
 import type { PlannedStep } from '../specimen/accept.js';
 import type { ExecAccess } from '../specimen/access.js';
 import { ATTEMPTS, targetOf } from '../specimen/attempts.js';
-import { describeErrno, errnoName, signalName } from './errno.js';
+import { describeEnd, describeErrno, errnoName, signalName } from './errno.js';
 import type { Observation } from './observation.js';
 import type { AttemptRecord, Control } from './types.js';
-
-/** What a Mach lookup gives in place of an errno, when it is denied. */
-export const BOOTSTRAP_NOT_PRIVILEGED = 1100;
 
 const TRUNCATED = '\n... [truncated]';
 
@@ -38,14 +35,12 @@ export function attemptOf({ attempt, access }: PlannedStep, seen: Observation | 
   else if (seen.outcome === 'notRun') notMade(record, 'not_run_worker_died', 'slot_incomplete');
   else if (seen.outcome === 'refused') notMade(record, 'refused', 'attempt_refused');
   else if (seen.outcome !== 'ok') {
-    record.outcome =
-      seen.outcome === 'failed'
-        ? ATTEMPTS[access.action].failure
-        : seen.outcome === 'killed'
-          ? 'killed'
-          : 'harness_failed';
+    record.outcome = seen.outcome === 'failed' ? ATTEMPTS[access.action].failure : 'harness_failed';
     record.rc = record.exit_code = 1;
-    if (seen.outcome === 'killed') record.error = `killed by ${signalName(seen.signal)}`;
+    if (seen.outcome === 'killed') {
+      record.outcome = 'killed';
+      record.error = `killed by ${signalName(seen.signal)}`;
+    }
   }
   if (access?.action === 'exec') addChild(record, access, seen);
   return record;
@@ -88,6 +83,5 @@ function addChild(record: AttemptRecord, access: ExecAccess, seen: Observation |
   record.outcome = 'exec_failed';
   if (record.child_timed_out)
     record.error = `the program was killed at its deadline of ${access.timeoutMs} ms`;
-  else if (seen.signal) record.error = `the program was ended by ${signalName(seen.signal)}`;
-  else record.error = `the program exited with ${child.exitCode}`;
+  else record.error = `the program ${describeEnd(child.exitCode, seen.signal)}`;
 }

@@ -2,10 +2,10 @@ import { constants } from 'node:os';
 import type { PlannedStep } from '../specimen/accept.js';
 import { ATTEMPTS } from '../specimen/attempts.js';
 import { isKnownFilterKind, queryOf } from '../specimen/queries.js';
+import { BOOTSTRAP_NOT_PRIVILEGED } from './errno.js';
 import type { AttemptRecord, Comparison, SandboxCheck } from './types.js';
 
 const { EPERM, EACCES } = constants.errno;
-const BOOTSTRAP_NOT_PRIVILEGED = 1100;
 
 /** What a comparison needs to know of the whole run. */
 export interface RunFacts {

@@ -11,7 +11,8 @@ function namesByNumber(table: object): Map<number, string> {
 }
 
 /** A Mach lookup gives these in place of an errno. */
-const BOOTSTRAP_RESULTS = { BOOTSTRAP_NOT_PRIVILEGED: 1100, BOOTSTRAP_UNKNOWN_SERVICE: 1102 };
+export const BOOTSTRAP_NOT_PRIVILEGED = 1100;
+const BOOTSTRAP_RESULTS = { BOOTSTRAP_NOT_PRIVILEGED, BOOTSTRAP_UNKNOWN_SERVICE: 1102 };
 
 let errnoNames: Map<number, string> | undefined;
 const descriptions = new Map<number, string>();
@@ -34,4 +35,9 @@ export function describeErrno(errno: number): string {
 
 export function signalName(signal: number): string {
   return namesByNumber(constants.signals).get(signal) ?? `signal ${signal}`;
+}
+
+/** `was ended by SIGKILL`, `exited with 3` */
+export function describeEnd(code: number | undefined, signal: number | undefined): string {
+  return signal ? `was ended by ${signalName(signal)}` : `exited with ${code}`;
 }

@@ -84,16 +84,17 @@ export function formatReport(report: Report, { color = false }: FormatOptions = 
   return [...lines, `${result}: ${summaryOf(report)}`].join('\n');
 }
 
+const MARKS = { true: ['✓', 'green'], false: ['✗', 'red'], null: '' } as const;
+
 function rowOf(step: StepReport, attempted: boolean): Cell[] {
   const { outcome, rule } = step.sandbox_check;
+  const doubt = step.reason ? 'yellow' : undefined;
   return [
-    step.met === null ? '' : step.met ? ['✓', 'green'] : ['✗', 'red'],
+    MARKS[`${step.met}`],
     describeProbe(step.attempt),
     step.expect ?? '-',
     outcome === 'allow' || outcome === 'deny' ? outcome : '-',
-    attempted
-      ? [describeVerdict(step), step.met === false ? 'red' : step.reason ? 'yellow' : undefined]
-      : '-',
+    attempted ? [describeVerdict(step), step.met === false ? 'red' : doubt] : '-',
     rule ? describeRule(rule) : '-',
   ];
 }

@@ -28,6 +28,9 @@ export interface StepContext extends RunFacts {
   readonly predictionOnly: boolean;
 }
 
+/** The expectation that each verdict meets. */
+const OBSERVED = { allowed: 'allow', denied: 'deny', masked: 'deny', inconclusive: undefined } as const;
+
 /** Puts a step's three channels side by side. A pure function. */
 export function stepReport(
   step: PlannedStep,
@@ -44,7 +47,8 @@ export function stepReport(
     attempt.observed_path = forecast.resolved ?? null;
   }
   const comparison = compare(step, check, attempt, context);
-  const observed = verdict === 'inconclusive' ? undefined : verdict === 'allowed' ? 'allow' : 'deny';
+  const observed = OBSERVED[verdict];
+  const met = context.predictionOnly ? predictionMeets(step, forecast) : meets(step, observed, attempt);
   const signal =
     seen && !attempt.child_pid && forecast.signals?.includes(seen.signal) !== false ? seen.signal : 0;
   return {
@@ -53,12 +57,7 @@ export function stepReport(
     verdict,
     reason,
     message,
-    met:
-      step.expect === undefined
-        ? null
-        : context.predictionOnly
-          ? predictionMeets(step, forecast)
-          : meets(step, observed, attempt),
+    met: step.expect === undefined ? null : met,
     mismatch:
       step.asksAttempt &&
       observed !== undefined &&

@@ -1,4 +1,4 @@
-const CODES = { red: 31, green: 32, yellow: 33, cyan: 36, bold: 1, dim: 2 } as const;
+const CODES = { red: 31, green: 32, yellow: 33, dim: 2 } as const;
 
 export type Style = keyof typeof CODES;
 

@@ -1,8 +1,8 @@
 import { PolicyError, SandboxUnavailable } from '../policy/errors.js';
 import type { Enforcement, Kernel, Model } from '../policy/policy.js';
 import type { Stack, StackModel } from '../policy/stack.js';
-import { BOOTSTRAP_NOT_PRIVILEGED } from '../report/attempt.js';
 import { checkOf } from '../report/check.js';
+import { BOOTSTRAP_NOT_PRIVILEGED } from '../report/errno.js';
 import { describeRulePlace } from '../report/format.js';
 import type { Observation } from '../report/observation.js';
 import { type Forecast, type StepContext, stepReport } from '../report/step.js';

@@ -1,13 +1,13 @@
 import { Exit, Phase } from '../abi.js';
 import { PolicyError } from '../policy/errors.js';
-import { describeErrno, signalName } from '../report/errno.js';
+import { describeEnd, describeErrno } from '../report/errno.js';
 import type { FailedReport } from '../report/types.js';
 import { shorten } from '../specimen/issues.js';
 import type { Execution } from './execute.js';
 import type { Results } from './results.js';
 
 const SIGSYS = process.platform === 'darwin' ? 12 : 31;
-const MISMATCH = 'does not match this version of policywitness; copy it again from workerPath()';
+const MISMATCH = 'does not match this version of policywitness';
 
 /** An outcome other than `ok`, for a specimen and a policy that were accepted. */
 export class RunFailure extends Error {
@@ -64,18 +64,10 @@ function classify(
     );
   }
   if (end === 'unseen' && lostWith === Exit.badHeader) {
-    return new RunFailure(
-      'worker_spawn_failed',
-      `the installed worker ${MISMATCH.split(';')[0]}; reinstall the package`,
-    );
+    return new RunFailure('worker_spawn_failed', `the installed worker ${MISMATCH}; reinstall the package`);
   }
   if (end !== 'workerGone' || lostWith !== undefined) {
-    const how =
-      lostWith === undefined
-        ? 'failed'
-        : lostWith > 128
-          ? `was ended by ${signalName(lostWith - 128)}`
-          : `exited with ${lostWith}`;
+    const how = lostWith === undefined ? 'failed' : describeEnd(lostWith, Math.max(0, lostWith - 128));
     return new RunFailure('runner_failed', `the fork server ${how} during the run`);
   }
   return results.failure === 'none' ? earlyExit(results, circumstances) : policyFailure(results);
@@ -96,9 +88,12 @@ function earlyExit(results: Results, { launched, executable }: Circumstances): R
   const code = results.number('exitCode');
   const signal = results.number('signal');
   const phase = results.number('phase');
-  const how = signal ? `was ended by ${signalName(signal)}` : `exited with ${code}`;
+  const how = describeEnd(code, signal);
   if (phase === Phase.none && code === Exit.badHeader) {
-    return new RunFailure('worker_spawn_failed', `the worker ${launched ? '' : `${executable} `}${MISMATCH}`);
+    return new RunFailure(
+      'worker_spawn_failed',
+      `the worker ${launched ? '' : `${executable} `}${MISMATCH}; copy it again from workerPath()`,
+    );
   }
   if (phase === Phase.none && launched) {
     const noise = code === 0 && results.text('launcherStdout') !== '';

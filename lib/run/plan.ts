@@ -3,11 +3,11 @@ import { HeaderAt, Kind, LayerAt, Mechanism, RuleAt, RuleFlag, StepAt } from '..
 import type { Kernel, LandlockLayer, Layer, LibseccompLayer } from '../policy/policy.js';
 import { syscallNumber, UNGUARDABLE } from '../policy/seccomp/syscalls.js';
 import { type Access, sysctlPath } from '../specimen/access.js';
+import { MAX_TIMEOUT_MS } from '../specimen/schema.js';
 import type { TestOverrides } from '../specimen/types.js';
 import type { Launch } from './launcher.js';
 import { PlanWriter } from './plan-writer.js';
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const SHORTEST_OVERRIDE_MS = 50;
 
 export type CompiledLayer = Exclude<Layer, LibseccompLayer>;
@@ -37,7 +37,7 @@ export interface Plan {
 /** The milliseconds that a process gets: those of a test override, if there is one. */
 export function deadlineOf(overridden: number | undefined, otherwise: number): number {
   const wanted = overridden === undefined ? otherwise : Math.max(overridden, SHORTEST_OVERRIDE_MS);
-  return Math.min(Math.ceil(wanted), LONGEST_TIMER_MS);
+  return Math.min(Math.ceil(wanted), MAX_TIMEOUT_MS);
 }
 
 /** Why this host cannot make an attempt, if it cannot. */

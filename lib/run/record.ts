@@ -1,10 +1,14 @@
-import { Phase } from '../abi.js';
+import { type End, Phase } from '../abi.js';
 import type { RunnerSubprocess } from '../report/types.js';
 import type { Access } from '../specimen/access.js';
 import type { Draft } from './draft.js';
 import type { Execution } from './execute.js';
 
 const SIGKILL = 9;
+const STOP_REASONS: Partial<Record<End, RunnerSubprocess['poll_stop_reason']>> = {
+  done: 'done',
+  workerGone: 'child_reaped',
+};
 
 /** Puts what the server reports into the draft. */
 export function record(
@@ -47,14 +51,7 @@ function runnerOf({ results, timedOut }: Execution, stepCount: number, launched:
     partial_steps: end === 'garbage' || results.number('settled') < stepCount,
     ready_byte_received: results.number('ready') !== 0,
     done_observed: end === 'done',
-    poll_stop_reason:
-      end === 'done'
-        ? 'done'
-        : end === 'workerGone'
-          ? 'child_reaped'
-          : timedOut
-            ? 'sentinel_deadline'
-            : 'wait_error',
+    poll_stop_reason: STOP_REASONS[end] ?? (timedOut ? 'sentinel_deadline' : 'wait_error'),
     restarts: results.number('restarts'),
     ordering: {
       collection_closed_before_proceed: released,

@@ -2,11 +2,11 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { test } from 'vitest';
+import { corpus } from '../../scripts/corpus.js';
 
 export const root = resolve(import.meta.dirname, '../..');
 
-/** Other projects' policy files. They are read in place, and never committed. */
-export const corpus = process.env.POLICYWITNESS_CORPUS ?? resolve(root, '../shared/corpus');
+export { corpus };
 
 export const hasCorpus = existsSync(corpus);
 

@@ -13,11 +13,8 @@ export function snapshot(directory, prefix = '') {
           ...Object.entries(snapshot(path, `${prefix}${name}/`)),
         ];
       }
-      const content = stats.isFile()
-        ? readFileSync(path, 'utf8')
-        : stats.isSymbolicLink()
-          ? readlinkSync(path)
-          : '';
+      const content =
+        (stats.isFile() && readFileSync(path, 'utf8')) || (stats.isSymbolicLink() && readlinkSync(path));
       return [[prefix + name, `${stats.ino} ${stats.mode} ${stats.nlink} ${stats.mtimeMs} ${content}`]];
     }),
   );

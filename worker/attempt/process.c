@@ -127,13 +127,6 @@ static void load_only(struct attempt *attempt, struct program *program) {
   if (process.watch >= 0) close(process.watch);
 }
 
-static void close_all(int *descriptors, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    if (descriptors[i] >= 0) OWN(close, descriptors[i]);
-    descriptors[i] = -1;
-  }
-}
-
 static void run(struct attempt *attempt, struct program *program) {
   struct channel *channel = attempt->channel;
   struct pw_result *result = attempt->result;
@@ -147,21 +140,21 @@ static void run(struct attempt *attempt, struct program *program) {
     ours[i] = ends[i == 0];
   }
   if (!piped) conclude(attempt, PW_OUTCOME_HARNESS_FAILED, errno);
-  close_all(ours, 1);
+  shut(&ours[0]);
   struct process process;
   bool started = piped && start(attempt, program, &process);
-  close_all(theirs, 3);
+  for (int i = 0; i < 3; i++) shut(&theirs[i]);
   if (started) {
     struct capture captures[2] = {
         {ours[1], output, &result->stdout_length, PW_NOTE_STDOUT_CUT},
         {ours[2], output + PW_MAX_STREAM, &result->stderr_length, PW_NOTE_STDERR_CUT},
     };
     watch(attempt, &process, captures);
-    close_all(&process.watch, 1);
+    shut(&process.watch);
     publish(channel, output, result->stdout_length);
     publish(channel, output + PW_MAX_STREAM, result->stderr_length);
   }
-  close_all(ours, 3);
+  for (int i = 0; i < 3; i++) shut(&ours[i]);
 }
 
 void attempt_exec(struct attempt *attempt) {

@@ -23,11 +23,9 @@ static const struct child NO_CHILD = {.process.watch = -1, .bell = {-1, -1}};
 static struct child spare;
 
 static void close_child(struct child *child) {
-  int *descriptors[] = {&child->process.watch, &child->bell[0], &child->bell[1]};
-  for (int i = 0; i < 3; i++) {
-    if (*descriptors[i] >= 0) close(*descriptors[i]);
-    *descriptors[i] = -1;
-  }
+  shut(&child->process.watch);
+  shut(&child->bell[0]);
+  shut(&child->bell[1]);
 }
 
 static _Noreturn void await_plan(const struct server *server, int bell, pid_t parent) {
@@ -129,9 +127,7 @@ static int launch(const struct plan *plan, struct child *child) {
   child->streamed = true;
   int error = open_stream(&child->stream, &child->exchange, program.descriptors);
   if (!error) error = program.argv && program.envp ? start(&program, child) : ENOMEM;
-  for (int i = 0; i < 3; i++) {
-    if (program.descriptors[i] >= 0) close(program.descriptors[i]);
-  }
+  for (int i = 0; i < 3; i++) shut(&program.descriptors[i]);
   free(program.argv);
   free(program.envp);
   if (error) close_stream(&child->stream);

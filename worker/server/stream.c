@@ -15,11 +15,6 @@ static char received[2 * (sizeof(struct pw_frame) + PW_MAX_STREAM)];
 static char noise[PW_MAX_NOISE];
 static char error_text[PW_MAX_STREAM];
 
-static void shut(int *descriptor) {
-  if (*descriptor >= 0) close(*descriptor);
-  *descriptor = -1;
-}
-
 static void queue(struct stream *stream, const void *bytes, size_t length) {
   if (stream->to_worker < 0) return;
   if (stream->queued_length + length > stream->queued_capacity) {

@@ -2,13 +2,11 @@ import * as v from 'valibot';
 import { closedObject, type Key, oneOf } from '../../specimen/issues.js';
 import { type Document, validate } from '../document.js';
 import { PolicyError } from '../errors.js';
-import { FS, NET, rightsOf, SCOPE } from './rights.js';
+import { type Family, FS, NET, rightsOf, SCOPE, TABLES } from './rights.js';
 import { expandVariables } from './variables.js';
 
 /** landlockconfig expands its groups as of this ABI at most. */
 const LATEST_GROUP_ABI = 9;
-
-export type Family = 'fs' | 'net' | 'scope';
 
 /** A list of rights as written. */
 export interface Entry {
@@ -28,12 +26,6 @@ export interface Config {
   readonly paths: readonly { readonly entry: Entry; readonly path: string; readonly at: readonly Key[] }[];
   readonly ports: readonly { readonly entry: Entry; readonly port: number; readonly at: readonly Key[] }[];
 }
-
-export const TABLES: Readonly<Record<Family, Readonly<Record<string, number>>>> = {
-  fs: FS,
-  net: NET,
-  scope: SCOPE,
-};
 
 const JSON_KEYS = {
   fs: 'handledAccessFs',

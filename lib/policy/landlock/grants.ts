@@ -1,12 +1,10 @@
 import { constants } from 'node:os';
 import type { Entry } from '../disk.js';
 import type { Decision, Rule } from '../policy.js';
-import { FS, NET, namesOf, SCOPE } from './rights.js';
+import { type Family, namesOf, SCOPE, TABLES } from './rights.js';
 import type { PathGrant, PortGrant, Ruleset } from './ruleset.js';
 
 const { EACCES, EPERM } = constants.errno;
-const TABLES = { fs: FS, net: NET } as const;
-type Family = keyof typeof TABLES;
 
 function groupBy<Key, Item>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
   const groups = new Map<Key, Item[]>();

@@ -7,7 +7,7 @@ import { readConfig } from './config.js';
 import { lintRuleset } from './lint.js';
 import { LandlockModel, landlockDeniesWith } from './model.js';
 import { pathRule, portRule, resolve, unresolved } from './resolve.js';
-import { FS, LATEST_ABI, NET, rightsOf } from './rights.js';
+import { FS, LATEST_ABI, rightsOf, TCP, UDP } from './rights.js';
 import { isEmpty } from './ruleset.js';
 
 /** `written` is false when the text was made from an object. @throws PolicyError */
@@ -65,7 +65,7 @@ export function loadLandlock(
       ),
       ...config.ports.flatMap((written) =>
         (['tcp', 'udp'] as const)
-          .filter((protocol) => written.entry.rights & PROTOCOL_RIGHTS[protocol])
+          .filter((protocol) => written.entry.rights & (protocol === 'tcp' ? TCP : UDP))
           .map(
             (protocol): Edge => ({
               kind: 'port',
@@ -78,5 +78,3 @@ export function loadLandlock(
     ],
   };
 }
-
-const PROTOCOL_RIGHTS = { tcp: NET.bind_tcp | NET.connect_tcp, udp: NET.bind_udp | NET.connect_send_udp };

@@ -22,7 +22,8 @@ function shadowed({ entry, path, access, rule }: PathGrant, grants: Grants): Lin
   const inherited = grants.granted(entry.parent) & (entry.type === 'directory' ? -1 : FILE_RIGHTS);
   const readOnly = !(access & CHANGING) && (access & inherited & READING) !== 0;
   const addsNothing = (access & ~inherited) === 0;
-  const surplus = inherited & ~access & (addsNothing ? ~FS.refer : readOnly ? CHANGING : 0);
+  if (!addsNothing && !readOnly) return [];
+  const surplus = inherited & ~access & (addsNothing ? ~FS.refer : CHANGING);
   if (!surplus) return [];
   const wider = grants.path(entry.parent, surplus & -surplus, path);
   const names = namesOf(FS, surplus).join(', ');

@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import { type Access, type ExecAccess, type PortAccess, sysctlPath } from '../../specimen/access.js';
+import { directoryOf } from '../../specimen/paths.js';
 import type { Disk, Entry, EntryType, Location } from '../disk.js';
 import type { Decision, Model } from '../policy.js';
 import { Grants } from './grants.js';
@@ -153,7 +154,7 @@ export class LandlockModel implements Model {
       ...(removes ? [this.#grants.path(source.parent, removal(type), source.parent.path)] : []),
     ];
     const refusal = decisions.find((decision) => decision.outcome === 'deny');
-    const crosses = this.#checksRefer && directoryOf(source) !== directoryOf(destination);
+    const crosses = this.#checksRefer && directoryOf(source.path) !== directoryOf(destination.path);
     return (
       refusal ?? (crosses ? this.#refer(source, destination.parent) : undefined) ?? (decisions[0] as Decision)
     );
@@ -177,8 +178,4 @@ export class LandlockModel implements Model {
 
 function notGoverned({ action }: Access): Decision {
   return { outcome: 'allow', rule: { text: `${action} is not governed by Landlock` } };
-}
-
-function directoryOf({ path }: Location): string {
-  return path.slice(0, path.lastIndexOf('/'));
 }

@@ -1,8 +1,8 @@
 import { absolute } from '../../specimen/paths.js';
 import type { Disk } from '../disk.js';
 import type { LandlockLayer, LintFinding, Rule } from '../policy.js';
-import { type Config, type Entry, type Family, TABLES } from './config.js';
-import { FILE_RIGHTS, LATEST_ABI, namesOf, rightsOf } from './rights.js';
+import type { Config, Entry } from './config.js';
+import { type Family, FILE_RIGHTS, LATEST_ABI, namesOf, rightsOf, TABLES } from './rights.js';
 import type { PathGrant, Ruleset } from './ruleset.js';
 
 export interface Resolved {

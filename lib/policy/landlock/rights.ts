@@ -28,6 +28,17 @@ export const NET = {
 
 export const SCOPE = { abstract_unix_socket: 1 << 0, signal: 1 << 1 } as const;
 
+export const TCP = NET.bind_tcp | NET.connect_tcp;
+export const UDP = NET.bind_udp | NET.connect_send_udp;
+
+export type Family = 'fs' | 'net' | 'scope';
+
+export const TABLES: Readonly<Record<Family, Readonly<Record<string, number>>>> = {
+  fs: FS,
+  net: NET,
+  scope: SCOPE,
+};
+
 /** The rights that a rule on anything but a directory can carry. */
 export const FILE_RIGHTS =
   FS.execute | FS.write_file | FS.read_file | FS.truncate | FS.ioctl_dev | FS.resolve_unix;

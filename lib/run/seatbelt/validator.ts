@@ -1,4 +1,4 @@
-import { signalName } from '../../report/errno.js';
+import { describeEnd } from '../../report/errno.js';
 import type { ValidatorSubprocess } from '../../report/types.js';
 import { RunFailure } from '../failure.js';
 import { type HelperResult, runHelper } from './helper.js';
@@ -53,8 +53,7 @@ function failureOf(
       `the validator was killed at its deadline of ${timeoutMs} ms`,
     );
   if (process.exit_code !== 0) {
-    const { term_signal: signal, exit_code: code } = process;
-    const how = signal ? `was ended by ${signalName(signal)}` : `exited with ${code}`;
+    const how = describeEnd(process.exit_code, process.term_signal);
     return new RunFailure('validator_unavailable', `the validator ${how}`);
   }
   try {

@@ -1,7 +1,7 @@
 import { Disk } from '../../../lib/policy/disk.js';
 import { PolicyError } from '../../../lib/policy/errors.js';
 import { loadSbpl } from '../../../lib/policy/sbpl/index.js';
-import { sbplProfilesIn } from '../../../scripts/corpus.js';
+import { sbplProfiles } from '../../../scripts/corpus.js';
 import { corpus } from '../../support/prerequisites.js';
 
 export const world = (kernel = {}) => ({
@@ -28,4 +28,4 @@ export function errorOf(run) {
   throw new Error('the profile loaded');
 }
 
-export const corpusProfiles = () => sbplProfilesIn(corpus);
+export const corpusProfiles = () => sbplProfiles();

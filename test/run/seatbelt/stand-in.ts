@@ -8,7 +8,7 @@ import { root } from '../../support/prerequisites.js';
 const here = join(import.meta.dirname, 'stand-in');
 
 /** What the library is told that it runs on. The release shows that it is not so. */
-export const PRETEND_MAC = { platform: 'darwin', arch: 'arm64', release: 'stand-in', landlockAbi: 0 };
+const PRETEND_MAC = { platform: 'darwin', arch: 'arm64', release: 'stand-in', landlockAbi: 0 };
 
 /**
  * Builds the worker for Linux with its Seatbelt path and its validator, against the stand-in libsandbox.

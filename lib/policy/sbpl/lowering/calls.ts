@@ -1,6 +1,5 @@
 import { constants } from 'node:os';
 import type { Access } from '../../../specimen/access.js';
-import { NET } from '../../landlock/rights.js';
 import { ENOSYS, type Refusal } from '../../seccomp/bpf.js';
 import type { PortPlan } from './ports.js';
 
@@ -15,9 +14,6 @@ const CLONE_THREAD = 0x1_0000;
 const WORD = 0xffff_ffff;
 /** The rest of the argument holds flags. */
 const SOCKET_TYPE = 0xf;
-
-export const TCP = NET.bind_tcp | NET.connect_tcp;
-export const UDP = NET.bind_udp | NET.connect_send_udp;
 
 /** What a profile forbids outright, which seccomp can enforce without looking at any name. */
 export interface Bans {

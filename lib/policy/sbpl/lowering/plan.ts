@@ -1,4 +1,4 @@
-import { FS, NET, rightsOf, SCOPE } from '../../landlock/rights.js';
+import { FS, NET, rightsOf, SCOPE, TCP, UDP } from '../../landlock/rights.js';
 import type { PortGrant } from '../../landlock/ruleset.js';
 import type { BpfLayer, Gap, Kernel } from '../../policy.js';
 import { refuseCalls } from '../../seccomp/bpf.js';
@@ -8,7 +8,7 @@ import { namedSubject, Subject } from '../decision/subject.js';
 import { TARGET } from '../language/fields.js';
 import { BIND, FORK, INBOUND, type Operation, OUTBOUND, SIGNAL } from '../language/operations.js';
 import type { Profile } from '../language/profile.js';
-import { type Bans, refusalsFor, TCP, UDP } from './calls.js';
+import { type Bans, refusalsFor } from './calls.js';
 import { type FilePlan, planFiles } from './file-plan.js';
 import { abiGaps, operationGaps, sysctlGaps } from './gaps.js';
 import { grantPorts, type PortPlan, planPorts } from './ports.js';
