@@ -9,6 +9,9 @@ export const dist = join(import.meta.dirname, '../dist');
 export const library: typeof Library = await import(join(dist, 'index.js'));
 export const run = promisify(execFile);
 
+// Reading extra certificates can triple the time of `node -e 0`, which would flatter every ratio to it.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 /** More than the library remembers policies, so that every call loads its own. */
 const PROJECTS = 48;
 export const FILES = 256;

@@ -2,7 +2,6 @@ import { Disk } from '../../../lib/policy/disk.js';
 import { PolicyError } from '../../../lib/policy/errors.js';
 import { loadSbpl } from '../../../lib/policy/sbpl/index.js';
 import { sbplProfiles } from '../../../scripts/corpus.js';
-import { corpus } from '../../support/prerequisites.js';
 
 export const world = (kernel = {}) => ({
   kernel: { platform: 'linux', arch: 'x64', release: '7.3.0', landlockAbi: 11, ...kernel },
