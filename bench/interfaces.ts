@@ -25,10 +25,13 @@ export async function benchLauncher(): Promise<void> {
 }
 
 export async function benchMatchers(): Promise<void> {
-  // Jest's own `expect`, which works outside a test run.
-  const { expect } = createRequire(import.meta.url)('expect') as { expect(policy: unknown): PolicyMatchers };
-  Object.assign(globalThis, { expect });
-  await import(join(dist, 'jest.js'));
+  // Jest's own `expect` works outside a test run, but only Jest answers an import of its globals.
+  const require = createRequire(import.meta.url);
+  const { expect } = require('expect') as { expect(policy: unknown): PolicyMatchers };
+  require.cache[require.resolve('@jest/globals')] = { exports: { expect }, loaded: true } as NodeJS.Module;
+  require(join(dist, 'jest.cjs'));
+  // The same copy of the library as the matchers use.
+  const { witness, assertPolicy }: typeof library = require(join(dist, 'index.cjs'));
   for (const count of [1, 64]) {
     const work = workOf(2 * count);
     const secrets = (turn: number): string[] =>
@@ -39,10 +42,10 @@ export async function benchMatchers(): Promise<void> {
     });
     const times = await race(
       {
-        witness: (turn) => passing(specimen(turn)),
+        witness: (turn) => witness(specimen(turn)),
         matcher: (turn) =>
           expect(landlockOf(work(turn))).toDeny(secrets(turn).map((path) => probe.read(path))),
-        assertion: (turn) => library.assertPolicy(specimen(turn)),
+        assertion: (turn) => assertPolicy(specimen(turn)),
       },
       { rounds: 30, blockMs: 20 },
     );

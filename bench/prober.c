@@ -1,7 +1,7 @@
 // The least that a C program can do to try files under Landlock: the benchmark's baseline.
 //
 //   prober open DIR FILE...     fork, allow reading beneath DIR, open each file, reap; print how many opened
-//   prober time N DIR FILE...   the same N times; print the median in milliseconds
+//   prober time DIR FILE... ''  the same for each such group in turn; print the median in milliseconds
 //   prober run DIR PROGRAM...   allow reading beneath DIR and the system's directories, then become PROGRAM
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -34,7 +34,7 @@ static void probe(char **arguments, int *opened) {
   *opened = 0;
   if (fork() == 0) {
     confine(arguments, 1);
-    for (char **path = arguments + 1; *path; path++) {
+    for (char **path = arguments + 1; *path && **path; path++) {
       int file = open(*path, O_RDONLY);
       if (file >= 0) *opened += close(file) == 0;
     }
@@ -65,12 +65,13 @@ int main(int argc, char **argv) {
     printf("%d\n", *opened);
     return 0;
   }
-  int rounds = atoi(argv[2]);
-  double times[rounds];
-  for (int i = 0; i < rounds; i++) {
+  int rounds = 0;
+  double times[argc];
+  for (char **group = argv + 2; *group; group++) {
     double start = now_ms();
-    probe(argv + 3, opened);
-    times[i] = now_ms() - start;
+    probe(group, opened);
+    times[rounds++] = now_ms() - start;
+    while (**group) group++;
   }
   qsort(times, rounds, sizeof *times, ascending);
   printf("%f\n", times[rounds / 2]);
