@@ -26,7 +26,8 @@ export function oneOf<const Names extends readonly string[]>(
 ): v.PicklistSchema<Names, (issue: v.PicklistIssue) => string> {
   return v.picklist(
     names,
-    (issue) => `unknown value ${shorten(issue.received)}${suggestOrList(String(issue.input), names)}`,
+    (issue) =>
+      `unknown value ${shorten(issue.received)}${suggestOrList(typeof issue.input === 'string' ? issue.input : '', names)}`,
   );
 }
 
