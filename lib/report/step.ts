@@ -48,7 +48,7 @@ export function stepReport(
   }
   const comparison = compare(step, check, attempt, context);
   const observed = OBSERVED[verdict];
-  const met = context.predictionOnly ? predictionMeets(step, forecast) : meets(step, observed, attempt);
+  const met = context.predictionOnly ? check.outcome === step.expect : meets(step, observed, attempt);
   const signal =
     seen && !attempt.child_pid && forecast.signals?.includes(seen.signal) !== false ? seen.signal : 0;
   return {
@@ -96,9 +96,4 @@ function judgementOf(
 
 function meets({ expect }: PlannedStep, observed: string | undefined, attempt: AttemptRecord): boolean {
   return observed === expect && (expect === 'deny' || attempt.child_exit_code === attempt.expected_exit_code);
-}
-
-/** An expectation is about the attempt, so a query about something else cannot meet it. */
-function predictionMeets({ expect }: PlannedStep, { assessment }: Forecast): boolean {
-  return assessment?.decision.outcome === expect;
 }
