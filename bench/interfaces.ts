@@ -5,6 +5,11 @@ import type { PolicyMatchers } from '../lib/testing/matchers.js';
 import { figure, heading, race, ratio } from './measure.js';
 import { dist, landlockOf, library, passing, readsOf, run, tree, type Work, workOf } from './workload.js';
 
+interface Expect {
+  (policy: unknown): PolicyMatchers & { toDoNothing(): Promise<void> };
+  extend(matchers: object): void;
+}
+
 const { probe } = library;
 
 export async function benchLauncher(): Promise<void> {
@@ -24,12 +29,19 @@ export async function benchLauncher(): Promise<void> {
   ratio('witness() over that', times.witness / times.bare, 'at most', 1.5);
 }
 
+async function timed(work: () => Promise<void>): Promise<number> {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
 export async function benchMatchers(): Promise<void> {
   // Jest's own `expect` works outside a test run, but only Jest answers an import of its globals.
   const require = createRequire(import.meta.url);
-  const { expect } = require('expect') as { expect(policy: unknown): PolicyMatchers };
+  const { expect } = require('expect') as { expect: Expect };
   require.cache[require.resolve('@jest/globals')] = { exports: { expect }, loaded: true } as NodeJS.Module;
   require(join(dist, 'jest.cjs'));
+  expect.extend({ toDoNothing: async () => ({ pass: true }) });
   // The same copy of the library as the matchers use.
   const { witness, assertPolicy }: typeof library = require(join(dist, 'index.cjs'));
   for (const count of [1, 64]) {
@@ -45,12 +57,14 @@ export async function benchMatchers(): Promise<void> {
         witness: (turn) => witness(specimen(turn)),
         matcher: (turn) =>
           expect(landlockOf(work(turn))).toDeny(secrets(turn).map((path) => probe.read(path))),
+        overhead: (turn) => passing(specimen(turn)).then(() => timed(() => expect(turn).toDoNothing())),
         assertion: (turn) => assertPolicy(specimen(turn)),
       },
       { rounds: 30, blockMs: 20 },
     );
     heading(`A matcher, with ${count} denied ${count === 1 ? 'read' : 'reads'}`);
     figure('witness()', times.witness);
+    figure("Jest's expect with a matcher that does nothing", times.overhead);
     ratio("toDeny in Jest's expect, over that", times.matcher / times.witness, 'at most', 1.25);
     ratio('assertPolicy, over that', times.assertion / times.witness, 'at most', 1.25);
   }

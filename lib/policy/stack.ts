@@ -137,14 +137,8 @@ export class StackModel<Part extends Model> {
   }
 
   answer(query: Query): Decision {
-    return this.#combine(
-      this.parts.map((part) => {
-        if (part.answer) return part.answer(query);
-        const access = accessOf(query);
-        const cause = `this format has no counterpart of ${query.operation} on a filter of kind ${query.filter.kind}`;
-        return access ? part.predict(access) : { outcome: 'unknown', cause };
-      }),
-    );
+    if (!this.#numbered) return answerOf(this.parts[0] as Part, query);
+    return this.#combine(this.parts.map((part) => answerOf(part, query)));
   }
 
   assess(access: Access): Assessment {
@@ -188,6 +182,14 @@ export class StackModel<Part extends Model> {
       ? { ...decision, rule: { ...decision.rule, layer } }
       : decision;
   }
+}
+
+function answerOf(model: Model, query: Query): Decision {
+  if (model.answer) return model.answer(query);
+  const access = accessOf(query);
+  if (access) return model.predict(access);
+  const cause = `this format has no counterpart of ${query.operation} on a filter of kind ${query.filter.kind}`;
+  return 'launcher' in model ? NO_RULES : { outcome: 'unknown', cause };
 }
 
 /** A denial outranks all else, as EACCES does EXDEV in the kernel. Of the allows, one with a place says most. */

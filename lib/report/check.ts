@@ -1,4 +1,4 @@
-import type { Decision } from '../policy/policy.js';
+import type { Decision, Rule } from '../policy/policy.js';
 import type { Query } from '../specimen/access.js';
 import type { SandboxCheck } from './types.js';
 
@@ -16,11 +16,23 @@ export function checkOf(query: Query | undefined, decision: Decision | undefined
     error: decision?.outcome === 'unknown' ? decision.cause : null,
     result_source: decision ? 'model' : 'synthetic',
     // A copy, since a loaded policy serves later calls too.
-    rule: known ? { ...known.rule } : null,
+    rule: known ? copyOf(known.rule) : null,
   };
   if (!decision) {
     check.error = query ? 'the policy was not asked' : 'there is no query for an unknown kind of attempt';
     check.missing_reason = 'query_not_requested';
   }
   return check;
+}
+
+/** Rules come in many shapes, for which a spread is several times slower than this. */
+function copyOf({ text, file, line, column, pointer, missing, layer }: Rule): Rule {
+  const rule: Rule = { text };
+  if (file !== undefined) rule.file = file;
+  if (line !== undefined) rule.line = line;
+  if (column !== undefined) rule.column = column;
+  if (pointer !== undefined) rule.pointer = pointer;
+  if (missing !== undefined) rule.missing = missing.slice();
+  if (layer !== undefined) rule.layer = layer;
+  return rule;
 }

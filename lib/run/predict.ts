@@ -25,13 +25,13 @@ export function loadStack(policy: unknown): Stack {
 export function predict(policy: PolicyInput, queries: readonly (Step | SandboxQuery)[]): SandboxCheck[] {
   const model = loadStack(policy).model(freshWorld());
   if (!Array.isArray(queries)) throw new RequestError(['queries'], 'must be an array');
-  return Array.from(queries, (query: unknown, index) => {
-    try {
-      return predictOne(model, query);
-    } catch (error) {
-      throw error instanceof RequestError ? error.beneath('queries', index) : error;
-    }
-  });
+  const checks: SandboxCheck[] = [];
+  try {
+    for (const query of queries) checks.push(predictOne(model, query));
+  } catch (error) {
+    throw error instanceof RequestError ? error.beneath('queries', checks.length) : error;
+  }
+  return checks;
 }
 
 /** @throws RequestError */

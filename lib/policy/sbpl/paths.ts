@@ -1,5 +1,6 @@
 const SHORT = /^\/(etc|tmp|var)(\/|$)/i;
 const LONG = /^\/private\/(etc|tmp|var)(\/|$)/i;
+const MAY_HAVE_CASE = /[^ -@[-~]/;
 const IRREGULAR = /\/\.{0,2}(\/|$)/;
 
 /** The directories that are links into /private on a Mac. */
@@ -22,6 +23,7 @@ export function isCanonical(path: string): boolean {
 
 /** A path as a volume that ignores case compares it. */
 export function fold(path: string): string {
+  if (!MAY_HAVE_CASE.test(path)) return path;
   const lower = path.toLowerCase();
   // The final sigma depends on what follows, which would keep a folded prefix from being a prefix.
   return lower.includes('ς') ? lower.replaceAll('ς', 'σ') : lower;

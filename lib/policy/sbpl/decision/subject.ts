@@ -48,7 +48,7 @@ export class Subject {
 
 export function pathSubject(spellings: readonly string[], folded: boolean, type?: EntryType): Subject {
   const subject = new Subject(PATH);
-  subject.keys = spellings.map(fold);
+  subject.keys = spellings.length === 1 ? [fold(spellings[0] as string)] : spellings.map(fold);
   subject.texts = folded ? subject.keys : spellings;
   subject.folded = folded;
   subject.type = type;
