@@ -1,16 +1,25 @@
-/** Items filed under texts, for finding those whose text is the given one or the start of it. */
+/**
+ * Items filed under texts, for finding those whose text is the given one or the start of it.
+ *
+ * A large profile's time goes to the garbage collector, so a node is one object. In place of a map of
+ * children, siblings hang from each other by successive bits of their first character, at most 16 deep.
+ */
 export class Radix<Item> {
   #label = '';
-  #children: Map<number, Radix<Item>> | undefined;
+  #first = 0;
+  #child: Radix<Item> | undefined;
+  #zero: Radix<Item> | undefined;
+  #one: Radix<Item> | undefined;
   #exact: Item[] | undefined;
   #prefixed: Item[] | undefined;
 
   add(key: string, item: Item, asPrefix: boolean): void {
     let node: Radix<Item> = this;
     for (let at = 0; at < key.length; at += node.#label.length) node = node.#descend(key, at);
-    if (asPrefix) node.#prefixed ??= [];
-    else node.#exact ??= [];
-    (asPrefix ? node.#prefixed : node.#exact)?.push(item);
+    const items = asPrefix ? node.#prefixed : node.#exact;
+    if (items) items.push(item);
+    else if (asPrefix) node.#prefixed = [item];
+    else node.#exact = [item];
   }
 
   /**
@@ -22,40 +31,73 @@ export class Radix<Item> {
     for (let at = 0; ; at += node.#label.length) {
       if (node.#prefixed) found.push(node.#prefixed);
       if (at === text.length) break;
-      const child = node.#children?.get(text.charCodeAt(at));
+      const child = node.#childAt(text.charCodeAt(at));
       if (!child) return;
-      if (!text.startsWith(child.#label, at)) {
+      if (child.#label.length > 1 && !text.startsWith(child.#label, at)) {
         if (separator && child.#label.startsWith(text.slice(at)))
           child.#gather(found, separator, text.length - at);
         return;
       }
       node = child;
     }
-    if (separator) for (const child of node.#children?.values() ?? []) child.#gather(found, separator, 0);
+    if (separator) Radix.#gatherSiblings(node.#child, found, separator);
     else if (node.#exact) found.push(node.#exact);
   }
 
   #gather(found: Item[][], separator: string, from: number): void {
     if (this.#label.includes(separator, from)) return;
     if (this.#prefixed) found.push(this.#prefixed);
-    for (const child of this.#children?.values() ?? []) child.#gather(found, separator, 0);
+    Radix.#gatherSiblings(this.#child, found, separator);
   }
 
-  /** The child whose whole label continues the key, made or split off if need be. */
+  static #gatherSiblings<Item>(node: Radix<Item> | undefined, found: Item[][], separator: string): void {
+    if (!node) return;
+    node.#gather(found, separator, 0);
+    Radix.#gatherSiblings(node.#zero, found, separator);
+    Radix.#gatherSiblings(node.#one, found, separator);
+  }
+
+  #childAt(first: number): Radix<Item> | undefined {
+    let node = this.#child;
+    for (let bits = first; node && node.#first !== first; bits >>= 1)
+      node = bits & 1 ? node.#one : node.#zero;
+    return node;
+  }
+
+  /** The child whose whole label continues the key, made or split if need be. */
   #descend(key: string, at: number): Radix<Item> {
-    this.#children ??= new Map();
-    const first = key.charCodeAt(at);
-    const old = this.#children.get(first);
-    if (old && key.startsWith(old.#label, at)) return old;
-    const child = new Radix<Item>();
-    let shared = old ? 1 : key.length - at;
-    if (old) {
-      while (old.#label[shared] === key[at + shared]) shared++;
-      old.#label = old.#label.slice(shared);
-      child.#children = new Map([[old.#label.charCodeAt(0), old]]);
-    }
-    child.#label = key.slice(at, at + shared);
-    this.#children.set(first, child);
+    const child = this.#childAt(key.charCodeAt(at));
+    if (!child) return this.#addChild(key.slice(at));
+    const label = child.#label;
+    let shared = 1;
+    while (shared < label.length && label.charCodeAt(shared) === key.charCodeAt(at + shared)) shared++;
+    if (shared < label.length) child.#split(shared);
     return child;
+  }
+
+  #addChild(label: string): Radix<Item> {
+    const added = new Radix<Item>();
+    added.#label = label;
+    added.#first = label.charCodeAt(0);
+    this.#child ??= added;
+    for (let node = this.#child, bits = added.#first; node !== added; bits >>= 1) {
+      if (bits & 1) node.#one ??= added;
+      else node.#zero ??= added;
+      node = (bits & 1 ? node.#one : node.#zero) as Radix<Item>;
+    }
+    return added;
+  }
+
+  /** Keeps the start of the label and its place among its siblings, and hands all else to an only child. */
+  #split(length: number): void {
+    const below = this.#child;
+    this.#child = undefined;
+    const rest = this.#addChild(this.#label.slice(length));
+    rest.#child = below;
+    rest.#exact = this.#exact;
+    rest.#prefixed = this.#prefixed;
+    this.#label = this.#label.slice(0, length);
+    this.#exact = undefined;
+    this.#prefixed = undefined;
   }
 }

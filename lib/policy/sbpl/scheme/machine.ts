@@ -40,7 +40,7 @@ export class Machine {
   }
 
   /** @throws PolicyError */
-  run(forms: readonly Form[]): void {
+  run(forms: Iterable<Form>): void {
     const caller = this.site;
     try {
       for (const { value, origin } of forms) {

@@ -24,8 +24,8 @@ export interface Form {
   readonly origin: Origin;
 }
 
-/** The top-level forms of a script. */
-export function read(script: Script): Form[] {
+/** The top-level forms of a script, one at a time, so that each is garbage once it has been run. */
+export function read(script: Script): Iterable<Form> {
   return new Reader(script).forms();
 }
 
@@ -46,13 +46,11 @@ class Reader {
     this.#text = script.text;
   }
 
-  forms(): Form[] {
-    const forms: Form[] = [];
+  *forms(): Iterable<Form> {
     while (this.#peek() !== undefined) {
       const start = this.#at;
-      forms.push({ value: this.#datum(0), origin: this.#since(start) });
+      yield { value: this.#datum(0), origin: this.#since(start) };
     }
-    return forms;
   }
 
   /** The first character of the next token. */
