@@ -160,8 +160,8 @@ export type Edge = { readonly rule: Rule } & (
 /** A loaded policy of any format. It holds nothing about the disk, so it can serve many calls. */
 export interface Policy {
   readonly format: Format;
-  /** Of the text; for SBPL, after augments. */
-  readonly sha256: string;
+  /** What `policy_sha256` is the hash of; for SBPL, after augments. */
+  readonly text: string;
   /** The other files that went into it. */
   readonly imports?: readonly { readonly path: string; readonly sha256: string }[];
   /** Whether loading it again could give another result, as when an import has changed or appeared. */

@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import { closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs';
+import { crypto } from '../specimen/libraries.js';
 import { PolicyError } from './errors.js';
 
 export const MAX_POLICY_BYTES = 4 * 1024 * 1024;
@@ -11,7 +11,7 @@ export interface Source {
 }
 
 export function sha256(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
+  return crypto().createHash('sha256').update(text).digest('hex');
 }
 
 export function checkSize(bytes: number, file?: string): void {

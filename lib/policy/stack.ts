@@ -54,8 +54,9 @@ export class Stack {
     return this.policies.length === 1 ? (this.policies[0] as Policy).format : 'stack';
   }
 
-  get sha256(): string {
-    const hashes = this.policies.map((policy) => policy.sha256);
+  /** Only a report needs it, and the first hash in a process costs milliseconds. */
+  sha256(): string {
+    const hashes = this.policies.map(hashOf);
     return hashes.length === 1 ? (hashes[0] as string) : sha256(hashes.join('\n'));
   }
 
@@ -91,6 +92,14 @@ export class Stack {
       policy.edges(world).map((edge) => (this.#numbered ? { ...edge, rule: { ...edge.rule, layer } } : edge)),
     );
   }
+}
+
+const knownHashes = new WeakMap<Policy, string>();
+
+function hashOf(policy: Policy): string {
+  const hash = knownHashes.get(policy) ?? sha256(policy.text);
+  knownHashes.set(policy, hash);
+  return hash;
 }
 
 const MISSING_REFER: LintFinding = {

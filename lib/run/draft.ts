@@ -117,7 +117,7 @@ export class Draft {
     if (specimen?.run_kind !== undefined) base.run_kind = specimen.run_kind;
     if (stack) {
       base.policy_format = stack.format;
-      base.policy_sha256 = stack.sha256;
+      base.policy_sha256 = stack.sha256();
       const imports = stack.policies.flatMap((policy) => policy.imports ?? []);
       if (imports.length) base.policy_imports = imports.map(({ path, sha256 }) => ({ path, sha256 }));
     }

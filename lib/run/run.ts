@@ -82,8 +82,12 @@ export async function run(
   });
   const job = { stepCount: steps.length, timeoutMs, signal };
   const started = Date.now();
-  const execution = await (seatbelt?.execute(plan, job) ??
-    (overlaps ? releaseAfter(forecast, startJob(plan, job)) : startJob(plan, job).finished));
+  const running =
+    seatbelt?.execute(plan, job) ??
+    (overlaps ? releaseAfter(forecast, startJob(plan, job)) : startJob(plan, job).finished);
+  // Hashed now, while the worker runs, and remembered for the report.
+  stack.sha256();
+  const execution = await running;
 
   record(draft, execution, accesses, launch !== undefined);
   if (execution.results.number('restarts')) doubtAfterRestart(draft, accesses, layers, world.disk);

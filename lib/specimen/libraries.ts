@@ -19,5 +19,6 @@ export const re2 = lazily(loaders.re2);
 export const toml = lazily(loaders.toml);
 export const jsonc = lazily(loaders.jsonc);
 export const levenshtein = lazily(loaders.levenshtein);
+export const crypto = builtIn<typeof import('node:crypto')>('node:crypto');
 export const net = builtIn<typeof import('node:net')>('node:net');
 export const dgram = builtIn<typeof import('node:dgram')>('node:dgram');

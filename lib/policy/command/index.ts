@@ -1,7 +1,6 @@
 import { constants } from 'node:os';
 import type { Access } from '../../specimen/access.js';
 import type { Decision, Enforcement, Launcher, Policy } from '../policy.js';
-import { sha256 } from '../source.js';
 
 const { errno: E } = constants;
 
@@ -50,7 +49,7 @@ export function loadCommand(launcher: Launcher): Policy {
   };
   return {
     format: 'command',
-    sha256: sha256(launcher.argv ? JSON.stringify(launcher.argv) : String(launcher.wrap)),
+    text: launcher.argv ? JSON.stringify(launcher.argv) : String(launcher.wrap),
     model: () => enforcement,
     enforce: () => enforcement,
     lint: () => [],

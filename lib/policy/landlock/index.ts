@@ -2,7 +2,7 @@ import { absolute } from '../../specimen/paths.js';
 import { parseJson, parseToml } from '../document.js';
 import { SandboxUnavailable } from '../errors.js';
 import type { Edge, Enforcement, Policy, World } from '../policy.js';
-import { type Source, sha256 } from '../source.js';
+import type { Source } from '../source.js';
 import { readConfig } from './config.js';
 import { lintRuleset } from './lint.js';
 import { LandlockModel, landlockDeniesWith } from './model.js';
@@ -44,7 +44,7 @@ export function loadLandlock(
 
   return {
     format: 'landlock',
-    sha256: sha256(source.text),
+    text: source.text,
     model,
     enforce(world) {
       if (options.abi === 0) throw new SandboxUnavailable('abi 0 stands for a kernel without Landlock');

@@ -1,6 +1,6 @@
 import { SandboxUnavailable } from '../errors.js';
 import type { Edge, Enforcement, Kernel, LintFinding, Model, Policy, World } from '../policy.js';
-import { type Source, sha256 } from '../source.js';
+import type { Source } from '../source.js';
 import { AUGMENTS } from './augments.js';
 import { realHost, STOCK_MAC } from './decision/hosts.js';
 import { Judge } from './decision/judge.js';
@@ -29,9 +29,8 @@ export function loadSbpl(source: Source, options: SbplOptions = {}): Policy {
 
 class SbplPolicy implements Policy {
   readonly format = 'sbpl';
-  readonly sha256: string;
+  readonly text: string;
   readonly imports: readonly { path: string; sha256: string }[];
-  readonly #text: string;
   readonly #params: Readonly<Record<string, string>>;
   readonly #files: Imports;
   readonly #profile: Profile;
@@ -41,12 +40,11 @@ class SbplPolicy implements Policy {
 
   constructor(source: Source, { params = {}, augments = [], importPaths = [] }: SbplOptions) {
     const appended = augments.map((name) => ({ text: AUGMENTS[name] as string, file: `<augment ${name}>` }));
-    this.#text = [source, ...appended].map(({ text }) => text).join('\n');
+    this.text = [source, ...appended].map(({ text }) => text).join('\n');
     this.#params = { ...params };
     this.#files = new Imports(source, importPaths, params.IMPORT_DIR);
     this.#profile = compile(source, appended, this.#params, this.#files);
     this.#judge = new Judge(this.#profile);
-    this.sha256 = sha256(this.#text);
     this.imports = this.#files.hashes();
   }
 
@@ -63,7 +61,7 @@ class SbplPolicy implements Policy {
   enforce({ kernel, disk }: World): Enforcement {
     const model = new SbplModel(this.#judge, realHost(disk, kernel.platform === 'linux'));
     if (kernel.platform === 'darwin') {
-      const source = redirectImports(this.#text, this.#profile.headerEnd, this.#files.redirected);
+      const source = redirectImports(this.text, this.#profile.headerEnd, this.#files.redirected);
       return seatbelt({ kind: 'seatbelt', source, params: this.#params }, model, this.#warnings());
     }
     if (kernel.platform !== 'linux' || kernel.landlockAbi === 0) {
@@ -75,7 +73,7 @@ class SbplPolicy implements Policy {
   }
 
   lint(): LintFinding[] {
-    const texts = [this.#text, ...Array.from(this.#files.sources.values(), ({ text }) => text)];
+    const texts = [this.text, ...Array.from(this.#files.sources.values(), ({ text }) => text)];
     const params = Object.keys(this.#params).filter((name) => name !== 'IMPORT_DIR');
     return inOrder([...this.#warnings(), ...mistakesOf(this.#profile, params, texts)]);
   }

@@ -1,6 +1,6 @@
 import { SandboxUnavailable } from '../errors.js';
 import type { Kernel, Policy } from '../policy.js';
-import { type Source, sha256 } from '../source.js';
+import type { Source } from '../source.js';
 import { capabilitySet } from './capabilities.js';
 import { edgesOf } from './edges.js';
 import { enforcementOf, type Plan, planFor } from './enforcement.js';
@@ -34,7 +34,7 @@ export function loadSeccomp(source: Source, options: SeccompOptions): Policy {
   };
   return {
     format: 'seccomp',
-    sha256: sha256(source.text),
+    text: source.text,
     model(world) {
       const { filter } = on(world.kernel);
       return { predict: (access) => predictAccess(filter, access, world) };

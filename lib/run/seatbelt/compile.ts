@@ -2,7 +2,7 @@ import { PolicyError } from '../../policy/errors.js';
 import { loadPolicy } from '../../policy/load.js';
 import type { Decision, Enforcement, Policy } from '../../policy/policy.js';
 import { AUGMENTS } from '../../policy/sbpl/augments.js';
-import { readSource, sha256 } from '../../policy/source.js';
+import { readSource } from '../../policy/source.js';
 import { Stack } from '../../policy/stack.js';
 import { absolute } from '../../specimen/paths.js';
 import type { PolicyInput, SbplPolicy, SinglePolicy } from '../../specimen/types.js';
@@ -52,7 +52,7 @@ function opaque({ sbpl_source, file, params = {}, augments = [] }: SbplPolicy, e
   } as const;
   return {
     format: 'sbpl',
-    sha256: sha256(source),
+    text: source,
     model: () => model,
     enforce: (world): Enforcement => ({
       ...blank.enforce(world),

@@ -55,7 +55,7 @@ test('with-filter narrows the rules inside it, those of a helper too, and no oth
 test('an augment changes the hash, opens what no filtered rule denies, and is named as the source', () => {
   const rules = '(deny default) (deny file-read* (literal "/secret")) ; no final newline';
   const policy = load(rules, { augments: ['exec_baseline'] });
-  expect(policy.sha256).not.toBe(load(rules).sha256);
+  expect(policy.text).not.toBe(load(rules).text);
   expect(reads(policy, '/secret')).toBe('deny');
   expect(ask(policy, 'process-exec', 'path', '/bin/ls').rule.file).toBe('<augment exec_baseline>');
 });
