@@ -67,21 +67,22 @@ export function statementForms(statements: Statement[]): [string, Value][] {
             `illegal argument: ${outcome} takes operations, filters and modifiers, not ${describe(value)}`,
           );
       }
-      check(outcome, [...operations], modifiers, context.messages);
+      const named = [...operations];
+      check(outcome, named, modifiers, context.messages);
       const required = filters.length > 0 ? [combine('any', filters), ...context.filters] : context.filters;
       const filter = required.length > 0 ? combine('all', required) : undefined;
       machine.charge(
         STEPS_PER_STATEMENT + modifiers.length + 4 * operations.size * (filter ? sizeOf(filter) : 1),
       );
       if (context.messages) return true;
-      const rule = ruleAt(machine.site);
+      const previous = statements.at(-1);
       statements.push({
         order: statements.length,
         outcome,
-        operations: [...operations],
+        operations: shared(named, previous?.operations),
         filter,
-        modifiers,
-        rule,
+        modifiers: shared(modifiers, previous?.modifiers),
+        rule: ruleAt(machine.site),
       });
       return true;
     };
@@ -109,6 +110,13 @@ export function statementForms(statements: Statement[]): [string, Value][] {
       },
     }),
   ];
+}
+
+/** A generated profile says the same of thousands of paths, and need not keep a list for each. */
+function shared<Item>(items: readonly Item[], earlier: readonly Item[] | undefined): readonly Item[] {
+  return earlier?.length === items.length && items.every((item, at) => item === earlier[at])
+    ? earlier
+    : items;
 }
 
 const modifier: Native = ([name]) => {
