@@ -3,6 +3,7 @@ import type { Rule } from '../../policy.js';
 import { isText, type Leaf } from '../language/filter.js';
 import type { Exception, Operation } from '../language/operations.js';
 import type { Hole, Outcome, Profile, Statement } from '../language/profile.js';
+import { respeller } from './accents.js';
 import { match, unsettled } from './match.js';
 import { type Clause, RuleIndex } from './rule-index.js';
 import type { Subject } from './subject.js';
@@ -36,6 +37,8 @@ const NO_DEFAULT: Ruling = {
  * last unfiltered one, failing that in the same way by its parent.
  */
 export class Judge {
+  /** The other spellings of a path that the profile may mean by it. */
+  readonly respell: (path: string) => readonly string[];
   readonly #version: number;
   readonly #hole: Hole | undefined;
   readonly #statements = new Map<Operation, Statement[]>();
@@ -44,6 +47,7 @@ export class Judge {
   constructor({ version, hole, statements }: Profile) {
     this.#version = version;
     this.#hole = hole;
+    this.respell = respeller(statements);
     for (const statement of statements) {
       for (const operation of statement.operations) {
         const list = this.#statements.get(operation);

@@ -160,6 +160,19 @@ export class SbplModel implements Model {
   }
 
   #onPath(asked: Operation, path: string, type: EntryType | undefined): Ruling {
+    const ruling = this.#asSpelt(asked, path, type);
+    for (const other of this.#judge.respell(path)) {
+      if (ruling.outcome === 'unknown' || this.#asSpelt(asked, other, type).outcome === ruling.outcome)
+        continue;
+      return {
+        outcome: 'unknown',
+        cause: `a rule spells the accents of ${path} in another Unicode form (NFC or NFD), which is the same file on a Mac`,
+      };
+    }
+    return ruling;
+  }
+
+  #asSpelt(asked: Operation, path: string, type: EntryType | undefined): Ruling {
     const spellings = this.#host.spellings(path);
     const onMac = this.#ask(asked, pathSubject(spellings, true, type));
     if (!this.#host.caseSensitive) return onMac;

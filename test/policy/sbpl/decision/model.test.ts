@@ -126,3 +126,25 @@ test('a system call is matched by its name or its number', () => {
   );
   expect(answers.map(({ outcome }) => outcome)).toEqual(['deny', 'deny', 'allow', 'unknown']);
 });
+
+test.each([
+  { rule: ['NFC'], asked: 'NFC', settled: true },
+  { rule: ['NFD'], asked: 'NFD', settled: true },
+  { rule: ['NFC'], asked: 'NFD', settled: false },
+  { rule: ['NFD'], asked: 'NFC', settled: false },
+  { rule: ['NFC', 'NFD'], asked: 'NFC', settled: true },
+  { rule: ['NFC', 'NFD'], asked: 'NFD', settled: true },
+])('accents in $rule, asked about in $asked: settled is $settled', ({ rule, asked, settled }) => {
+  for (const filterOf of [(path) => `(subpath "${path}")`, (path) => `(regex #"^${path}/")`]) {
+    for (const [otherwise, outcome] of [
+      ['allow', 'deny'],
+      ['deny', 'allow'],
+    ]) {
+      const filters = rule.map((form) => filterOf('/w/josé'.normalize(form))).join(' ');
+      const policy = load(`(${otherwise} default) (${outcome} file-read* ${filters})`);
+      const answer = (path) => ask(policy, 'file-read-data', 'path', path.normalize(asked)).outcome;
+      expect(answer('/w/josé/x')).toBe(settled ? outcome : 'unknown');
+      expect(answer('/w/rené/x')).toBe(otherwise);
+    }
+  }
+});
