@@ -36,6 +36,8 @@ enum pw_exit open_shared(struct channel *channel, void *base, size_t size, int b
   if (refusal) return refusal;
   if (worker_region_size(channel->plan.header) > size) return PW_EXIT_BAD_SIZE;
   channel->exchange = exchange_at(base, channel->plan.header);
+  // A plan may kill a worker at every step, so only the first one goes over all of them.
+  if (!channel->exchange.orders->first_step && !steps_fit(&channel->plan)) return PW_EXIT_BAD_SIZE;
   channel->streamed = false;
   channel->bell = bell;
   channel->on_hangup = NULL;

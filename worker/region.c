@@ -54,12 +54,18 @@ enum pw_exit open_plan(const void *base, size_t size, struct plan *plan) {
                fits(header, header->launcher_argv) && fits(header, header->launcher_env) &&
                fits(header, header->launcher_cwd) && fits(header, header->libsandbox);
   for (uint32_t i = 0; valid && i < header->layer_count; i++) valid = layer_fits(plan, &plan->layers[i]);
+  return valid ? PW_EXIT_DONE : PW_EXIT_BAD_SIZE;
+}
+
+bool steps_fit(const struct plan *plan) {
+  const struct pw_header *header = plan->header;
+  bool valid = true;
   for (uint32_t i = 0; valid && i < header->step_count; i++) {
     const struct pw_step *step = &plan->steps[i];
     valid = fits(header, step->target) && fits(header, step->second) && fits(header, step->env) &&
             fits(header, step->cwd);
   }
-  return valid ? PW_EXIT_DONE : PW_EXIT_BAD_SIZE;
+  return valid;
 }
 
 size_t worker_region_size(const struct pw_header *header) {

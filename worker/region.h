@@ -28,6 +28,8 @@ struct exchange {
 // Both give PW_EXIT_DONE, or the exit code of the refusal.
 enum pw_exit check_header(const struct pw_header *header);
 enum pw_exit open_plan(const void *base, size_t size, struct plan *plan);
+// `open_plan` checks all but the steps.
+bool steps_fit(const struct plan *plan);
 
 size_t host_region_size(const struct pw_header *header);
 size_t worker_region_size(const struct pw_header *header);

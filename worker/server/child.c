@@ -139,7 +139,7 @@ int start_child(const struct server *server, const struct plan *plan, uint32_t f
   const struct pw_header *header = plan->header;
   *child = NO_CHILD;
   child->exchange = exchange_at(server->worker_region, header);
-  memcpy(server->worker_region, header, header->plan_size);
+  if (!first_step) memcpy(server->worker_region, header, header->plan_size);
   ((struct pw_header *)server->worker_region)->cookie = harness_cookie;
   *child->exchange.progress = (struct pw_progress){.completed = first_step};
   *child->exchange.orders = (struct pw_orders){.first_step = first_step, .cleared = first_step};

@@ -20,7 +20,7 @@ static bool await_start(const struct server *server) {
 static enum pw_exit check_plan(const struct server *server, struct plan *plan) {
   enum pw_exit refusal = open_plan(server->host_region, server->region_size, plan);
   if (refusal) return refusal;
-  bool fits = plan->header->output_capacity >= PW_RUN_OUTPUT &&
+  bool fits = steps_fit(plan) && plan->header->output_capacity >= PW_RUN_OUTPUT &&
               host_region_size(plan->header) <= server->region_size &&
               worker_region_size(plan->header) <= server->region_size;
   return fits ? PW_EXIT_DONE : PW_EXIT_BAD_SIZE;
