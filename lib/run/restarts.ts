@@ -5,7 +5,7 @@ import type { Draft } from './draft.js';
 import type { CompiledLayer } from './plan.js';
 
 const OBSTACLE =
-  'an earlier step moved or removed what a Landlock rule names, and the worker that took over from a killed one lost that rule';
+  'an earlier step may have moved or removed what a Landlock rule names, and the worker that took over from a killed one would lose that rule';
 
 /** A rule follows its inode, but a fresh worker looks its path up again. */
 export function doubtAfterRestart(
@@ -21,8 +21,11 @@ export function doubtAfterRestart(
   draft.forecasts = draft.forecasts?.map((forecast, index) => {
     const access = accesses[index];
     const outcome = draft.observations?.[index]?.outcome;
-    if (outcome === 'ok' && access)
+    if (outcome === 'ok' && access) {
+      // Nobody knows what a program did.
+      moved ||= access.action === 'exec';
       moved ||= vacatedBy(access).some((path) => held.has(disk.locate(path, false).path));
+    }
     if (outcome === 'killed') lost ||= moved;
     const { assessment, resolved } = forecast;
     if (!lost || outcome === 'killed' || !assessment || resolved === undefined) return forecast;

@@ -185,6 +185,24 @@ test('a rule that a fresh worker cannot find again is no denial', async () => {
   ]);
 });
 
+for (const [ending, rest] of [
+  ['exits', ''],
+  ['outlives its deadline', '; exec /bin/sleep 9'],
+]) {
+  test(`nor is one that a program moved, which then ${ending}`, async () => {
+    const t = tree({ 'a/f': '' });
+    const system = { '/usr': ALL, '/lib': ALL, '/bin': ALL };
+    const syscalls = [{ names: ['faccessat'], action: 'SCMP_ACT_KILL_PROCESS' }];
+    const policy = [
+      landlock({ ...system, [t.path('a')]: ['read_file'], [t.root]: ['make_dir', 'remove_dir'] }),
+      { format: 'seccomp', profile: { defaultAction: 'SCMP_ACT_ALLOW', syscalls } },
+    ];
+    const move = probe.exec('/bin/sh', ['-c', `/bin/mv a b${rest}`], { cwd: t.root, timeoutMs: 500 });
+    const plan = [move, probe.read(t.path('b/f')), probe.access(t.root), probe.read(t.path('b/f'))];
+    expect(await verdictsOf(policy, plan)).toEqual(['allowed', 'allowed', 'denied', 'not_enforceable']);
+  });
+}
+
 test('a script that an earlier program rewrote is no mismatch', async () => {
   const t = tree({ 'open/script': '#!/bin/sh\n', closed: {} });
   copyFileSync('/bin/sh', t.path('closed/sh'));
