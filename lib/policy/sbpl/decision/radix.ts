@@ -1,3 +1,6 @@
+/** Which texts a key stands for: itself, all that start with it, or itself and the paths beneath it. */
+export type Reach = 'literal' | 'prefix' | 'subpath';
+
 /**
  * Items filed under texts, for finding those whose text is the given one or the start of it.
  *
@@ -12,14 +15,14 @@ export class Radix<Item> {
   #one: Radix<Item> | undefined;
   #exact: Item[] | undefined;
   #prefixed: Item[] | undefined;
+  #subpath: Item[] | undefined;
 
-  add(key: string, item: Item, asPrefix: boolean): void {
+  add(key: string, item: Item, reach: Reach): void {
     let node: Radix<Item> = this;
     for (let at = 0; at < key.length; at += node.#label.length) node = node.#descend(key, at);
-    const items = asPrefix ? node.#prefixed : node.#exact;
-    if (items) items.push(item);
-    else if (asPrefix) node.#prefixed = [item];
-    else node.#exact = [item];
+    if (reach === 'literal') node.#exact = plus(node.#exact, item);
+    else if (reach === 'prefix' || key.endsWith('/')) node.#prefixed = plus(node.#prefixed, item);
+    else node.#subpath = plus(node.#subpath, item);
   }
 
   /**
@@ -30,6 +33,7 @@ export class Radix<Item> {
     let node: Radix<Item> = this;
     for (let at = 0; ; at += node.#label.length) {
       if (node.#prefixed) found.push(node.#prefixed);
+      if (node.#subpath && (at === text.length || text[at] === '/')) found.push(node.#subpath);
       if (at === text.length) break;
       const child = node.#childAt(text.charCodeAt(at));
       if (!child) return;
@@ -96,8 +100,15 @@ export class Radix<Item> {
     rest.#child = below;
     rest.#exact = this.#exact;
     rest.#prefixed = this.#prefixed;
+    rest.#subpath = this.#subpath;
     this.#label = this.#label.slice(0, length);
     this.#exact = undefined;
     this.#prefixed = undefined;
+    this.#subpath = undefined;
   }
+}
+
+function plus<Item>(items: Item[] | undefined, item: Item): Item[] {
+  items?.push(item);
+  return items ?? [item];
 }

@@ -1,4 +1,3 @@
-import { withSlash } from '../../../specimen/paths.js';
 import { ADDRESS, type Field, PATH } from '../language/fields.js';
 import {
   alternativesOf,
@@ -61,7 +60,7 @@ export class RuleIndex {
     const { filter } = clause;
     const bounds = boundsOf(filter);
     if (filter.kind === 'address' && filter.port !== undefined) {
-      this.#shelve(ADDRESS, clause).add(String(filter.port), clause, false);
+      this.#shelve(ADDRESS, clause).add(String(filter.port), clause, 'literal');
     } else if (bounds) {
       for (const leaf of bounds) fileUnder(leaf, clause, this.#shelve(leaf.field, clause));
     } else {
@@ -81,10 +80,6 @@ export class RuleIndex {
 }
 
 function fileUnder(leaf: TextFilter | RegexFilter, clause: Clause, radix: Radix<Clause>): void {
-  if (leaf.kind === 'regex') {
-    radix.add(leaf.field === PATH ? fold(leaf.pattern.stem) : leaf.pattern.stem, clause, true);
-    return;
-  }
-  radix.add(leaf.folded, clause, leaf.kind === 'prefix');
-  if (leaf.kind === 'subpath') radix.add(withSlash(leaf.folded), clause, true);
+  if (leaf.kind !== 'regex') radix.add(leaf.folded, clause, leaf.kind);
+  else radix.add(leaf.field === PATH ? fold(leaf.pattern.stem) : leaf.pattern.stem, clause, 'prefix');
 }

@@ -9,15 +9,19 @@ const text = fc.string({
 });
 
 test('it finds what a plain scan finds', () => {
-  const entries = fc.array(fc.record({ key: text, asPrefix: fc.boolean() }), { maxLength: 80, size: 'max' });
+  const entries = fc.array(fc.record({ key: text, reach: fc.constantFrom('literal', 'prefix', 'subpath') }), {
+    maxLength: 80,
+    size: 'max',
+  });
   fc.assert(
     fc.property(entries, text, fc.boolean(), (filed, asked, open) => {
       const radix = new Radix<number>();
-      for (const [index, { key, asPrefix }] of filed.entries()) radix.add(key, index, asPrefix);
+      for (const [index, { key, reach }] of filed.entries()) radix.add(key, index, reach);
       const found = [];
       radix.find(asked, found, open ? '/' : undefined);
-      const matches = ({ key, asPrefix }) => {
-        if (!asPrefix) return !open && key === asked;
+      const matches = ({ key, reach }) => {
+        if (reach === 'literal') return !open && key === asked;
+        if (reach === 'subpath' && !key.endsWith('/')) return asked === key || asked.startsWith(`${key}/`);
         return asked.startsWith(key) || (open && key.startsWith(asked) && !key.includes('/', asked.length));
       };
       expect(found.flat().sort((a, b) => a - b)).toEqual(
