@@ -54,8 +54,11 @@ function judge(
     if (step.attempt.requested_action === 'chmod') excuse = 'the same for chmod';
   }
   if (escaped) total[excuse ?? 'denied, yet succeeded']++;
-  if (step.mismatch) total.mismatches++;
-  if ((step.mismatch || (escaped && !excuse)) && faults++ < SHOWN) {
+  // Where a removal is refused against the model, the verdict withholds judgement. Here that is a fault too.
+  const mismatch =
+    step.mismatch || (step.reason === 'unexpected_error' && step.attempt.errno_name === 'EACCES');
+  if (mismatch) total.mismatches++;
+  if ((mismatch || (escaped && !excuse)) && faults++ < SHOWN) {
     console.log(JSON.stringify({ policy, probe_plan: accessesOf(trial).map(stepOf), step }));
   }
 }

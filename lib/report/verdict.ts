@@ -48,7 +48,26 @@ export function judge(
   if (verdict === 'inconclusive' && reason !== 'partial' && reason !== 'unexpected_error') return judgement;
   const obstacle =
     assessment.obstacle ?? (backend.lowered ? loweringFault(verdict, seen, assessment) : undefined);
-  return obstacle === undefined ? judgement : inconclusive('not_enforceable', obstacle);
+  if (obstacle !== undefined) return inconclusive('not_enforceable', obstacle);
+  if (verdict !== 'denied' || !mayBeAnotherModule(access, seen, assessment)) return judgement;
+  return inconclusive(
+    'unexpected_error',
+    'the policy allows this removal, so something else, such as SELinux, may have refused it',
+  );
+}
+
+/** A removal cannot be undone, so its control only asks. SELinux and AppArmor judge nothing but the real call. */
+function mayBeAnotherModule(
+  { action }: Access,
+  { errno, notes }: Observation,
+  { decision }: Assessment,
+): boolean {
+  return (
+    (action === 'unlink' || action === 'rmdir') &&
+    errno === constants.errno.EACCES &&
+    decision.outcome === 'allow' &&
+    !(notes & Note.changed)
+  );
 }
 
 function judgeAttempt(access: Access, seen: Observation, backend: Backend): Judgement {

@@ -12,8 +12,8 @@ import { planStep } from '../../lib/specimen/accept.js';
 const { EACCES, ENOSPC, EPERM } = constants.errno;
 const refused = { outcome: 'failed', errno: EACCES, control: 'ok' };
 
-function report(seen, predicted = 'deny', lowered = false) {
-  const step = planStep(probe.read('/f'), 'id');
+function report(seen, predicted = 'deny', lowered = false, action = 'read') {
+  const step = planStep(probe[action]('/f'), 'id');
   const decision = { outcome: predicted, rule: { text: '' } };
   const backend = { deniesWith: landlockDeniesWith, kills: false, lowered };
   const forecast = { check: checkOf(step.query, decision), assessment: { decision } };
@@ -49,4 +49,10 @@ test('a lowered profile is never said to deny what it allows, and a hole in it i
   expect(report({ ...refused, notes: Note.changed | Note.moved }, 'deny', true)).toBe('not_enforceable');
   expect(report({ ...refused, notes: Note.changed | Note.retyped }, 'deny', true)).toBe('not_enforceable');
   expect(report({ outcome: 'ok' }, 'deny', true)).toBe('allowed, mismatch');
+});
+
+test.each(['unlink', 'rmdir'])('a refused %s that the policy allows may be the work of SELinux', (action) => {
+  expect(report(refused, 'allow', false, action)).toBe('unexpected_error');
+  expect(report(refused, 'deny', false, action)).toBe('denied');
+  expect(report({ ...refused, notes: Note.changed }, 'allow', false, action)).toBe('denied');
 });
