@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "policywitness.h"
-
 namespace policywitness {
 namespace {
 
@@ -123,30 +121,36 @@ void Lane::OnHangup() {
   Napi::Value results;
   if (job) {
     results = CopyResults(*job);
-    pw_run run;
-    std::memcpy(&run, results.As<Napi::ArrayBuffer>().Data(), sizeof run);
     // A server may die while it is idle. That is no fault of the job that finds out.
-    if (used_ && !job->stopped && run.end == PW_END_UNSEEN) unseen = std::move(job);
+    if (used_ && !job->stopped && RunOf(*job).end == PW_END_UNSEEN) unseen = std::move(job);
   }
   if (!owner_.OnEnded(this, unseen) && unseen) job = std::move(unseen);
   Close();
   if (job) Emit(*job, "lost", results, status);
 }
 
-// JavaScript gets a copy, so that nothing changes under it and nothing outlives the mapping.
+pw_run Lane::RunOf(const Job &job) const {
+  pw_run run;
+  std::memcpy(&run, server_->region() + job.plan.Value().ByteLength(), sizeof run);
+  return run;
+}
+
+// JavaScript gets a copy, so that nothing changes under it and nothing outlives the mapping. A thread that is
+// being ended refuses to make one, and gets an empty value: an exception in the event loop would abort Node.
 Napi::Value Lane::CopyResults(const Job &job) {
   pw_header header = HeaderOf(job);
   const char *start = server_->region() + job.plan.Value().ByteLength();
-  pw_run run;
-  std::memcpy(&run, start, sizeof run);
-  size_t size = sizeof run + size_t{header.step_count} * sizeof(pw_record) + run.output_used;
+  size_t size = sizeof(pw_run) + size_t{header.step_count} * sizeof(pw_record) + RunOf(job).output_used;
   size = std::min(size, static_cast<size_t>(server_->region() + server_->region_size() - start));
-  Napi::ArrayBuffer copy = Napi::ArrayBuffer::New(env_, size);
-  std::memcpy(copy.Data(), start, size);
-  return copy;
+  void *bytes = nullptr;
+  napi_value copy = nullptr;
+  if (napi_create_arraybuffer(env_, size, &bytes, &copy) != napi_ok) return {};
+  std::memcpy(bytes, start, size);
+  return {env_, copy};
 }
 
 void Lane::Emit(Job &job, const char *event, Napi::Value results, int detail) {
+  if (results.IsEmpty()) return;
   napi_value arguments[] = {Napi::String::New(env_, event), results, Napi::Boolean::New(env_, job.timed_out),
                             Napi::Number::New(env_, detail)};
   // This fails only in a thread that is being ended, where nobody is left to tell.

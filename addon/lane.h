@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "policywitness.h"
 #include "server_process.h"
 
 namespace policywitness {
@@ -59,6 +60,7 @@ class Lane {
   void OnHangup();
   void StartTimer(uint64_t milliseconds);
   void Close();
+  pw_run RunOf(const Job &job) const;
   Napi::Value CopyResults(const Job &job);
   void Emit(Job &job, const char *event, Napi::Value results, int detail);
 

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { expect } from 'vitest';
 import { probe, witness } from '../../lib/index.js';
@@ -118,6 +119,36 @@ test('it works in a worker thread, and ending the thread ends its run', async ()
   await thread.terminate();
   expect([...run.traces(), existsSync(`/proc/${keeper.pid}`)]).toEqual([false]);
 });
+
+const seccomp = { format: 'seccomp', profile: { defaultAction: 'SCMP_ACT_ALLOW' } };
+for (const [waiting, specimen] of [
+  ['a result', quick],
+  ['the end of a server', { ...quick, _test_overrides: { worker_pre_ready_hang_ms: 20_000 } }],
+  ['a compiled filter', { ...quick, policy: seccomp }],
+]) {
+  test(`ending a thread for which ${waiting} is waiting does not abort Node`, async () => {
+    // The thread is ended inside a timer, so its loop goes on to poll when JavaScript can no longer run.
+    const code = `
+      const { parentPort, workerData } = require('node:worker_threads');
+      const { witness } = require(workerData.library);
+      setTimeout(() => { witness(workerData.specimen); parentPort.postMessage(0); for (;;); });`;
+    const before = new Set(descendantsOf(process.pid).map(({ pid }) => pid));
+    const started = () => descendantsOf(process.pid).filter(({ pid }) => !before.has(pid));
+    const thread = new Worker(code, {
+      eval: true,
+      workerData: { library: join(root, 'dist/index.cjs'), specimen },
+    });
+    await once(thread, 'message');
+    if (specimen._test_overrides) {
+      await poll(() => started().length).toBe(3);
+      const [, server] = started();
+      process.kill(server.pid, 'SIGKILL');
+    }
+    await sleep(300);
+    expect(await thread.terminate()).toBe(1);
+    await poll(() => started().filter(({ pid }) => isRunning(pid))).toEqual([]);
+  });
+}
 
 test('calls past the limit queue, and their wait does not count against their deadline', async () => {
   const slow = { ...quick, _test_overrides: { worker_pre_ready_hang_ms: 3000 } };
