@@ -69,6 +69,12 @@ export function alternativesOf(filter: Filter): Filter[] {
   return filter.kind === 'any' ? filter.filters.flatMap(alternativesOf) : [filter];
 }
 
+/** A leaf's text or regex; empty for any other kind. */
+export function textOf(leaf: Leaf): string {
+  if (leaf.kind === 'regex') return leaf.pattern.source;
+  return isText(leaf) ? leaf.text : '';
+}
+
 /** The text with which every match starts, if there is one. */
 export function stemOf(leaf: Filter): string | undefined {
   if (leaf.kind === 'regex') return leaf.pattern.stem || undefined;

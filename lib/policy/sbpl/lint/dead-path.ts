@@ -5,7 +5,7 @@ import type { LintFinding } from '../../policy.js';
 import { isStatement, type Judge } from '../decision/judge.js';
 import { pathSubject } from '../decision/subject.js';
 import { PATH } from '../language/fields.js';
-import { alternativesOf, isText, type Leaf, leavesOf, stemOf } from '../language/filter.js';
+import { alternativesOf, isText, type Leaf, leavesOf, stemOf, textOf } from '../language/filter.js';
 import type { Operation } from '../language/operations.js';
 import type { Profile, Statement } from '../language/profile.js';
 import { isCanonical, LINKED_DIRECTORIES, longSpelling } from '../paths.js';
@@ -37,7 +37,6 @@ export function deadPaths({ statements }: Profile, judge: Judge): LintFinding[] 
 }
 
 const pathLeaves = ({ filter }: Statement): Leaf[] => leavesOf(filter).filter(({ field }) => field === PATH);
-const textOf = (leaf: Leaf): string => (leaf.kind === 'regex' ? leaf.pattern.source : (stemOf(leaf) ?? ''));
 const keyOf = ({ outcome }: Statement, { name }: Operation, { kind }: Leaf, text: string): string =>
   `${outcome} ${name} ${kind} ${text}`;
 

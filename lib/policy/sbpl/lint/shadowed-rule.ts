@@ -12,6 +12,7 @@ import {
   isCombination,
   leavesOf,
   stemOf,
+  textOf,
 } from '../language/filter.js';
 import { BIND, type Operation, READ_METADATA } from '../language/operations.js';
 import type { Profile, Statement } from '../language/profile.js';
@@ -91,7 +92,7 @@ function finding(
   filter?: Filter,
 ): LintFinding {
   const [leaf] = (filter && boundsOf(filter)) ?? [];
-  const target = leaf ? ` on ${shorten(leaf.kind === 'regex' ? leaf.pattern.source : leaf.text, 200)}` : '';
+  const target = leaf ? ` on ${shorten(textOf(leaf), 200)}` : '';
   const place = describePlace(winner.rule);
   const why =
     operation === own
