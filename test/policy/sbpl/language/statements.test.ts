@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { loadSbpl } from '../../../../lib/policy/sbpl/index.js';
+import { Stack } from '../../../../lib/policy/stack.js';
 import { ask, errorOf, load, reads } from '../helpers.js';
 
 test.each([
@@ -55,7 +56,9 @@ test('with-filter narrows the rules inside it, those of a helper too, and no oth
 test('an augment changes the hash, opens what no filtered rule denies, and is named as the source', () => {
   const rules = '(deny default) (deny file-read* (literal "/secret")) ; no final newline';
   const policy = load(rules, { augments: ['exec_baseline'] });
-  expect(policy.text).not.toBe(load(rules).text);
+  const hashWith = (augments) =>
+    new Stack({ format: 'sbpl', sbpl_source: `(version 1)\n${rules}`, augments }).sha256();
+  expect(hashWith(['exec_baseline'])).not.toBe(hashWith([]));
   expect(reads(policy, '/secret')).toBe('deny');
   expect(ask(policy, 'process-exec', 'path', '/bin/ls').rule.file).toBe('<augment exec_baseline>');
 });
