@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import type { Disk } from '../policy/disk.js';
 import type { Access } from '../specimen/access.js';
 import { decodeAttempt } from '../specimen/attempts.js';
@@ -10,16 +11,17 @@ import { accessesOf, changedNames, changes, follows, stepOf, type Trial } from '
 export function isHarmless(trial: Trial, disk: Disk, mutable: readonly string[]): boolean {
   return (
     changedNames(trial).every((name) => isChangeable(name, disk, mutable)) &&
-    (trial.origin === undefined || isOrdinary(trial.origin, disk)) &&
+    trial.origin === undefined &&
+    trial.given === undefined &&
     accessesOf(trial).every((access) => isHarmlessAccess(access, disk) && isWellFormed(access))
   );
 }
 
-/** A name with a link or a detour in it could lead somewhere else after an earlier step. */
+/** Only a free name of our own. One with a link or a detour in it could lead somewhere else after an earlier step. */
 function isChangeable(name: string, disk: Disk, mutable: readonly string[]): boolean {
   if (!isBeneathAny(name, mutable) || isKernelTree(name)) return false;
   const { path, entry } = disk.locate(name, false);
-  return path === name && (!entry || ['file', 'directory', 'symlink'].includes(entry.type));
+  return path === name && !entry && basename(name).includes('policywitness');
 }
 
 function isOrdinary(written: string, disk: Disk): boolean {

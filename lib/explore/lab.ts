@@ -1,13 +1,11 @@
 import type { Disk } from '../policy/disk.js';
 import type { FailedReport, Report, StepReport } from '../report/types.js';
-import { onAbort } from '../run/abort.js';
 import { witness } from '../run/witness.js';
 import type { Access } from '../specimen/access.js';
 import { ancestorsOf } from '../specimen/paths.js';
 import type { PolicyInput } from '../specimen/types.js';
 import { type Listener, listen } from '../testing/listen.js';
 import { isHarmless } from './harm.js';
-import { Stage } from './stage.js';
 import { accessesOf, changedNames, keyOf, single, stepOf, type Trial } from './trial.js';
 
 /** The report of each step of each trial that ran. */
@@ -24,9 +22,8 @@ export class FailedRun extends Error {
 }
 
 const MAX_LISTENERS = 64;
-const WORKER_GRACE_MS = 100;
 
-/** Puts trials to the kernel, as many to a run as cannot affect each other, and undoes what they did. */
+/** Puts trials to the kernel, as many to a run as cannot affect each other. The server removes what they add. */
 export class Lab {
   readonly mutable: readonly string[];
   /** The ports on which this process could not listen. Nothing was sent to them. */
@@ -63,7 +60,7 @@ export class Lab {
     for (let start = 0; start < connecting.length; start += MAX_LISTENERS) {
       await this.#runListening(policy, connecting.slice(start, start + MAX_LISTENERS), results);
     }
-    for (const batch of independentBatches(changing)) await this.#runStaged(policy, batch, results);
+    for (const batch of independentBatches(changing)) await this.#witness(policy, batch, results);
     return results;
   }
 
@@ -95,38 +92,10 @@ export class Lab {
     }
   }
 
-  async #runStaged(policy: PolicyInput, trials: readonly Trial[], results: Results): Promise<void> {
-    this.#signal?.throwIfAborted();
-    const stages = trials.map((trial) => new Stage(trial));
-    const run = new AbortController();
-    const stopListening = onAbort(this.#signal, () => run.abort(this.#signal?.reason));
-    // An exiting process cannot wait for the worker's end, so it leaves each spare, which a late step may need.
-    const salvage = (): void => {
-      run.abort();
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, WORKER_GRACE_MS);
-      restoreAll(stages.filter((stage) => !stage.isShielding));
-    };
-    process.on('exit', salvage);
-    try {
-      const ready = trials.filter((_, index) => stages[index]?.prepare());
-      await this.#witness(policy, ready, results, this.mutable, run.signal);
-    } finally {
-      process.off('exit', salvage);
-      stopListening();
-      restoreAll(stages);
-    }
-  }
-
-  async #witness(
-    policy: PolicyInput,
-    trials: readonly Trial[],
-    results: Results,
-    mutable?: readonly string[],
-    signal = this.#signal,
-  ): Promise<void> {
+  async #witness(policy: PolicyInput, trials: readonly Trial[], results: Results): Promise<void> {
     if (trials.length === 0) return;
     const plan = trials.flatMap(accessesOf).map(stepOf);
-    const report = await witness({ policy, probe_plan: plan, mutable }, { signal });
+    const report = await witness({ policy, probe_plan: plan }, { signal: this.#signal });
     if (report.normalized_outcome !== 'ok') throw new FailedRun(report);
     let next = 0;
     for (const trial of trials) {
@@ -138,19 +107,6 @@ export class Lab {
 }
 
 const connects = ({ action }: Access): boolean => action === 'connect' || action === 'connectUnix';
-
-/** One stage that cannot be restored must not keep the others from it. */
-function restoreAll(stages: readonly Stage[]): void {
-  const problems = stages.flatMap((stage) => {
-    try {
-      stage.restore();
-      return [];
-    } catch (error) {
-      return (error as Error).message;
-    }
-  });
-  if (problems.length) throw new Error(`a change could not be undone: ${problems.join('; ')}`);
-}
 
 /** In a batch, no trial uses a name that is, or lies above or beneath, a name that another uses. */
 function independentBatches(trials: readonly Trial[]): Trial[][] {
