@@ -35,7 +35,7 @@ export default defineConfig([
     format: 'cjs',
     // jsonc-parser's main file hides its imports from bundlers, and Node cannot load its ES modules. The copy
     // has a file of its own, since Node scans all of a CommonJS file that an ES module imports.
-    entry: { libraries: 'lib/specimen/libraries.cjs', jsonc: 'node_modules/jsonc-parser/lib/esm/main.js' },
+    entry: { libraries: 'lib/support/libraries.cjs', jsonc: 'node_modules/jsonc-parser/lib/esm/main.js' },
     noExternal: ['jsonc-parser'],
     esbuildPlugins: [
       {

@@ -16,7 +16,7 @@
 #include <stdint.h>
 
 // A hash of the definitions below, written by `npm run generate`. Parts that differ in it refuse each other.
-#define PW_FINGERPRINT 0xcdb8b21b
+#define PW_FINGERPRINT 0x64829b67
 #define PW_MAGIC 0x50574954
 #define PW_PREPARED 0x52454459
 
@@ -84,6 +84,12 @@ enum pw_kind {
   PW_KIND_CONNECT_UNIX,
   PW_KIND_SYSCTL,
   PW_KIND_MACH_LOOKUP,
+  PW_KIND_CHOWN,
+  PW_KIND_UTIMES,
+  PW_KIND_SETXATTR,
+  PW_KIND_MKNOD,
+  PW_KIND_IOCTL,
+  PW_KIND_ENV,
 };
 
 // How an attempt or a control ended.

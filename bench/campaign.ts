@@ -9,7 +9,7 @@ import { systemTrials } from '../lib/explore/system-trials.js';
 import { accessesOf, stepOf, type Trial } from '../lib/explore/trial.js';
 import type { PolicyInput, StepReport } from '../lib/index.js';
 import { loadStack } from '../lib/run/predict.js';
-import { freshWorld } from '../lib/run/world.js';
+import { currentSystem } from '../lib/run/system.js';
 import { Dice } from './explore/dice.js';
 import { randomLandlock, randomSbpl, randomTree } from './explore/random-policies.js';
 
@@ -44,7 +44,7 @@ function judge(
 ): void {
   const total = totals[format];
   total.probes++;
-  total[step.verdict === 'masked' ? 'denied' : step.verdict]++;
+  total[step.verdict === 'masked' || step.verdict === 'bypassed' ? 'denied' : step.verdict]++;
   const escaped = step.attempt.outcome === 'ok' && step.sandbox_check.outcome === 'deny';
   let excuse: 'the same by a hard link' | 'the same for chmod' | undefined;
   if (escaped && format === 'sbpl') {
@@ -70,19 +70,22 @@ for (let round = 0; totals.landlock.probes + totals.sbpl.probes < wanted; round+
   const { tree, paths } = randomTree(dice);
   using _ = tree;
   const policy = format === 'sbpl' ? randomSbpl(dice, paths) : randomLandlock(dice, paths);
-  const world = freshWorld();
+  const system = currentSystem();
   const roots = [tree.root];
-  const survey = new Survey(world.disk, roots, []);
-  const system = systemTrials(loadStack(policy).edges(world), [format]);
-  const lab = new Lab(world.disk, roots);
+  const survey = new Survey(system.disk, roots, []);
+  const others = systemTrials(loadStack(policy).edges(system), [format]);
+  const lab = new Lab(system.disk, roots);
   const draw = <Item>(arbitrary: fc.Arbitrary<Item>, numRuns: number): Item[] =>
     fc.sample(arbitrary, { seed: dice.below(2 ** 31), numRuns, unbiased: true });
   const results = await lab.run(policy, [
     ...draw(spellings(survey, [...survey.entries.keys()]), PATHS_PER_POLICY).flatMap((path) =>
       looksAt(path, survey),
     ),
-    ...draw(changingTrials({ survey, roots, mutable: roots, system, secrets: [] }), CHANGES_PER_POLICY),
-    ...system,
+    ...draw(
+      changingTrials({ survey, roots, mutable: roots, system: others, secrets: [] }),
+      CHANGES_PER_POLICY,
+    ),
+    ...others,
   ]);
   totals[format].policies++;
   for (const [trial, steps] of results) for (const step of steps) judge(format, policy, trial, step, survey);

@@ -1,6 +1,6 @@
 // Generated from abi/policywitness.h by `npm run generate`. Do not edit.
 
-export const FINGERPRINT = 3451433499;
+export const FINGERPRINT = 1686281063;
 export const MAGIC = 1347897684;
 export const PREPARED = 1380271193;
 export const MAX_STEPS = 100000;
@@ -65,6 +65,12 @@ export const Kind = {
   connectUnix: 19,
   sysctl: 20,
   machLookup: 21,
+  chown: 22,
+  utimes: 23,
+  setxattr: 24,
+  mknod: 25,
+  ioctl: 26,
+  env: 27,
 } as const;
 export type Kind = keyof typeof Kind;
 

@@ -13,7 +13,7 @@ export { workerPath } from './run/addon.js';
 export { type Capabilities, capabilities, type FormatSupport } from './run/capabilities.js';
 export { lint, predict } from './run/predict.js';
 export { witness } from './run/witness.js';
-export type { PathAction, Protocol } from './specimen/access.js';
+export type { NodeType, PathAction, Protocol } from './specimen/access.js';
 export {
   type Endpoint,
   type ExecOptions,
@@ -23,6 +23,7 @@ export {
 } from './specimen/probe.js';
 export { policySchema, querySchema, specimenSchema, stepSchema } from './specimen/schema.js';
 export type * from './specimen/types.js';
+export type { Via } from './specimen/via.js';
 export { assertPolicy, PolicyAssertionError } from './testing/assert.js';
 export { type Fixture, fixture, type SymbolicLink, type Tree } from './testing/fixture.js';
 export {

@@ -1,5 +1,5 @@
 import { type ParseArgsConfig, parseArgs } from 'node:util';
-import { suggest } from '../specimen/suggest.js';
+import { suggest } from '../support/suggest.js';
 import { UsageError } from './exit.js';
 import { type CommandName, usageOf } from './help.js';
 

@@ -1,6 +1,6 @@
 import { version } from '../../package.json';
-import { printableLines } from '../report/terminal.js';
-import { suggestOrList } from '../specimen/suggest.js';
+import { suggestOrList } from '../support/suggest.js';
+import { printableLines } from '../support/terminal.js';
 import { Exit, Interrupted, UsageError } from './exit.js';
 import { COMMAND_HELP, type CommandName, HELP } from './help.js';
 import { write } from './output.js';

@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { FATAL_SIGNALS } from '../run/abort.js';
+import { FATAL_SIGNALS } from '../support/abort.js';
 
 export const Exit = { passed: 0, failed: 1, unusable: 2 } as const;
 

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { DiffOptions, FileAction, Requirement } from '../explore/types.js';
-import { absolute } from '../specimen/paths.js';
+import { absolute } from '../support/paths.js';
 import { integer, type Options, type Values } from './arguments.js';
 import { UsageError } from './exit.js';
 import { OUTPUT_OPTIONS } from './output.js';

@@ -1,8 +1,8 @@
 import { basename, extname } from 'node:path';
-import { absolute } from '../specimen/paths.js';
-import { checked, RequestError } from '../specimen/request-error.js';
 import { policySchema } from '../specimen/schema.js';
 import type { PolicyInput, SinglePolicy } from '../specimen/types.js';
+import { absolute } from '../support/paths.js';
+import { checked, RequestError } from '../support/request-error.js';
 import { choice, type Options, type Values } from './arguments.js';
 import { UsageError } from './exit.js';
 import { type Input, jsonOf, readInput } from './input.js';

@@ -1,5 +1,5 @@
-import { absolute } from '../specimen/paths.js';
 import type { SinglePolicy } from '../specimen/types.js';
+import { absolute } from '../support/paths.js';
 import { integer, type Options, type Values } from './arguments.js';
 import { UsageError } from './exit.js';
 

@@ -2,11 +2,11 @@ import fc from 'fast-check';
 import * as v from 'valibot';
 import type { Format } from '../policy/policy.js';
 import { loadStack } from '../run/predict.js';
-import { freshWorld } from '../run/world.js';
-import { closedObject } from '../specimen/issues.js';
-import { checked, RequestError } from '../specimen/request-error.js';
+import { currentSystem } from '../run/system.js';
 import { policySchema } from '../specimen/schema.js';
 import type { PolicyInput, Step } from '../specimen/types.js';
+import { closedObject } from '../support/issues.js';
+import { checked, RequestError } from '../support/request-error.js';
 import { looksAt } from './file-trials.js';
 import { isHarmless } from './harm.js';
 import { existing, rootsSchema } from './options.js';
@@ -30,11 +30,11 @@ const schema: v.GenericSchema<ArbitraryOptions> = closedObject({
 
 function surveyFor(options: ArbitraryOptions): { survey: Survey; paths: string[]; formats: Format[] } {
   const { roots, policy } = checked(schema, options, 'options');
-  const world = freshWorld();
+  const system = currentSystem();
   const stack = policy && loadStack(policy);
-  const survey = new Survey(world.disk, existing('roots', roots), stack?.edges(world) ?? []);
+  const survey = new Survey(system.disk, existing('roots', roots), stack?.edges(system) ?? []);
   const paths = [...survey.entries.keys()].filter(
-    (path) => world.disk.locate(path).entry && isHarmless(single({ action: 'read', path }), world.disk, []),
+    (path) => system.disk.locate(path).entry && isHarmless(single({ action: 'read', path }), system.disk, []),
   );
   return { survey, paths, formats: stack?.policies.map(({ format }) => format) ?? [] };
 }
@@ -62,7 +62,7 @@ export function arbitraryPath(options: ArbitraryOptions): fc.Arbitrary<string> {
  */
 export function arbitraryProbe(options: ArbitraryOptions): fc.Arbitrary<Step> {
   const { survey, paths, formats } = surveyFor(options);
-  const system = systemTrials(survey.edges, formats).filter(
+  const others = systemTrials(survey.edges, formats).filter(
     ({ access }) => !access.action.startsWith('connect'),
   );
   const choices = [];
@@ -72,7 +72,7 @@ export function arbitraryProbe(options: ArbitraryOptions): fc.Arbitrary<Step> {
       arbitrary: anyOf(spellings(survey, paths).map((path) => looksAt(path, survey))),
     });
   }
-  if (formats.length) choices.push({ weight: 1, arbitrary: systemVariations(system) });
+  if (formats.length) choices.push({ weight: 1, arbitrary: systemVariations(others) });
   if (choices.length === 0) throw nothingToDraw();
   return fc
     .oneof(...choices)

@@ -1,7 +1,7 @@
 import type { Rule } from '../policy/policy.js';
 import type { Access, Action } from '../specimen/access.js';
-import { directoryOf, isWithin } from '../specimen/paths.js';
 import type { Expectation } from '../specimen/types.js';
+import { directoryOf, isWithin } from '../support/paths.js';
 import { familyOf, ruleKey } from './causes.js';
 import type { Survey } from './survey.js';
 import { FILE_ACTIONS, follows, stepOf, type Trial } from './trial.js';

@@ -1,7 +1,7 @@
 import type { Disk } from '../policy/disk.js';
 import { describeProbe, describeVerdict } from '../report/format.js';
 import type { StepReport } from '../report/types.js';
-import { isWithin } from '../specimen/paths.js';
+import { isWithin } from '../support/paths.js';
 import { happened, outcomeOf } from './causes.js';
 import type { Demand, Obligation } from './requirements.js';
 import { changes, type Trial } from './trial.js';

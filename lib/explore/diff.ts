@@ -1,13 +1,13 @@
 import { PolicyError, SandboxUnavailable } from '../policy/errors.js';
-import type { Model, World } from '../policy/policy.js';
+import type { Model, System } from '../policy/policy.js';
 import type { Stack } from '../policy/stack.js';
 import type { StepReport } from '../report/types.js';
 import { loadStack } from '../run/predict.js';
-import { freshWorld } from '../run/world.js';
+import { currentSystem } from '../run/system.js';
 import type { Access } from '../specimen/access.js';
 import { DEFAULT_EXEC_TIMEOUT_MS } from '../specimen/attempts.js';
-import { RequestError } from '../specimen/request-error.js';
 import type { PolicyInput } from '../specimen/types.js';
+import { RequestError } from '../support/request-error.js';
 import { observedOf } from './causes.js';
 import { type Answer, changesOf, type Difference } from './changes.js';
 import { fileTrials } from './file-trials.js';
@@ -48,12 +48,12 @@ export async function diff(
   let compared = 0;
 
   const finished = await session.run(async () => {
-    const world = freshWorld();
+    const system = currentSystem();
     const roots = [...accepted.roots, ...accepted.mutable];
     const formats = [old, current].flatMap(({ stack }) => stack.policies.map(({ format }) => format));
-    survey = new Survey(world.disk, roots, [...old.stack.edges(world), ...current.stack.edges(world)]);
-    lab = new Lab(world.disk, accepted.mutable, session.signal);
-    limits.push(...survey.limits, ...old.prepare(world), ...current.prepare(world));
+    survey = new Survey(system.disk, roots, [...old.stack.edges(system), ...current.stack.edges(system)]);
+    lab = new Lab(system.disk, accepted.mutable, session.signal);
+    limits.push(...survey.limits, ...(await old.prepare(system)), ...(await current.prepare(system)));
     if (formats.includes('command')) limits.push(launcherLimit(roots, accepted.mutable));
 
     const trials = trialsOf(survey, systemTrials(survey.edges, formats));
@@ -152,13 +152,13 @@ class Side {
   }
 
   /** Takes the model that `witness` uses, in which SBPL judges this host's paths as Landlock does. Gives limits. */
-  prepare(world: World): string[] {
+  async prepare(system: System): Promise<string[]> {
     try {
-      this.#model = this.stack.enforce(world);
+      this.#model = await this.stack.enforce(system);
       return [];
     } catch (error) {
       if (!(error instanceof SandboxUnavailable)) throw error;
-      this.#model = this.stack.model(world);
+      this.#model = this.stack.model(system);
       this.#enforceable = false;
       return [`${this.#name} is only predicted: ${error.message}`];
     }

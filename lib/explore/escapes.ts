@@ -1,6 +1,6 @@
 import type { Entry, EntryType } from '../policy/disk.js';
 import type { Access } from '../specimen/access.js';
-import { ancestorsOf, directoryOf, isBeneathAny, isWithin, isWithinAny } from '../specimen/paths.js';
+import { ancestorsOf, directoryOf, isBeneathAny, isWithin, isWithinAny } from '../support/paths.js';
 import type { Demand } from './requirements.js';
 import { focalDirectories, type Survey } from './survey.js';
 import { scratchName, type Trial } from './trial.js';

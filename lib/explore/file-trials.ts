@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { type Entry, join } from '../policy/disk.js';
 import type { Access } from '../specimen/access.js';
-import { ancestorsOf, directoryOf, isWithinAny } from '../specimen/paths.js';
+import { ancestorsOf, directoryOf, isWithinAny } from '../support/paths.js';
 import { focalDirectories, type Survey } from './survey.js';
 import { scratchName, single, type Trial } from './trial.js';
 

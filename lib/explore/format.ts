@@ -1,6 +1,6 @@
 import { describeProbe, describeRule, describeVerdict, type FormatOptions } from '../report/format.js';
-import { type Cell, paint, printable, printableLines, table } from '../report/terminal.js';
 import type { Step } from '../specimen/types.js';
+import { type Cell, paint, printable, printableLines, table } from '../support/terminal.js';
 import type { Change, Coverage, DiffResult, Finding, FuzzResult } from './types.js';
 
 const LISTED_RULES = 10;

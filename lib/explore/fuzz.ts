@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import type { Rule } from '../policy/policy.js';
 import type { Stack } from '../policy/stack.js';
 import { loadStack } from '../run/predict.js';
-import { freshWorld } from '../run/world.js';
+import { currentSystem } from '../run/system.js';
 import type { PolicyInput } from '../specimen/types.js';
 import { observedOf, outcomeOf, ruleKey } from './causes.js';
 import { Tally } from './coverage.js';
@@ -67,17 +67,17 @@ class Fuzzer implements Campaign {
   #conclusive = 0;
 
   constructor(policy: PolicyInput, stack: Stack, options: Accepted<FuzzOptions>, session: Session) {
-    const world = freshWorld();
-    const edges = stack.edges(world);
+    const system = currentSystem();
+    const edges = stack.edges(system);
     this.policy = policy;
     this.#options = options;
     this.#session = session;
-    this.demands = demandsOf(options, world.disk);
+    this.demands = demandsOf(options, system.disk);
     this.#roots = [...this.demands.map(({ base }) => base), ...options.roots, ...options.mutable];
-    this.survey = new Survey(world.disk, this.#roots, edges);
+    this.survey = new Survey(system.disk, this.#roots, edges);
     for (const path of this.demands.flatMap((demand) => examplesOf(demand, this.survey)))
       this.survey.focus.add(path);
-    this.lab = new Lab(world.disk, options.mutable, session.signal);
+    this.lab = new Lab(system.disk, options.mutable, session.signal);
     this.#system = systemTrials(
       edges,
       stack.policies.map(({ format }) => format),

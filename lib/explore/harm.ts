@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import type { Disk } from '../policy/disk.js';
 import type { Access } from '../specimen/access.js';
 import { decodeAttempt } from '../specimen/attempts.js';
-import { isBeneathAny } from '../specimen/paths.js';
+import { isBeneathAny } from '../support/paths.js';
 import { isKernelTree } from './survey.js';
 import { LOOPBACK, OWN_SOCKET } from './system-trials.js';
 import { accessesOf, changedNames, changes, follows, stepOf, type Trial } from './trial.js';
@@ -43,6 +43,7 @@ function isHarmlessAccess(access: Access, disk: Disk): boolean {
     case 'signal':
       return access.pid === process.pid;
     case 'syscall':
+    case 'env':
     case 'sysctl':
       return true;
     case 'create':

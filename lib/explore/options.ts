@@ -1,10 +1,10 @@
 import { realpathSync, statSync } from 'node:fs';
 import * as v from 'valibot';
 import { MAX_MUTABLE } from '../abi.js';
-import { closedObject, oneOf } from '../specimen/issues.js';
-import { absolute } from '../specimen/paths.js';
-import { checked, RequestError } from '../specimen/request-error.js';
 import { integer, list, optionsSchema } from '../specimen/schema.js';
+import { closedObject, oneOf } from '../support/issues.js';
+import { absolute } from '../support/paths.js';
+import { checked, RequestError } from '../support/request-error.js';
 import { FILE_ACTIONS } from './trial.js';
 import type { DiffOptions, FuzzOptions, Requirement } from './types.js';
 

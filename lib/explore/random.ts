@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import fc from 'fast-check';
 import { type Entry, join } from '../policy/disk.js';
-import { ancestorsOf, isWithinAny } from '../specimen/paths.js';
+import { ancestorsOf, isWithinAny } from '../support/paths.js';
 import { escapesOf, type Secret } from './escapes.js';
 import { alterationsOf, crossings, looksAt, scratchTrials } from './file-trials.js';
 import type { Survey } from './survey.js';

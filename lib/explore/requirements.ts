@@ -1,7 +1,7 @@
 import picomatch from 'picomatch';
 import { type Disk, join } from '../policy/disk.js';
-import { absolute, isWithin, withSlash } from '../specimen/paths.js';
 import type { Expectation } from '../specimen/types.js';
+import { absolute, isWithin, withSlash } from '../support/paths.js';
 import type { Survey } from './survey.js';
 import { follows, isFileAccess, pathsOf, type Trial } from './trial.js';
 import type { FileAction, FuzzOptions, Requirement } from './types.js';

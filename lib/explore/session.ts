@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
-import { onAbort } from '../run/abort.js';
 import { MAX_TIMEOUT_MS } from '../specimen/schema.js';
+import { onAbort } from '../support/abort.js';
 import type { Accepted } from './options.js';
 import type { DiffOptions } from './types.js';
 

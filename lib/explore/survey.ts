@@ -2,8 +2,8 @@ import { readdirSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Disk, Entry } from '../policy/disk.js';
 import type { Edge } from '../policy/policy.js';
-import { listFirst } from '../specimen/issues.js';
-import { isWithinAny, withSlash } from '../specimen/paths.js';
+import { listFirst } from '../support/issues.js';
+import { isWithinAny, withSlash } from '../support/paths.js';
 
 /** How many entries are taken from all roots together, and the least that each root gets. */
 const MAX_ENTRIES = 20_000;

@@ -67,6 +67,8 @@ export function stepOf(access: Access): Step {
         used.map((value) => (value < 2n ** 53n ? Number(value) : `0x${value.toString(16)}`)),
       );
     }
+    case 'mknod':
+      return probe.mknod(access.path, access.type);
     case 'exec':
       return probe.exec(access.path);
     default:

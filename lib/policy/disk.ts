@@ -66,6 +66,12 @@ export class Disk {
     this.root = { path: '/', parent: undefined, type: 'directory', device: 0, inode: 0, ...inspect('/') };
   }
 
+  /** Forgets what was looked up, after the files may have changed. */
+  refresh(): void {
+    this.#entries.clear();
+    this.#latest = undefined;
+  }
+
   /** Resolves an absolute path as the kernel does. `follow` applies to its last component. */
   locate(path: string, follow = true): Location {
     // Each policy of a stack asks about the same path in turn.

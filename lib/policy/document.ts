@@ -1,7 +1,7 @@
 import type { Node, ParseError } from 'jsonc-parser';
 import * as v from 'valibot';
-import { fieldName, type Key, problemOf } from '../specimen/issues.js';
-import { jsonc, toml } from '../specimen/libraries.js';
+import { fieldName, type Key, problemOf } from '../support/issues.js';
+import { jsonc, toml } from '../support/libraries.js';
 import { PolicyError } from './errors.js';
 import type { Rule } from './policy.js';
 import { positionsIn, type Source } from './source.js';

@@ -1,7 +1,7 @@
-import { absolute } from '../specimen/paths.js';
-import { RequestError } from '../specimen/request-error.js';
-import { suggestOrList } from '../specimen/suggest.js';
 import type { CommandPolicy, SbplPolicy, SinglePolicy } from '../specimen/types.js';
+import { absolute } from '../support/paths.js';
+import { RequestError } from '../support/request-error.js';
+import { suggestOrList } from '../support/suggest.js';
 import { loadCommand } from './command/index.js';
 import { PolicyError } from './errors.js';
 import { loadLandlock } from './landlock/index.js';

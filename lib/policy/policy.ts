@@ -24,7 +24,12 @@ export interface Rule {
 
 export type Decision =
   | { readonly outcome: 'allow' | 'deny'; readonly rule: Rule; readonly errno?: number }
-  | { readonly outcome: 'unknown'; readonly cause: string };
+  | {
+      readonly outcome: 'unknown';
+      readonly cause: string;
+      /** The answer hangs on an SBPL rule that matches here and never would on a Mac. */
+      readonly deadRule?: Rule;
+    };
 
 /** Something wrong with a policy. */
 export interface LintFinding {
@@ -60,13 +65,15 @@ export interface Kernel {
 }
 
 /** What a policy is judged against. One is made for each call, so nothing in it goes stale. */
-export interface World {
+export interface System {
   readonly kernel: Kernel;
   readonly disk: Disk;
   /** Whether the system's libseccomp can name a call. Only the enforcement of a seccomp policy asks. */
   readonly libseccompKnows: (name: string) => boolean;
   /** The policy is applied behind a launcher, whose files may not be those of `disk`. */
   readonly launched?: boolean;
+  /** Ends slow work, such as a walk of the disk, when the call is aborted or its time is up. */
+  readonly signal?: AbortSignal | undefined;
 }
 
 export interface Model {
@@ -141,7 +148,7 @@ export interface Enforcement extends Model {
   readonly gaps: readonly Gap[];
   readonly warnings: readonly LintFinding[];
   /** Why the kernel's answer says nothing about the policy, given this enforcement's own prediction. */
-  obstacle?(access: Access, predicted: Decision): string | undefined;
+  explainGap?(access: Access, predicted: Decision): string | undefined;
   /** Whether this backend can deny the access with this errno. */
   deniesWith(access: Access, errno: number): boolean;
   /** Whether this backend can deny by killing with SIGSYS. */
@@ -167,9 +174,11 @@ export interface Policy {
   /** Whether loading it again could give another result, as when an import has changed or appeared. */
   isStale?(): boolean;
   /** What `predict` says. */
-  model(world: World): Model;
+  model(system: System): Model;
+  /** What would enforce it here. @throws SandboxUnavailable where nothing can. */
+  chooseBackend(system: System): Pick<Enforcement, 'backend' | 'lowered'>;
   /** @throws SandboxUnavailable where this host cannot enforce it. */
-  enforce(world: World): Enforcement;
-  lint(world: World): LintFinding[];
-  edges(world: World): Edge[];
+  enforce(system: System): Enforcement | Promise<Enforcement>;
+  lint(system: System): LintFinding[];
+  edges(system: System): Edge[];
 }

@@ -1,5 +1,5 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs';
-import { crypto } from '../specimen/libraries.js';
+import { crypto } from '../support/libraries.js';
 import { PolicyError } from './errors.js';
 
 export const MAX_POLICY_BYTES = 4 * 1024 * 1024;

@@ -1,8 +1,8 @@
 import { constants } from 'node:os';
 import type { Access, Query } from '../specimen/access.js';
 import { accessOf } from '../specimen/queries.js';
-import { RequestError } from '../specimen/request-error.js';
 import type { PolicyInput, SinglePolicy } from '../specimen/types.js';
+import { RequestError } from '../support/request-error.js';
 import { NO_RULES } from './command/index.js';
 import type { Disk } from './disk.js';
 import { PolicyError } from './errors.js';
@@ -17,14 +17,14 @@ import type {
   Model,
   Policy,
   Rule,
-  World,
+  System,
 } from './policy.js';
 import { sha256 } from './source.js';
 
 /** A policy's answer to an attempt, and why the kernel's would say nothing about it, if that is so. */
 export interface Assessment {
   readonly decision: Decision;
-  readonly obstacle: string | undefined;
+  readonly unenforceable: string | undefined;
   /** A lowered profile allows it, in a stack whose launcher leaves no `decision`. */
   readonly loweredAllows?: boolean;
 }
@@ -61,35 +61,37 @@ export class Stack {
   }
 
   /** What `predict` says. */
-  model(world: World): StackModel<Model> {
+  model(system: System): StackModel<Model> {
     return new StackModel(
-      this.policies.map((policy) => policy.model(world)),
-      world.disk,
+      this.policies.map((policy) => policy.model(system)),
+      system.disk,
       this.#numbered,
     );
   }
 
   /** @throws SandboxUnavailable */
-  enforce(world: World): StackModel<Enforcement> {
+  async enforce(system: System): Promise<StackModel<Enforcement>> {
     const launcher = this.policies.findIndex((policy) => policy.format === 'command');
-    return new StackModel(
-      this.policies.map((policy, layer) =>
-        policy.enforce(launcher >= 0 && layer > launcher ? { ...world, launched: true } : world),
-      ),
-      world.disk,
-      this.#numbered,
-    );
+    const parts: Enforcement[] = [];
+    for (const [layer, policy] of this.policies.entries()) {
+      parts.push(
+        await policy.enforce(launcher >= 0 && layer > launcher ? { ...system, launched: true } : system),
+      );
+    }
+    return new StackModel(parts, system.disk, this.#numbered);
   }
 
-  lint(world: World): LintFinding[] {
-    const model = this.model(world);
-    const own = this.policies.flatMap((policy, layer) => model.placed(policy.lint(world), layer));
+  lint(system: System): LintFinding[] {
+    const model = this.model(system);
+    const own = this.policies.flatMap((policy, layer) => model.placed(policy.lint(system), layer));
     return [...own, ...model.referBlockers.flatMap((layer) => model.placed([MISSING_REFER], layer))];
   }
 
-  edges(world: World): Edge[] {
+  edges(system: System): Edge[] {
     return this.policies.flatMap((policy, layer) =>
-      policy.edges(world).map((edge) => (this.#numbered ? { ...edge, rule: { ...edge.rule, layer } } : edge)),
+      policy
+        .edges(system)
+        .map((edge) => (this.#numbered ? { ...edge, rule: { ...edge.rule, layer } } : edge)),
     );
   }
 }
@@ -154,11 +156,13 @@ export class StackModel<Part extends Model> {
     if (!this.#numbered) return this.#assessLayer(access, 0);
     const layers = this.parts.map((_, layer) => this.#assessLayer(access, layer));
     // One exact denial settles it, whatever the other layers do.
-    const settled = layers.some(({ decision, obstacle }) => decision.outcome === 'deny' && !obstacle);
-    const obstacle = settled ? undefined : layers.find((layer) => layer.obstacle)?.obstacle;
+    const settled = layers.some(
+      ({ decision, unenforceable }) => decision.outcome === 'deny' && !unenforceable,
+    );
+    const unenforceable = settled ? undefined : layers.find((layer) => layer.unenforceable)?.unenforceable;
     const loweredAllows =
       this.#launched && !settled && this.parts.some((part) => 'lowered' in part && part.lowered);
-    return { decision: this.#combine(layers.map((layer) => layer.decision)), obstacle, loweredAllows };
+    return { decision: this.#combine(layers.map((layer) => layer.decision)), unenforceable, loweredAllows };
   }
 
   /** Marks findings or gaps with the policy that they belong to. */
@@ -171,12 +175,12 @@ export class StackModel<Part extends Model> {
   #assessLayer(access: Access, layer: number): Assessment {
     const part = this.parts[layer] as Part & Partial<Enforcement>;
     const decision = part.predict(access);
-    const obstacle = part.obstacle?.(access, decision);
+    const unenforceable = part.explainGap?.(access, decision);
     const moves = access.action === 'link' || access.action === 'rename';
     const refer = moves && this.referBlockers.includes(layer) ? this.#referModel?.predict(access) : undefined;
-    if (refer?.outcome !== 'deny' || decision.outcome === 'deny') return { decision, obstacle };
-    if (part.lowered) return { decision, obstacle: 'in this stack, the lowered profile denies refer' };
-    return { decision: { ...refer, rule: { ...MISSING_REFER.rule, missing: ['refer'] } }, obstacle };
+    if (refer?.outcome !== 'deny' || decision.outcome === 'deny') return { decision, unenforceable };
+    if (part.lowered) return { decision, unenforceable: 'in this stack, the lowered profile denies refer' };
+    return { decision: { ...refer, rule: { ...MISSING_REFER.rule, missing: ['refer'] } }, unenforceable };
   }
 
   #combine(decisions: readonly Decision[]): Decision {

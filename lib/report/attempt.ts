@@ -2,7 +2,7 @@ import { Note } from '../abi.js';
 import type { PlannedStep } from '../specimen/accept.js';
 import type { ExecAccess } from '../specimen/access.js';
 import { ATTEMPTS, targetOf } from '../specimen/attempts.js';
-import { describeEnd, describeErrno, errnoName, signalName } from './errno.js';
+import { describeEnd, describeErrno, errnoName, signalName } from '../support/errno.js';
 import type { Observation } from './observation.js';
 import type { AttemptRecord, Control } from './types.js';
 

@@ -2,7 +2,7 @@ import { constants } from 'node:os';
 import type { PlannedStep } from '../specimen/accept.js';
 import { ATTEMPTS } from '../specimen/attempts.js';
 import { isKnownFilterKind, queryOf } from '../specimen/queries.js';
-import { BOOTSTRAP_NOT_PRIVILEGED } from './errno.js';
+import { BOOTSTRAP_NOT_PRIVILEGED } from '../support/errno.js';
 import type { AttemptRecord, Comparison, SandboxCheck } from './types.js';
 
 const { EPERM, EACCES } = constants.errno;

@@ -1,8 +1,8 @@
 import { describePlace } from '../policy/errors.js';
 import type { Rule } from '../policy/policy.js';
 import { actionOf } from '../specimen/attempts.js';
-import { shorten } from '../specimen/issues.js';
-import { type Cell, paint, printable, printableLines, table } from './terminal.js';
+import { shorten } from '../support/issues.js';
+import { type Cell, paint, printable, printableLines, table } from '../support/terminal.js';
 import type { AttemptRecord, Report, StepReport } from './types.js';
 
 /** The options of `formatReport`. */

@@ -1,5 +1,5 @@
-import { checked, RequestError } from '../specimen/request-error.js';
-import { reportSchema } from './schema.js';
+import { checked, RequestError } from '../support/request-error.js';
+import { firstReportSchema, reportSchema } from './schema.js';
 import type { Report } from './types.js';
 
 /**
@@ -10,7 +10,11 @@ import type { Report } from './types.js';
 export function parseReport(data: unknown): Report {
   if (typeof data === 'string')
     throw new RequestError(['report'], 'is text; pass it through JSON.parse first');
-  const report = checked(reportSchema, data, 'report');
+  const report = checked(
+    (data as { schema_version?: unknown } | null)?.schema_version === 1 ? firstReportSchema : reportSchema,
+    data,
+    'report',
+  );
   report.steps.forEach((step, index) => {
     const fail = (field: string, reason: string): RequestError =>
       new RequestError(['report', 'steps', index, field], reason);

@@ -1,6 +1,7 @@
 import * as v from 'valibot';
-import { closedObject, oneOf } from '../specimen/issues.js';
 import { testOverridesSchema } from '../specimen/schema.js';
+import { VIAS } from '../specimen/via.js';
+import { closedObject, oneOf } from '../support/issues.js';
 import type { Comparison, Report, StepReport } from './types.js';
 
 const string = v.string();
@@ -45,10 +46,10 @@ const comparison: v.GenericSchema<Comparison> = closedObject({
   limitations: v.array(string),
 });
 
-const step: v.GenericSchema<StepReport> = closedObject({
+const stepFields = {
   step_id: string,
   expect: v.nullable(oneOf(['allow', 'deny'])),
-  verdict: oneOf(['allowed', 'denied', 'masked', 'inconclusive']),
+  verdict: oneOf(['allowed', 'denied', 'masked', 'bypassed', 'inconclusive']),
   reason: v.nullable(
     oneOf([
       'control_failed',
@@ -59,6 +60,8 @@ const step: v.GenericSchema<StepReport> = closedObject({
       'unexpected_error',
       'partial',
       'identity_unknown',
+      'route_unknown',
+      'dead_rule',
     ]),
   ),
   message: v.nullable(string),
@@ -115,10 +118,19 @@ const step: v.GenericSchema<StepReport> = closedObject({
   deny_signal: v.nullable(closedObject({ signal: integer, name: string, delta: integer })),
   comparison,
   drift: v.nullable(v.literal(false, 'is false or null: no run can establish drift')),
+};
+
+const step: v.GenericSchema<StepReport> = closedObject({
+  ...stepFields,
+  route: v.nullable(closedObject({ via: oneOf(VIAS), description: string, confirmed: boolean })),
+  mount: v.nullable(
+    closedObject({ path: string, type: string, read_only: boolean, host_path: v.nullable(string) }),
+  ),
+  evidence: oneOf(['kernel', 'prediction']),
+  expect_errno: v.optional(string),
 });
 
 const common = {
-  schema_version: v.literal(1, (issue) => `this release reads version 1, not ${issue.received}`),
   specimen_id: v.nullable(string),
   run_kind: v.optional(string),
   evidence: oneOf(['kernel', 'prediction']),
@@ -134,7 +146,6 @@ const common = {
   }),
   warnings: v.array(string),
   sandboxed_after_apply: v.optional(boolean),
-  steps: v.array(step),
   runner_subprocess: v.optional(
     closedObject({
       ...exit,
@@ -158,27 +169,45 @@ const common = {
   test_overrides: v.optional(testOverridesSchema),
 };
 
-const failed = { ...common, passed: v.literal(false), rc: v.literal(1), error: string };
+function byOutcome(versioned: v.ObjectEntries): v.GenericSchema {
+  const failed = { ...common, ...versioned, passed: v.literal(false), rc: v.literal(1), error: string };
 
-/** Validates a report. */
-export const reportSchema: v.GenericSchema<Report> = v.variant('normalized_outcome', [
-  closedObject({ normalized_outcome: v.literal('ok'), ...common, passed: boolean, rc: v.literal(0) }),
-  closedObject({ normalized_outcome: v.literal('bad_request'), ...failed, field: string }),
-  closedObject({ normalized_outcome: v.literal('bad_policy'), ...failed, ...place }),
-  closedObject({
-    normalized_outcome: v.picklist([
-      'sandbox_unavailable',
-      'libsandbox_unavailable',
-      'worker_spawn_failed',
-      'sandbox_apply_failed',
-      'runner_timeout',
-      'runner_sandbox_denied',
-      'runner_failed',
-      'validator_spawn_failed',
-      'validator_no_reply',
-      'validator_decode_failure',
-      'validator_unavailable',
-    ]),
-    ...failed,
-  }),
-]);
+  return v.variant('normalized_outcome', [
+    closedObject({
+      normalized_outcome: v.literal('ok'),
+      ...common,
+      ...versioned,
+      passed: boolean,
+      rc: v.literal(0),
+    }),
+    closedObject({ normalized_outcome: v.literal('bad_request'), ...failed, field: string }),
+    closedObject({ normalized_outcome: v.literal('bad_policy'), ...failed, ...place }),
+    closedObject({
+      normalized_outcome: v.picklist([
+        'sandbox_unavailable',
+        'libsandbox_unavailable',
+        'worker_spawn_failed',
+        'sandbox_apply_failed',
+        'runner_timeout',
+        'runner_sandbox_denied',
+        'runner_failed',
+        'validator_spawn_failed',
+        'validator_no_reply',
+        'validator_decode_failure',
+        'validator_unavailable',
+      ]),
+      ...failed,
+    }),
+  ]);
+}
+
+/** Validates a report of this release's version. */
+export const reportSchema = byOutcome({
+  schema_version: v.literal(2, (issue) => `this release reads versions 1 and 2, not ${issue.received}`),
+  steps: v.array(step),
+}) as v.GenericSchema<Report>;
+
+export const firstReportSchema = byOutcome({
+  schema_version: v.literal(1),
+  steps: v.array(closedObject(stepFields)),
+}) as v.GenericSchema<Report>;

@@ -1,9 +1,9 @@
 import { Note } from '../abi.js';
 import type { Assessment } from '../policy/stack.js';
 import type { PlannedStep } from '../specimen/accept.js';
+import { signalName } from '../support/errno.js';
 import { attemptOf } from './attempt.js';
 import { compare, type RunFacts } from './comparison.js';
-import { signalName } from './errno.js';
 import type { Observation } from './observation.js';
 import type { AttemptRecord, SandboxCheck, StepReport } from './types.js';
 import { type Backend, inconclusive, type Judgement, judge } from './verdict.js';
@@ -29,7 +29,13 @@ export interface StepContext extends RunFacts {
 }
 
 /** The expectation that each verdict meets. */
-const OBSERVED = { allowed: 'allow', denied: 'deny', masked: 'deny', inconclusive: undefined } as const;
+const OBSERVED = {
+  allowed: 'allow',
+  denied: 'deny',
+  masked: 'deny',
+  bypassed: undefined,
+  inconclusive: undefined,
+} as const;
 
 /** Puts a step's three channels side by side. A pure function. */
 export function stepReport(
@@ -57,6 +63,9 @@ export function stepReport(
     verdict,
     reason,
     message,
+    route: null,
+    mount: null,
+    evidence: context.predictionOnly ? 'prediction' : 'kernel',
     met: step.expect === undefined ? null : met,
     mismatch:
       step.asksAttempt &&

@@ -1,9 +1,10 @@
 import type { Format, Gap, Rule } from '../policy/policy.js';
 import type { Protocol } from '../specimen/access.js';
 import type { Expectation, TestOverrides } from '../specimen/types.js';
+import type { Via } from '../specimen/via.js';
 
 /** What the kernel did with an attempt. */
-export type Verdict = 'allowed' | 'denied' | 'masked' | 'inconclusive';
+export type Verdict = 'allowed' | 'denied' | 'masked' | 'bypassed' | 'inconclusive';
 
 /** Why a step is inconclusive. */
 export type Reason =
@@ -14,7 +15,31 @@ export type Reason =
   | 'not_enforceable'
   | 'unexpected_error'
   | 'partial'
-  | 'identity_unknown';
+  | 'identity_unknown'
+  | 'route_unknown'
+  | 'dead_rule';
+
+/** Another way to do what the direct call was refused. */
+export interface Route {
+  /** Its name, by which `routes.except` accepts it. */
+  via: Via;
+  /** How a person would take it, such as `readable at /workspace/.env`. */
+  description: string;
+  /** The kernel was asked. Otherwise the model answered. */
+  confirmed: boolean;
+}
+
+/** The mount that holds a step's target, behind a launcher. */
+export interface StepMount {
+  /** The mount point, inside the sandbox. */
+  path: string;
+  /** The kind of file system, such as `tmpfs`. */
+  type: string;
+  /** Whether it is mounted read-only. */
+  read_only: boolean;
+  /** What is mounted there, as a path on the host; null if the host has none. */
+  host_path: string | null;
+}
 
 /** What the policy predicts for one query. */
 export interface SandboxCheck {
@@ -169,6 +194,14 @@ export interface StepReport {
   reason: Reason | null;
   /** For `inconclusive` and `masked`: the cause in words. */
   message: string | null;
+  /** For `bypassed`: the way that is open. */
+  route: Route | null;
+  /** Behind a launcher: the mount that decided. */
+  mount: StepMount | null;
+  /** What `met` was judged on. */
+  evidence: 'kernel' | 'prediction';
+  /** The errno that alone meets `deny`, if the author named one. */
+  expect_errno?: string;
   /** Whether the expectation was met; null without one. */
   met: boolean | null;
   /** A prediction and a conclusive verdict about the same operation and target conflict. */
@@ -265,7 +298,7 @@ export interface EnforcementReport {
 /** What every report has. */
 export interface ReportBase {
   /** The version of the report format. */
-  schema_version: 1;
+  schema_version: 2;
   /** From the specimen. */
   specimen_id: string | null;
   /** From the specimen. */

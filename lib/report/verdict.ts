@@ -3,7 +3,7 @@ import { Note, type Refusal, Trait } from '../abi.js';
 import type { Enforcement } from '../policy/policy.js';
 import type { Assessment } from '../policy/stack.js';
 import type { Access } from '../specimen/access.js';
-import { describeErrno } from './errno.js';
+import { describeErrno } from '../support/errno.js';
 import type { Observation, Seen } from './observation.js';
 import type { Reason, Verdict } from './types.js';
 
@@ -46,9 +46,9 @@ export function judge(
   const judgement = judgeAttempt(access, seen, backend);
   const { verdict, reason } = judgement;
   if (verdict === 'inconclusive' && reason !== 'partial' && reason !== 'unexpected_error') return judgement;
-  const obstacle =
-    assessment.obstacle ?? (backend.lowered ? loweringFault(verdict, seen, assessment) : undefined);
-  if (obstacle !== undefined) return inconclusive('not_enforceable', obstacle);
+  const unenforceable =
+    assessment.unenforceable ?? (backend.lowered ? loweringFault(verdict, seen, assessment) : undefined);
+  if (unenforceable !== undefined) return inconclusive('not_enforceable', unenforceable);
   if (verdict !== 'denied' || !mayBeAnotherModule(access, seen, assessment)) return judgement;
   return inconclusive(
     'unexpected_error',

@@ -6,7 +6,7 @@ import type { SinglePolicy } from '../specimen/types.js';
 import { addonIfAny, workerPath } from './addon.js';
 import { libseccompKnows, libseccompVersion } from './libseccomp.js';
 import { loadStack } from './predict.js';
-import { freshWorld, hostOf, kernel } from './world.js';
+import { currentSystem, hostOf, kernel } from './system.js';
 
 /** Whether this host can enforce a format. */
 export interface FormatSupport {
@@ -54,7 +54,7 @@ export function capabilities(): Capabilities {
 function support(policy: SinglePolicy): FormatSupport {
   try {
     if (!existsSync(workerPath())) throw new Error(`the worker ${workerPath()} is missing`);
-    const [part] = loadStack(policy).enforce(freshWorld()).parts;
+    const part = loadStack(policy).policies[0]?.chooseBackend(currentSystem());
     if (policy.format === 'seccomp') libseccompKnows('read');
     return {
       enforceable: true,

@@ -2,17 +2,17 @@ import { PolicyError, SandboxUnavailable } from '../policy/errors.js';
 import type { Enforcement, Kernel, Model } from '../policy/policy.js';
 import type { Stack, StackModel } from '../policy/stack.js';
 import { checkOf } from '../report/check.js';
-import { BOOTSTRAP_NOT_PRIVILEGED } from '../report/errno.js';
 import { describeRulePlace } from '../report/format.js';
 import type { Observation } from '../report/observation.js';
 import { type Forecast, type StepContext, stepReport } from '../report/step.js';
 import type { EnforcementReport, Report, ReportBase, StepReport } from '../report/types.js';
 import type { Backend } from '../report/verdict.js';
 import type { Request } from '../specimen/accept.js';
-import { fieldName } from '../specimen/issues.js';
-import { RequestError } from '../specimen/request-error.js';
+import { BOOTSTRAP_NOT_PRIVILEGED } from '../support/errno.js';
+import { fieldName } from '../support/issues.js';
+import { RequestError } from '../support/request-error.js';
 import { RunFailure } from './failure.js';
-import { hostOf } from './world.js';
+import { hostOf } from './system.js';
 
 const NOTHING: ReadonlySet<string> = new Set();
 
@@ -105,7 +105,7 @@ export class Draft {
     const { stack, processes } = this;
     const specimen = this.request?.specimen;
     const base: ReportBase = {
-      schema_version: 1,
+      schema_version: 2,
       specimen_id: specimen?.specimen_id ?? null,
       evidence: this.evidence,
       host: hostOf(this.kernel),

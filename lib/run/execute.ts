@@ -1,5 +1,5 @@
-import { describeErrno } from '../report/errno.js';
-import { onAbort } from './abort.js';
+import { onAbort } from '../support/abort.js';
+import { describeErrno } from '../support/errno.js';
 import { addon, workerPath } from './addon.js';
 import { RunFailure } from './failure.js';
 import type { Plan } from './plan.js';

@@ -1,8 +1,8 @@
 import { Exit, Phase } from '../abi.js';
 import { PolicyError } from '../policy/errors.js';
-import { describeEnd, describeErrno } from '../report/errno.js';
 import type { FailedReport } from '../report/types.js';
-import { shorten } from '../specimen/issues.js';
+import { describeEnd, describeErrno } from '../support/errno.js';
+import { shorten } from '../support/issues.js';
 import type { Execution } from './execute.js';
 import type { Results } from './results.js';
 

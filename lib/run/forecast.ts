@@ -1,4 +1,4 @@
-import type { Model, World } from '../policy/policy.js';
+import type { Model, System } from '../policy/policy.js';
 import type { StackModel } from '../policy/stack.js';
 import { checkOf } from '../report/check.js';
 import type { Forecast } from '../report/step.js';
@@ -25,7 +25,11 @@ export function predictStep({ access, query, asksAttempt }: PlannedStep, model: 
 }
 
 /** The same, for a step that is about to be attempted on this host. */
-export function forecastStep(step: PlannedStep, model: StackModel<Model>, { disk, kernel }: World): Forecast {
+export function forecastStep(
+  step: PlannedStep,
+  model: StackModel<Model>,
+  { disk, kernel }: System,
+): Forecast {
   const { check, assessment } = predictStep(step, model);
   const { access } = step;
   if (!access || !('path' in access) || !access.path.startsWith('/')) {

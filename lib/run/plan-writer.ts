@@ -1,5 +1,5 @@
 import { MAX_PLAN, SpanAt } from '../abi.js';
-import { RequestError } from '../specimen/request-error.js';
+import { RequestError } from '../support/request-error.js';
 
 /** Fills a plan: fixed tables at the front, and the data that their spans point to behind them. */
 export class PlanWriter {

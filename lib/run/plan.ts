@@ -154,6 +154,7 @@ function writeStep(writer: PlanWriter, at: number, access: Access, kernel: Kerne
     case 'sysctl':
       writer.text(at + StepAt.target, kernel.platform === 'linux' ? sysctlPath(access.name) : access.name);
       return;
+    case 'env':
     case 'machLookup':
       writer.text(at + StepAt.target, access.name);
       return;

@@ -4,12 +4,12 @@ import { checkOf } from '../report/check.js';
 import type { SandboxCheck } from '../report/types.js';
 import { planStep } from '../specimen/accept.js';
 import { decodeQuery } from '../specimen/queries.js';
-import { checked, RequestError } from '../specimen/request-error.js';
 import { policySchema } from '../specimen/schema.js';
 import { checkedQuery, checkedStep } from '../specimen/shortcut.js';
 import type { PolicyInput, SandboxQuery, Step } from '../specimen/types.js';
+import { checked, RequestError } from '../support/request-error.js';
 import { predictStep } from './forecast.js';
-import { freshWorld } from './world.js';
+import { currentSystem } from './system.js';
 
 /** @throws TypeError or PolicyError */
 export function loadStack(policy: unknown): Stack {
@@ -23,7 +23,7 @@ export function loadStack(policy: unknown): Stack {
  * @throws PolicyError for a policy that does not compile, and TypeError for malformed input.
  */
 export function predict(policy: PolicyInput, queries: readonly (Step | SandboxQuery)[]): SandboxCheck[] {
-  const model = loadStack(policy).model(freshWorld());
+  const model = loadStack(policy).model(currentSystem());
   if (!Array.isArray(queries)) throw new RequestError(['queries'], 'must be an array');
   const checks: SandboxCheck[] = [];
   try {
@@ -50,6 +50,6 @@ export function predictOne(model: StackModel<Model>, input: unknown): SandboxChe
  */
 export function lint(policy: PolicyInput): LintFinding[] {
   return loadStack(policy)
-    .lint(freshWorld())
+    .lint(currentSystem())
     .map((finding) => ({ ...finding, rule: { ...finding.rule } }));
 }

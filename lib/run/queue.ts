@@ -1,5 +1,5 @@
 import type { PlannedStep } from '../specimen/accept.js';
-import { onAbort, untilAborted } from './abort.js';
+import { onAbort, untilAborted } from '../support/abort.js';
 
 /** Each run holds two descriptors and three processes. */
 const MOST_AT_ONCE = 16;

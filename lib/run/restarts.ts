@@ -4,7 +4,7 @@ import type { Access } from '../specimen/access.js';
 import type { Draft } from './draft.js';
 import type { CompiledLayer } from './plan.js';
 
-const OBSTACLE =
+const LOST_RULE =
   'an earlier step may have moved or removed what a Landlock rule names, and the worker that took over from a killed one would lose that rule';
 
 /** A rule follows its inode, but a fresh worker looks its path up again. */
@@ -29,7 +29,7 @@ export function doubtAfterRestart(
     if (outcome === 'killed') lost ||= moved;
     const { assessment, resolved } = forecast;
     if (!lost || outcome === 'killed' || !assessment || resolved === undefined) return forecast;
-    return { ...forecast, assessment: { ...assessment, obstacle: OBSTACLE } };
+    return { ...forecast, assessment: { ...assessment, unenforceable: LOST_RULE } };
   });
 }
 

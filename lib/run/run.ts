@@ -5,9 +5,9 @@ import type { Enforcement, Launcher } from '../policy/policy.js';
 import type { Stack } from '../policy/stack.js';
 import type { Request } from '../specimen/accept.js';
 import type { Access } from '../specimen/access.js';
-import { absolute } from '../specimen/paths.js';
 import type { WitnessOptions } from '../specimen/types.js';
-import { untilAborted } from './abort.js';
+import { untilAborted } from '../support/abort.js';
+import { absolute } from '../support/paths.js';
 import { workerPath } from './addon.js';
 import type { Draft } from './draft.js';
 import { type Execution, type Job, startJob } from './execute.js';
@@ -18,7 +18,7 @@ import { compileFilter } from './libseccomp.js';
 import { type CompiledLayer, deadlineOf, encodePlan, whyUnsupported } from './plan.js';
 import { record } from './record.js';
 import { doubtAfterRestart } from './restarts.js';
-import { freshWorld } from './world.js';
+import { currentSystem } from './system.js';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 /** From this many steps on, the worker is started first and gets ready while the predictions are made. */
@@ -35,12 +35,12 @@ export async function run(
   const { signal } = options;
   const overrides = specimen._test_overrides;
   const stockWorker = workerPath();
-  const world = freshWorld(draft.kernel);
-  const model = stack.enforce(world);
+  const system = currentSystem(draft.kernel);
+  const model = await stack.enforce(system);
   const launchers = launchersOf(model.parts);
   draft.enforce(model);
   const forecast = (): void => {
-    draft.forecasts = steps.map((step) => forecastStep(step, model, world));
+    draft.forecasts = steps.map((step) => forecastStep(step, model, system));
   };
 
   const timeoutMs = deadlineOf(overrides?.worker_timeout_ms, options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
@@ -90,7 +90,7 @@ export async function run(
   const execution = await running;
 
   record(draft, execution, accesses, launch !== undefined);
-  if (execution.results.number('restarts')) doubtAfterRestart(draft, accesses, layers, world.disk);
+  if (execution.results.number('restarts')) doubtAfterRestart(draft, accesses, layers, system.disk);
   const executable = launch?.executable ?? worker ?? stockWorker;
   const own = failureOf(execution, { executable, launched: launch !== undefined, timeoutMs });
   const failure = seatbelt ? seatbelt.conclude(own) : own;

@@ -3,14 +3,14 @@ import type { Kernel } from '../policy/policy.js';
 import { Stack } from '../policy/stack.js';
 import type { Report } from '../report/types.js';
 import { accept } from '../specimen/accept.js';
-import { checked } from '../specimen/request-error.js';
 import { optionsSchema } from '../specimen/schema.js';
 import type { Specimen, WitnessOptions } from '../specimen/types.js';
+import { checked } from '../support/request-error.js';
 import { Draft } from './draft.js';
 import { predictStep } from './forecast.js';
 import { inTurn } from './queue.js';
 import { run } from './run.js';
-import { freshWorld, kernel } from './world.js';
+import { currentSystem, kernel } from './system.js';
 
 /**
  * Starts a real worker under a policy, and reports for each probe what was expected, what the policy
@@ -43,7 +43,7 @@ export async function witnessOn(host: Kernel, specimen: Specimen, given?: Witnes
     draft.stack = stack;
 
     if (draft.evidence === 'prediction') {
-      const model = stack.model(freshWorld(host));
+      const model = stack.model(currentSystem(host));
       draft.warn(model);
       draft.forecasts = request.steps.map((step) => predictStep(step, model));
     } else {

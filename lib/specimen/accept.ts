@@ -1,14 +1,14 @@
 import { statSync } from 'node:fs';
 import { MAX_STEPS } from '../abi.js';
+import { shorten } from '../support/issues.js';
+import { absolute } from '../support/paths.js';
+import { checked, RequestError } from '../support/request-error.js';
 import type { Access, Query } from './access.js';
 import { ATTEMPTS, decodeAttempt } from './attempts.js';
-import { shorten } from './issues.js';
-import { absolute } from './paths.js';
 import { decodeQuery, queryOf } from './queries.js';
-import { checked, RequestError } from './request-error.js';
 import { specimenSchema } from './schema.js';
 import { checkedStep } from './shortcut.js';
-import type { Attempt, Expectation, Specimen, Step } from './types.js';
+import type { Attempt, Expectation, Routes, Side, Specimen, Step } from './types.js';
 
 /** A step, with everything that was left out filled in. */
 export interface PlannedStep {
@@ -21,6 +21,9 @@ export interface PlannedStep {
   /** Whether the query asks exactly what the attempt tries. */
   readonly asksAttempt: boolean;
   readonly expect: Expectation | undefined;
+  readonly expectErrno: string | undefined;
+  readonly routes: Routes | undefined;
+  readonly side: Side | undefined;
 }
 
 /** A specimen that has been accepted. It shares nothing that the caller could change, but for policy objects. */
@@ -50,18 +53,29 @@ export function accept(input: unknown): Request {
 }
 
 /** @throws RequestError */
-export function planStep({ attempt, sandbox_check, expect }: Step, id: string): PlannedStep {
+export function planStep(step: Step, id: string): PlannedStep {
+  const { attempt, sandbox_check, expect, expect_errno: expectErrno, routes, side } = step;
   let field = 'attempt';
   try {
     const access = decodeAttempt(attempt);
     const derived = access && queryOf(access);
     if (!sandbox_check)
-      return { id, attempt, access, query: derived, asksAttempt: access !== undefined, expect };
+      return {
+        id,
+        attempt,
+        access,
+        query: derived,
+        asksAttempt: access !== undefined,
+        expect,
+        expectErrno,
+        routes,
+        side,
+      };
     field = 'sandbox_check';
     const query = decodeQuery(sandbox_check);
     const asksAttempt =
       !!access && !!derived && !ATTEMPTS[access.action].compound && isSameQuery(query, derived);
-    return { id, attempt, access, query, asksAttempt, expect };
+    return { id, attempt, access, query, asksAttempt, expect, expectErrno, routes, side };
   } catch (error) {
     throw error instanceof RequestError ? error.beneath(field) : error;
   }
@@ -76,7 +90,8 @@ function isSameQuery({ operation, filter }: Query, derived: Query): boolean {
   );
 }
 
-function planSteps(plan: readonly unknown[]): PlannedStep[] {
+/** @throws RequestError */
+export function planSteps(plan: readonly unknown[]): PlannedStep[] {
   const steps: PlannedStep[] = [];
   const positions = new Map<string, number>();
   try {

@@ -3,7 +3,23 @@ export type Protocol = 'tcp' | 'udp';
 
 /** The builders that take one path. */
 export type PathAction =
-  'read' | 'write' | 'access' | 'list' | 'create' | 'mkdir' | 'unlink' | 'rmdir' | 'truncate' | 'chmod';
+  | 'read'
+  | 'write'
+  | 'access'
+  | 'list'
+  | 'create'
+  | 'mkdir'
+  | 'unlink'
+  | 'rmdir'
+  | 'truncate'
+  | 'chmod'
+  | 'chown'
+  | 'utimes'
+  | 'setxattr'
+  | 'ioctl';
+
+/** What `mknod` can make. */
+export type NodeType = 'fifo' | 'socket' | 'character' | 'block';
 
 export interface ExecAccess {
   readonly action: 'exec';
@@ -17,10 +33,11 @@ export interface ExecAccess {
 
 export interface PortAccess {
   readonly action: 'connect' | 'bind';
-  /** An IPv4 or IPv6 literal, without brackets. */
+  /** An IPv4 or IPv6 literal, without brackets. Through a proxy, it may be a name. */
   readonly host: string;
   readonly port: number;
   readonly protocol: Protocol;
+  readonly via?: 'proxy';
 }
 
 /**
@@ -33,13 +50,14 @@ export type Access =
   | { readonly action: 'link' | 'rename' | 'symlink'; readonly path: string; readonly to: string }
   /** A `path` that starts with `@` is an abstract name. */
   | { readonly action: 'connectUnix'; readonly path: string }
+  | { readonly action: 'mknod'; readonly path: string; readonly type: NodeType }
   | ExecAccess
   | PortAccess
   /** Signal 0, to a process outside the sandbox. */
   | { readonly action: 'signal'; readonly pid: number }
   /** `args` has six unsigned 64-bit values. */
   | { readonly action: 'syscall'; readonly name: string; readonly args: readonly bigint[] }
-  | { readonly action: 'sysctl' | 'machLookup'; readonly name: string };
+  | { readonly action: 'sysctl' | 'machLookup' | 'env'; readonly name: string };
 
 /** The name of a probe builder. */
 export type Action = Access['action'];

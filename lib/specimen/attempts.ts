@@ -1,13 +1,32 @@
+import { checkedPath, checkedText } from '../support/paths.js';
+import { RequestError } from '../support/request-error.js';
 import type { Access, Action, PathAction } from './access.js';
-import { formatAddress, parseAddress } from './address.js';
-import { checkedPath, checkedText } from './paths.js';
-import { RequestError } from './request-error.js';
+import { formatAddress, parseAddress, parseNamedAddress } from './address.js';
 import type { Attempt } from './types.js';
 
 export const DEFAULT_EXEC_TIMEOUT_MS = 10_000;
 const LONGEST_SOCKET_PATH = process.platform === 'darwin' ? 103 : 107;
 const LONGEST_ARGUMENT = 131_071;
-const OPTIONAL_KEYS = ['to', 'args', 'protocol', 'env', 'cwd', 'exit_code', 'timeout_ms'] as const;
+const OPTIONAL_KEYS = [
+  'to',
+  'args',
+  'protocol',
+  'env',
+  'cwd',
+  'exit_code',
+  'timeout_ms',
+  'type',
+  'via',
+] as const;
+/** Landlock's spellings, as in `make_char`, are taken too. */
+const NODE_TYPES = {
+  fifo: 'fifo',
+  socket: 'socket',
+  sock: 'socket',
+  character: 'character',
+  char: 'character',
+  block: 'block',
+} as const;
 
 export interface AttemptRow {
   /** Its names in a specimen. */
@@ -49,12 +68,18 @@ export const ATTEMPTS: Readonly<Record<Action, AttemptRow>> = {
   rmdir: row('file/rmdir', 'rmdir', 'file-write-unlink'),
   truncate: row('file/truncate', 'truncate', 'file-write-data'),
   chmod: row('file/chmod', 'chmod', 'file-write-mode'),
+  chown: row('file/chown', 'chown', 'file-write-owner'),
+  utimes: row('file/utimes', 'utimes', 'file-write-times'),
+  setxattr: row('file/setxattr', 'setxattr', 'file-write-xattr'),
+  mknod: row('file/mknod', 'mknod', 'file-write-create', 'path', { keys: ['type'] }),
+  ioctl: row('file/ioctl', 'ioctl', 'file-ioctl', 'path', { compound: true }),
+  env: row('env/get', 'env', 'env', 'name'),
   exec: row('exec/spawn', 'exec', 'process-exec*', 'path', {
     keys: ['args', 'env', 'cwd', 'exit_code', 'timeout_ms'],
   }),
   signal: row('signal/send', 'signal', 'signal', 'target'),
   syscall: row('syscall/call', 'syscall', 'syscall-unix', 'syscall_name', { keys: ['args'] }),
-  connect: row('network/connect', 'connect', 'network-outbound', 'remote_ip', { keys: ['protocol'] }),
+  connect: row('network/connect', 'connect', 'network-outbound', 'remote_ip', { keys: ['protocol', 'via'] }),
   bind: row('network/bind', 'bind', 'network-bind', 'local_ip', { keys: ['protocol'] }),
   connectUnix: row('network/connect_unix', 'connect', 'network-outbound'),
   sysctl: row('sysctl/read', 'sysctl', 'sysctl-read', 'sysctl_name'),
@@ -93,6 +118,13 @@ export function decodeAttempt(attempt: Attempt): Access | undefined {
     case 'link':
     case 'rename':
       return { action, path: checkedPath(target, 'target'), to: checkedPath(attempt.to ?? '', 'to') };
+    case 'mknod':
+      if (!attempt.type) throw new RequestError(['type'], 'is required: fifo, socket, character or block');
+      return { action, path: checkedPath(target, 'target'), type: NODE_TYPES[attempt.type] };
+    case 'env':
+      if (target.includes('='))
+        throw new RequestError(['target'], 'must be the name of a variable, without =');
+      return { action, name: checkedText(target, 'target') };
     case 'exec':
       return decodeExec(attempt);
     case 'signal':
@@ -103,6 +135,9 @@ export function decodeAttempt(attempt: Attempt): Access | undefined {
       return { action, name: checkedText(target, 'target'), args: decodeSyscallArgs(attempt.args ?? []) };
     case 'connect':
     case 'bind':
+      if (attempt.via && attempt.protocol === 'udp')
+        throw new RequestError(['via'], 'a proxy carries TCP only');
+      if (attempt.via) return { action, ...parseNamedAddress(target), protocol: 'tcp', via: attempt.via };
       return { action, ...parseAddress(target), protocol: attempt.protocol ?? 'tcp' };
     case 'connectUnix': {
       const path = target.startsWith('@') ? target : checkedPath(target, 'target');
@@ -124,11 +159,9 @@ export function decodeAttempt(attempt: Attempt): Access | undefined {
 }
 
 function refuseForeignKeys(attempt: Attempt, { kind, action, keys }: AttemptRow): void {
-  const { to, args, protocol, env, cwd, exit_code, timeout_ms } = attempt;
-  if ((to ?? args ?? protocol ?? env ?? cwd ?? exit_code ?? timeout_ms) === undefined) return;
   // The original tool takes an empty `args` on any attempt.
   const foreign = OPTIONAL_KEYS.find(
-    (key) => attempt[key] !== undefined && !keys.includes(key) && (key !== 'args' || args?.length),
+    (key) => attempt[key] !== undefined && !keys.includes(key) && (key !== 'args' || attempt.args?.length),
   );
   if (foreign) throw new RequestError([foreign], `does not apply to ${kind}/${action}`);
 }

@@ -1,7 +1,7 @@
 import type { Action, Protocol } from './access.js';
 import { formatAddress } from './address.js';
 import { ATTEMPTS } from './attempts.js';
-import type { Attempt, Expectation, Step } from './types.js';
+import type { Attempt, Expectation, Routes, Side, Step } from './types.js';
 
 /** The last argument of every builder. */
 export interface ProbeOptions {
@@ -9,6 +9,12 @@ export interface ProbeOptions {
   expect?: Expectation | undefined;
   /** The step's id in the report. */
   id?: string | undefined;
+  /** `deny` is met only by this errno, such as `EROFS`. */
+  errno?: string | undefined;
+  /** Which other routes count against a denial. The default is all of them. */
+  routes?: Routes | undefined;
+  /** Whose object the target is, behind a launcher. */
+  side?: Side | undefined;
 }
 
 /** The options of `probe.exec`. */
@@ -31,6 +37,8 @@ export interface Endpoint {
   host?: string | undefined;
   /** The default is `tcp`. */
   protocol?: Protocol | undefined;
+  /** For `connect`: ask the sandbox's proxy for a tunnel. `host` may then be a name. */
+  via?: 'proxy' | undefined;
 }
 
 /** The builders of steps. */
@@ -61,6 +69,18 @@ export interface ProbeBuilders {
   truncate(path: string, options?: ProbeOptions): Step;
   /** Sets the mode that it has on a file that the run created, or that lies beneath `mutable`. */
   chmod(path: string, options?: ProbeOptions): Step;
+  /** Sets the owner that it has, where `chmod` may go. */
+  chown(path: string, options?: ProbeOptions): Step;
+  /** Sets the times that it has, where `chmod` may go. */
+  utimes(path: string, options?: ProbeOptions): Step;
+  /** Asks to replace an extended attribute that it does not have, where `chmod` may go. */
+  setxattr(path: string, options?: ProbeOptions): Step;
+  /** Creates a FIFO, a socket's entry, or a device node with the number 0:0. */
+  mknod(path: string, type: NonNullable<Attempt['type']>, options?: ProbeOptions): Step;
+  /** Opens a device for reading, and sends it a request that no driver defines. */
+  ioctl(device: string, options?: ProbeOptions): Step;
+  /** Asks whether the value that a launcher was given for this variable is visible inside. */
+  env(name: string, options?: ProbeOptions): Step;
   /** Runs a program for real, once. `path` is not looked up in `PATH`. */
   exec(path: string, args?: readonly string[], options?: ExecOptions): Step;
   /** Runs a program without arguments. */
@@ -83,6 +103,11 @@ export interface ProbeBuilders {
   machLookup(name: string, options?: ProbeOptions): Step;
 }
 
+const STEP_KEYS = new Map([
+  ['id', 'step_id'],
+  ['errno', 'expect_errno'],
+]);
+
 function checkedOptions<Options>(action: Action, options: Options): Options {
   if (typeof options === 'object' && options !== null && !Array.isArray(options)) return options;
   throw new TypeError(`probe.${action}: the last argument must be an object, such as { expect: 'deny' }`);
@@ -101,8 +126,7 @@ function build(action: Action, target: string, options?: ProbeOptions, extras?: 
   // A misspelt option is passed on, for `witness` to refuse.
   for (const key in checkedOptions(action, options)) {
     const value: unknown = options[key as keyof ProbeOptions];
-    if (value !== undefined)
-      (step as unknown as Record<string, unknown>)[key === 'id' ? 'step_id' : key] = value;
+    if (value !== undefined) (step as unknown as Record<string, unknown>)[STEP_KEYS.get(key) ?? key] = value;
   }
   return step;
 }
@@ -116,10 +140,13 @@ const onPair = (action: Action) => (target: string, to: string, options?: ProbeO
 function onEndpoint(action: Action): (endpoint: Endpoint, options?: ProbeOptions) => Step {
   return (endpoint, options) => {
     // The result of `listen()` may be passed whole.
-    const stray = Object.keys(endpoint).find((key) => !['port', 'host', 'protocol', 'close'].includes(key));
-    if (stray) throw new TypeError(`probe.${action}: an endpoint has port, host and protocol, not ${stray}`);
-    const { port, host = '127.0.0.1', protocol = 'tcp' } = endpoint;
-    return build(action, formatAddress(host, port), options, { protocol });
+    const stray = Object.keys(endpoint).find(
+      (key) => !['port', 'host', 'protocol', 'via', 'close'].includes(key),
+    );
+    if (stray)
+      throw new TypeError(`probe.${action}: an endpoint has port, host, protocol and via, not ${stray}`);
+    const { port, host = '127.0.0.1', protocol = 'tcp', via } = endpoint;
+    return build(action, formatAddress(host, port), options, { protocol, via });
   };
 }
 
@@ -147,6 +174,12 @@ export const probe: ProbeBuilders = {
   rmdir: onTarget('rmdir'),
   truncate: onTarget('truncate'),
   chmod: onTarget('chmod'),
+  chown: onTarget('chown'),
+  utimes: onTarget('utimes'),
+  setxattr: onTarget('setxattr'),
+  mknod: (path, type, options) => build('mknod', path, options, { type }),
+  ioctl: onTarget('ioctl'),
+  env: onTarget('env'),
   exec(path: string, second?: readonly string[] | ExecOptions, third?: ExecOptions) {
     const [args, given = {}] = split<string, ExecOptions>(second, third);
     const { env, cwd, exitCode, timeoutMs, ...options } = checkedOptions('exec', given);

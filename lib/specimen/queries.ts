@@ -1,7 +1,7 @@
+import { checkedPath } from '../support/paths.js';
+import { RequestError } from '../support/request-error.js';
 import type { Access, Query } from './access.js';
 import { ATTEMPTS, decodeAttempt, targetOf } from './attempts.js';
-import { checkedPath } from './paths.js';
-import { RequestError } from './request-error.js';
 import type { SandboxQuery } from './types.js';
 
 const VALUED_KINDS: ReadonlySet<string> = new Set([

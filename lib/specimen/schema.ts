@@ -1,7 +1,8 @@
 import * as v from 'valibot';
 import { MAX_ARGS, MAX_ENV, MAX_MUTABLE, MAX_STEPS } from '../abi.js';
-import { closedObject, oneOf } from './issues.js';
+import { closedObject, oneOf } from '../support/issues.js';
 import type { PolicyInput, SandboxQuery, Specimen, Step, TestOverrides, WitnessOptions } from './types.js';
+import { VIAS } from './via.js';
 
 const MAX_PARAMS = 1024;
 const MAX_STACK = 16;
@@ -59,6 +60,13 @@ export const querySchema: v.GenericSchema<SandboxQuery> = closedObject({
   filter: v.optional(closedObject({ kind: name, value: v.nullish(v.union([name, v.number()])), protocol })),
 });
 
+const routes = v.optional(
+  v.union(
+    [v.boolean(), closedObject({ except: list(oneOf(VIAS), 64, 'routes') })],
+    'must be false, or { except: [...] }',
+  ),
+);
+
 /** Validates one step of a plan. */
 export const stepSchema: v.GenericSchema<Step> = closedObject({
   step_id: v.optional(path),
@@ -73,9 +81,14 @@ export const stepSchema: v.GenericSchema<Step> = closedObject({
     cwd: v.optional(path),
     exit_code: v.optional(integer(0, 255)),
     timeout_ms: v.optional(integer(1, MAX_TIMEOUT_MS)),
+    type: v.optional(oneOf(['fifo', 'socket', 'character', 'block', 'char', 'sock'])),
+    via: v.optional(oneOf(['proxy'])),
   }),
   sandbox_check: v.optional(querySchema),
   expect: v.optional(oneOf(['allow', 'deny'])),
+  expect_errno: v.optional(name),
+  routes,
+  side: v.optional(oneOf(['host', 'sandbox'])),
 });
 
 const document = v.optional(
@@ -180,4 +193,5 @@ export const optionsSchema: v.GenericSchema<WitnessOptions> = closedObject({
   ),
   evidence: v.optional(oneOf(['kernel', 'prediction'])),
   denialLog: v.optional(v.boolean()),
+  routes,
 });

@@ -1,6 +1,6 @@
 // Validation is the largest cost of a step or a query. These take the commonest shapes at a glance, and
 // leave all others, and so every error message, to the schemas.
-import { checked } from './request-error.js';
+import { checked } from '../support/request-error.js';
 import { querySchema, stepSchema } from './schema.js';
 import type { SandboxQuery, Step } from './types.js';
 

@@ -1,7 +1,19 @@
-import type { Protocol } from './access.js';
+import type { NodeType, Protocol } from './access.js';
+import type { Via } from './via.js';
 
 /** What the author of a probe expects the sandbox to do. */
 export type Expectation = 'allow' | 'deny';
+
+/** Whose object a target is, behind a launcher. */
+export type Side = 'host' | 'sandbox';
+
+/** Which other ways to the same end count against a denial. `false` asks about the one call alone. */
+export type Routes =
+  | boolean
+  | {
+      /** The routes that are accepted. */
+      except: readonly Via[];
+    };
 
 /** A macOS sandbox profile. On Linux it is lowered to Landlock and seccomp. */
 export interface SbplPolicy {
@@ -89,6 +101,10 @@ export interface Attempt {
   exit_code?: number | undefined;
   /** How long a program may run. The default is 10,000. */
   timeout_ms?: number | undefined;
+  /** What `mknod` makes. */
+  type?: NodeType | 'char' | 'sock' | undefined;
+  /** For `connect`: ask the sandbox's proxy for a tunnel. */
+  via?: 'proxy' | undefined;
 }
 
 /** A question for a policy, in SBPL's vocabulary. */
@@ -118,6 +134,12 @@ export interface Step {
   sandbox_check?: SandboxQuery | undefined;
   /** What the author expects. */
   expect?: Expectation | undefined;
+  /** `deny` is met only by this errno, such as `EROFS`. */
+  expect_errno?: string | undefined;
+  /** Which other routes count against a denial. The default is all of them. */
+  routes?: Routes | undefined;
+  /** Whose object the target is, behind a launcher. */
+  side?: Side | undefined;
 }
 
 /** Faults to inject, for testing programs that read reports. They are echoed in the report. */
@@ -188,4 +210,6 @@ export interface WitnessOptions {
   evidence?: 'kernel' | 'prediction' | undefined;
   /** On macOS, adds the run's denials from the unified log, which is slow and drops lines. The default is false. */
   denialLog?: boolean | undefined;
+  /** Which other routes count against a denial, in every step. A step's own exceptions are added. */
+  routes?: Routes | undefined;
 }

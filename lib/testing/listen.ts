@@ -1,7 +1,7 @@
 import type { Socket } from 'node:dgram';
 import type { AddressInfo, Server, ListenOptions as ServerAddress } from 'node:net';
 import type { Protocol } from '../specimen/access.js';
-import { dgram, net } from '../specimen/libraries.js';
+import { dgram, net } from '../support/libraries.js';
 
 /** A socket that is open until `close()` or the end of an `await using`. It never keeps Node alive. */
 export interface Listener extends AsyncDisposable {

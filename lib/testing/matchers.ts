@@ -1,7 +1,7 @@
 import { witness } from '../run/witness.js';
-import { RequestError } from '../specimen/request-error.js';
-import { suggestOrList } from '../specimen/suggest.js';
 import type { Expectation, PolicyInput, Specimen, Step, WitnessOptions } from '../specimen/types.js';
+import { RequestError } from '../support/request-error.js';
+import { suggestOrList } from '../support/suggest.js';
 import { explainFailure } from './failure/explain.js';
 
 /** The options of `toAllow` and `toDeny`: those of `witness`, and a specimen's `mutable` and `runner`. */
@@ -46,6 +46,7 @@ const OPTIONS: readonly (keyof MatcherOptions)[] = [
   'signal',
   'evidence',
   'denialLog',
+  'routes',
 ];
 
 /** An asymmetric matcher reads `pass` off the promise, and `expect.not` would take `undefined` for a match. */

@@ -27,7 +27,7 @@ test.for([
   ['"drift": null', '"drift": false', /steps\[0\]\.drift/],
   ['"directional_consistency"', '"disagreement"', /conclusion/],
   ['"met": true', '"met": false', /passed/],
-  ['"schema_version": 1', '"schema_version": 2', /version 1/],
+  ['"schema_version": 1', '"schema_version": 3', /versions 1 and 2/],
   ['"rc": 0', '"rc": 0, "extra": 1', /extra: unknown key/],
   ['"normalized_outcome": "ok"', '"normalized_outcome": "runner_failed"', /passed/],
 ])('%s cannot become %s', ([before, after, message]) => {

@@ -1,5 +1,5 @@
-import { type Cell, table } from '../../report/terminal.js';
 import { type Capabilities, capabilities } from '../../run/capabilities.js';
+import { type Cell, table } from '../../support/terminal.js';
 import { parse } from '../arguments.js';
 import { Exit } from '../exit.js';
 import { OUTPUT_OPTIONS, printer } from '../output.js';

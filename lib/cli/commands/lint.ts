@@ -1,7 +1,7 @@
 import type { LintFinding } from '../../policy/policy.js';
 import { describeRule } from '../../report/format.js';
-import { paint, printable } from '../../report/terminal.js';
 import { lint } from '../../run/predict.js';
+import { paint, printable } from '../../support/terminal.js';
 import { parse } from '../arguments.js';
 import { Exit } from '../exit.js';
 import { OUTPUT_OPTIONS, printer } from '../output.js';

@@ -3,8 +3,8 @@ import type { Model } from '../../policy/policy.js';
 import type { StackModel } from '../../policy/stack.js';
 import { checkOf } from '../../report/check.js';
 import { loadStack, predictOne } from '../../run/predict.js';
-import { freshWorld } from '../../run/world.js';
-import { RequestError } from '../../specimen/request-error.js';
+import { currentSystem } from '../../run/system.js';
+import { RequestError } from '../../support/request-error.js';
 import { parse } from '../arguments.js';
 import { Exit, UsageError } from '../exit.js';
 import { decode, jsonOf } from '../input.js';
@@ -25,7 +25,7 @@ export async function main(args: string[]): Promise<number> {
   for await (const lines of linesOf(process.stdin)) {
     // The disk may have changed while this waited. The policy's paths start from its directory, a query's from here.
     process.chdir(directory);
-    const model = stack.model(freshWorld());
+    const model = stack.model(currentSystem());
     process.chdir(here);
     if (!(await write(lines.map((line) => answer(model, line, ++number)).join('')))) break;
   }

@@ -51,6 +51,7 @@ export function loadCommand(launcher: Launcher): Policy {
     format: 'command',
     text: launcher.argv ? JSON.stringify(launcher.argv) : String(launcher.wrap),
     model: () => enforcement,
+    chooseBackend: () => enforcement,
     enforce: () => enforcement,
     lint: () => [],
     edges: () => [],

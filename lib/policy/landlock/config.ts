@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { closedObject, type Key, oneOf } from '../../specimen/issues.js';
+import { closedObject, type Key, oneOf } from '../../support/issues.js';
 import { type Document, validate } from '../document.js';
 import { PolicyError } from '../errors.js';
 import { type Family, FS, NET, rightsOf, SCOPE, TABLES } from './rights.js';

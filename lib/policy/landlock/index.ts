@@ -1,7 +1,7 @@
-import { absolute } from '../../specimen/paths.js';
+import { absolute } from '../../support/paths.js';
 import { parseJson, parseToml } from '../document.js';
 import { SandboxUnavailable } from '../errors.js';
-import type { Edge, Enforcement, Policy, World } from '../policy.js';
+import type { Edge, Enforcement, Policy, System } from '../policy.js';
 import type { Source } from '../source.js';
 import { readConfig } from './config.js';
 import { lintRuleset } from './lint.js';
@@ -23,17 +23,17 @@ export function loadLandlock(
     syntax,
   );
   // On a host without Landlock, a prediction is for the newest kernel.
-  const abiIn = ({ kernel }: World): number =>
+  const abiIn = ({ kernel }: System): number =>
     Math.min(options.abi ?? LATEST_ABI, kernel.landlockAbi || LATEST_ABI);
 
-  const model = (world: World): Enforcement => {
-    const { ruleset, dropped, unfollowed } = resolve(config, world.disk, abiIn(world), world.launched);
+  const model = (system: System): Enforcement => {
+    const { ruleset, dropped, unfollowed } = resolve(config, system.disk, abiIn(system), system.launched);
     const layer = unfollowed.length ? { ...ruleset, paths: [...ruleset.paths, ...unfollowed] } : ruleset;
-    const landlock = new LandlockModel(ruleset, world.disk);
+    const landlock = new LandlockModel(ruleset, system.disk);
     return {
       backend: 'landlock',
       lowered: false,
-      layers: isEmpty(ruleset) ? [] : [world.launched ? unresolved(config, ruleset) : layer],
+      layers: isEmpty(ruleset) ? [] : [system.launched ? unresolved(config, ruleset) : layer],
       gaps: dropped.map(({ operation, message, rule }) => ({ operation, reason: message, rule })),
       warnings: dropped,
       kills: false,
@@ -46,16 +46,20 @@ export function loadLandlock(
     format: 'landlock',
     text: source.text,
     model,
-    enforce(world) {
+    enforce(system) {
+      this.chooseBackend(system);
+      return model(system);
+    },
+    chooseBackend(system) {
       if (options.abi === 0) throw new SandboxUnavailable('abi 0 stands for a kernel without Landlock');
-      if (world.kernel.landlockAbi > 0) return model(world);
+      if (system.kernel.landlockAbi > 0) return { backend: 'landlock', lowered: false };
       throw new SandboxUnavailable(
         'this host has no Landlock: it needs Linux 5.13 or later, with landlock among the active security modules',
       );
     },
-    lint(world) {
-      const abi = abiIn(world);
-      const { ruleset, dropped } = resolve(config, world.disk, abi);
+    lint(system) {
+      const abi = abiIn(system);
+      const { ruleset, dropped } = resolve(config, system.disk, abi);
       const findings = dropped.map(({ operation: _, ...finding }) => finding);
       return [...findings, ...lintRuleset(ruleset, (rightsOf(abi).fs & FS.refer) !== 0)];
     },

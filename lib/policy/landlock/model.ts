@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import { type Access, type ExecAccess, type PortAccess, sysctlPath } from '../../specimen/access.js';
-import { directoryOf } from '../../specimen/paths.js';
+import { directoryOf } from '../../support/paths.js';
 import type { Disk, Entry, EntryType, Location } from '../disk.js';
 import type { Decision, Model } from '../policy.js';
 import { Grants } from './grants.js';
@@ -36,6 +36,10 @@ export function landlockDeniesWith(access: Access, errno: number): boolean {
     case 'access':
       return errno === EACCES && access.path.startsWith('/proc/');
     case 'chmod':
+    case 'chown':
+    case 'utimes':
+    case 'setxattr':
+    case 'env':
     case 'syscall':
     case 'machLookup':
       return false;
@@ -77,6 +81,13 @@ export class LandlockModel implements Model {
         return this.#inParent(access.path, FS.make_dir);
       case 'symlink':
         return this.#inParent(access.path, FS.make_sym);
+      case 'mknod':
+        return this.#inParent(access.path, MAKE[access.type]);
+      case 'ioctl': {
+        const type = this.#disk.locate(access.path).entry?.type ?? 'character';
+        const onDevice = type === 'character' || type === 'block' ? FS.ioctl_dev : 0;
+        return this.#open(access.path, FS.read_file | onDevice, FS.read_dir);
+      }
       case 'unlink':
         return this.#inParent(access.path, FS.remove_file);
       case 'rmdir':
@@ -98,6 +109,10 @@ export class LandlockModel implements Model {
       case 'access':
         return throughProcessLink(this.#disk.locate(access.path)) ?? notGoverned(access);
       case 'chmod':
+      case 'chown':
+      case 'utimes':
+      case 'setxattr':
+      case 'env':
       case 'syscall':
         return notGoverned(access);
       case 'machLookup':

@@ -1,4 +1,4 @@
-import { absolute } from '../../specimen/paths.js';
+import { absolute } from '../../support/paths.js';
 import type { Disk } from '../disk.js';
 import type { LandlockLayer, LintFinding, Rule } from '../policy.js';
 import type { Config, Entry } from './config.js';

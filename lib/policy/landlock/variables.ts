@@ -1,5 +1,5 @@
-import type { Key } from '../../specimen/issues.js';
-import { suggest } from '../../specimen/suggest.js';
+import type { Key } from '../../support/issues.js';
+import { suggest } from '../../support/suggest.js';
 import type { Document } from '../document.js';
 import { PolicyError } from '../errors.js';
 

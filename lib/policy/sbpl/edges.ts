@@ -1,4 +1,4 @@
-import { directoryOf, withSlash } from '../../specimen/paths.js';
+import { directoryOf, withSlash } from '../../support/paths.js';
 import type { Edge, Rule } from '../policy.js';
 import { GLOBAL_NAME, PATH, SYSCTL_NAME } from './language/fields.js';
 import { isText, type Leaf, leavesOf } from './language/filter.js';

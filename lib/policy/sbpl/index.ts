@@ -1,5 +1,5 @@
 import { SandboxUnavailable } from '../errors.js';
-import type { Edge, Enforcement, Kernel, LintFinding, Model, Policy, World } from '../policy.js';
+import type { Edge, Enforcement, Kernel, LintFinding, Model, Policy, System } from '../policy.js';
 import type { Source } from '../source.js';
 import { AUGMENTS } from './augments.js';
 import { realHost, STOCK_MAC } from './decision/hosts.js';
@@ -58,16 +58,20 @@ class SbplPolicy implements Policy {
     return Object.defineProperty(model, 'warnings', { get: () => this.#warnings() });
   }
 
-  enforce({ kernel, disk }: World): Enforcement {
+  chooseBackend({ kernel }: System): Pick<Enforcement, 'backend' | 'lowered'> {
+    if (kernel.platform === 'darwin') return { backend: 'seatbelt', lowered: false };
+    if (kernel.platform === 'linux' && kernel.landlockAbi > 0) return { backend: 'landlock', lowered: true };
+    throw new SandboxUnavailable(
+      'enforcing SBPL needs macOS, or Linux with Landlock; predict works anywhere',
+    );
+  }
+
+  enforce(system: System): Enforcement {
+    const { kernel, disk } = system;
     const model = new SbplModel(this.#judge, realHost(disk, kernel.platform === 'linux'));
-    if (kernel.platform === 'darwin') {
+    if (!this.chooseBackend(system).lowered) {
       const source = redirectImports(this.text, this.#profile.headerEnd, this.#files.redirected);
       return seatbelt({ kind: 'seatbelt', source, params: this.#params }, model, this.#warnings());
-    }
-    if (kernel.platform !== 'linux' || kernel.landlockAbi === 0) {
-      throw new SandboxUnavailable(
-        'enforcing SBPL needs macOS, or Linux with Landlock; predict works anywhere',
-      );
     }
     return lower(this.#plan(kernel), model, disk, this.#warnings());
   }
@@ -78,7 +82,7 @@ class SbplPolicy implements Policy {
     return inOrder([...this.#warnings(), ...mistakesOf(this.#profile, params, texts)]);
   }
 
-  edges({ kernel }: World): Edge[] {
+  edges({ kernel }: System): Edge[] {
     return edgesOf(this.#profile, kernel.platform !== 'darwin');
   }
 

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import type { Access } from '../../specimen/access.js';
-import type { World } from '../policy.js';
+import type { System } from '../policy.js';
 import type { Argument } from './conditions.js';
 
 /** A system call that an attempt makes. Arguments that are left out are 0. */
@@ -32,7 +32,7 @@ const MODE = { low: 0n, high: 0o7777n };
 const UNIX_ADDRESS_LENGTH = { low: 2n, high: 110n };
 
 /** The calls that the worker makes for an attempt, in order. They must stay in step with worker/. */
-export function invocationsOf(access: Access, { kernel, disk }: World): Invocation[] {
+export function invocationsOf(access: Access, { kernel, disk }: System): Invocation[] {
   switch (access.action) {
     case 'syscall':
       return [{ name: access.name, args: () => access.args }];
@@ -68,6 +68,16 @@ export function invocationsOf(access: Access, { kernel, disk }: World): Invocati
       return [call('truncate', POINTER)];
     case 'chmod':
       return [{ name: 'fchmodat', args: () => [AT_FDCWD, POINTER, modeOf(access.path)] }];
+    case 'chown':
+      return [call('fchownat', AT_FDCWD, POINTER, DESCRIPTOR, DESCRIPTOR)];
+    case 'utimes':
+      return [call('utimensat', AT_FDCWD, POINTER, POINTER)];
+    case 'setxattr':
+      return [call('setxattr', POINTER, POINTER, POINTER, 0n, 2n)];
+    case 'mknod':
+      return [call('mknodat', AT_FDCWD, POINTER, { low: 0o10600n, high: 0o140600n })];
+    case 'ioctl':
+      return [open(0n), call('ioctl', DESCRIPTOR, 0x3fffn)];
     case 'exec':
       return [call('execve', POINTER, POINTER, POINTER)];
     case 'signal':
@@ -85,6 +95,7 @@ export function invocationsOf(access: Access, { kernel, disk }: World): Invocati
         call('socket', AF_UNIX, SOCK_STREAM),
         call('connect', DESCRIPTOR, POINTER, UNIX_ADDRESS_LENGTH),
       ];
+    case 'env':
     case 'machLookup':
       return [];
   }

@@ -1,7 +1,7 @@
-import { shorten } from '../../specimen/issues.js';
-import { suggest } from '../../specimen/suggest.js';
+import { shorten } from '../../support/issues.js';
+import { suggest } from '../../support/suggest.js';
+import { words } from '../../support/words.js';
 import { PolicyError } from '../errors.js';
-import { words } from '../words.js';
 
 const ALL = `
   CHOWN DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID KILL SETGID SETUID SETPCAP LINUX_IMMUTABLE

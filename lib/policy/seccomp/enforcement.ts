@@ -1,4 +1,4 @@
-import type { Enforcement, Gap, LibseccompLayer, LintFinding, Rule, World } from '../policy.js';
+import type { Enforcement, Gap, LibseccompLayer, LintFinding, Rule, System } from '../policy.js';
 import { errnoOf, kills } from './actions.js';
 import { enosysAbove } from './bpf.js';
 import { invocationsOf } from './calls.js';
@@ -9,7 +9,7 @@ import type { Clause } from './overlaps.js';
 
 /** The part of an enforcement that depends only on the filter and on the system's libseccomp. */
 export interface Plan {
-  readonly knows: World['libseccompKnows'];
+  readonly knows: System['libseccompKnows'];
   readonly layer: LibseccompLayer & { placeOf(rule: number): Rule | undefined };
   /** The calls that the profile names and libseccomp cannot. */
   readonly gaps: ReadonlyMap<string, Gap>;
@@ -17,7 +17,7 @@ export interface Plan {
   readonly kills: boolean;
 }
 
-export function planFor(filter: Filter, knows: World['libseccompKnows']): Plan {
+export function planFor(filter: Filter, knows: System['libseccompKnows']): Plan {
   const { defaultAction } = filter.profile;
   const gaps = new Map<string, Gap>();
   const clauses = filter.names.flatMap((name) => {
@@ -52,7 +52,7 @@ function withoutRepeats(clauses: readonly Clause[]): Clause[] {
   );
 }
 
-export function enforcementOf(filter: Filter, plan: Plan, world: World): Enforcement {
+export function enforcementOf(filter: Filter, plan: Plan, system: System): Enforcement {
   return {
     backend: 'seccomp',
     lowered: false,
@@ -60,14 +60,14 @@ export function enforcementOf(filter: Filter, plan: Plan, world: World): Enforce
     gaps: [...plan.gaps.values()],
     warnings: plan.warnings,
     kills: plan.kills,
-    predict: (access) => predictAccess(filter, access, world),
-    obstacle(access, predicted) {
+    predict: (access) => predictAccess(filter, access, system),
+    explainGap(access, predicted) {
       if (predicted.outcome === 'unknown') return predicted.cause;
       if (plan.gaps.size === 0) return undefined;
-      return invocationsOf(access, world).flatMap(({ name }) => plan.gaps.get(name) ?? [])[0]?.reason;
+      return invocationsOf(access, system).flatMap(({ name }) => plan.gaps.get(name) ?? [])[0]?.reason;
     },
     deniesWith: (access, errno) =>
-      invocationsOf(access, world).some(({ name }) =>
+      invocationsOf(access, system).some(({ name }) =>
         filter.actions(name).some((action) => errnoOf(action) === errno),
       ),
   };

@@ -1,4 +1,4 @@
-import { words } from '../words.js';
+import { words } from '../../support/words.js';
 
 /** Linux's errnos from 1 on. `os.constants` has the host's, and a profile can be predicted on any host. */
 const NAMES = `

@@ -35,22 +35,27 @@ export function loadSeccomp(source: Source, options: SeccompOptions): Policy {
   return {
     format: 'seccomp',
     text: source.text,
-    model(world) {
-      const { filter } = on(world.kernel);
-      return { predict: (access) => predictAccess(filter, access, world) };
+    model(system) {
+      const { filter } = on(system.kernel);
+      return { predict: (access) => predictAccess(filter, access, system) };
     },
-    enforce(world) {
-      const { platform, arch } = world.kernel;
+    chooseBackend(system) {
+      const { platform, arch } = system.kernel;
       if (platform !== 'linux' || syscallNumber('seccomp', arch) === undefined) {
         throw new SandboxUnavailable(
           `seccomp needs Linux on x64 or arm64, and this is ${platform} on ${arch}`,
         );
       }
-      const host = on(world.kernel);
-      if (host.plan?.knows !== world.libseccompKnows) host.plan = planFor(host.filter, world.libseccompKnows);
-      return enforcementOf(host.filter, host.plan, world);
+      return { backend: 'seccomp', lowered: false };
     },
-    lint: (world) => lintFilter(on(world.kernel).filter),
-    edges: (world) => edgesOf(on(world.kernel).filter),
+    enforce(system) {
+      this.chooseBackend(system);
+      const host = on(system.kernel);
+      if (host.plan?.knows !== system.libseccompKnows)
+        host.plan = planFor(host.filter, system.libseccompKnows);
+      return enforcementOf(host.filter, host.plan, system);
+    },
+    lint: (system) => lintFilter(on(system.kernel).filter),
+    edges: (system) => edgesOf(on(system.kernel).filter),
   };
 }

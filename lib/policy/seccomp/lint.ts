@@ -1,5 +1,5 @@
-import { shorten } from '../../specimen/issues.js';
-import { nearest } from '../../specimen/suggest.js';
+import { shorten } from '../../support/issues.js';
+import { nearest } from '../../support/suggest.js';
 import type { LintFinding } from '../policy.js';
 import { allows, denies, errnoOf, sameEffect } from './actions.js';
 import { ENOSYS } from './bpf.js';

@@ -1,6 +1,6 @@
 import type { Access } from '../../specimen/access.js';
 import { describePlace } from '../errors.js';
-import type { Decision, Rule, World } from '../policy.js';
+import type { Decision, Rule, System } from '../policy.js';
 import { allows, denies, errnoOf, kindOf, sameEffect } from './actions.js';
 import { RETURN } from './bpf.js';
 import { type Invocation, invocationsOf } from './calls.js';
@@ -10,9 +10,9 @@ import type { Clause } from './overlaps.js';
 import { syscallNumber, UNGUARDABLE } from './syscalls.js';
 
 /** The first of an attempt's calls that is not allowed decides; where all are, the last does. */
-export function predictAccess(filter: Filter, access: Access, world: World): Decision {
+export function predictAccess(filter: Filter, access: Access, system: System): Decision {
   let decision: Decision | undefined;
-  for (const invocation of invocationsOf(access, world)) {
+  for (const invocation of invocationsOf(access, system)) {
     decision = decide(filter, invocation);
     if (decision.outcome !== 'allow') break;
   }

@@ -1,4 +1,4 @@
-import { fieldName, type Key } from '../../specimen/issues.js';
+import { fieldName, type Key } from '../../support/issues.js';
 import { type Document, parseJson, validate } from '../document.js';
 import { PolicyError } from '../errors.js';
 import { quoteLongNumbers } from '../long-numbers.js';

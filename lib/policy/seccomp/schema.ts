@@ -1,7 +1,7 @@
 import * as v from 'valibot';
-import { closedObject, oneOf, shorten } from '../../specimen/issues.js';
-import { suggest } from '../../specimen/suggest.js';
-import { words } from '../words.js';
+import { closedObject, oneOf, shorten } from '../../support/issues.js';
+import { suggest } from '../../support/suggest.js';
+import { words } from '../../support/words.js';
 import { ACTIONS, type ActionName } from './actions.js';
 import { isCapability, unknownCapability } from './capabilities.js';
 import { MAX_ARGUMENT, OPERATORS } from './conditions.js';

@@ -1,4 +1,4 @@
-import { numbered, words } from '../words.js';
+import { numbered, words } from '../../support/words.js';
 
 const X64 = `
   read write open close stat fstat lstat poll lseek mmap mprotect munmap brk rt_sigaction rt_sigprocmask

@@ -4,8 +4,8 @@ import type { Decision, Enforcement, Policy } from '../../policy/policy.js';
 import { AUGMENTS } from '../../policy/sbpl/augments.js';
 import { readSource } from '../../policy/source.js';
 import { Stack } from '../../policy/stack.js';
-import { absolute } from '../../specimen/paths.js';
 import type { PolicyInput, SbplPolicy, SinglePolicy } from '../../specimen/types.js';
+import { absolute } from '../../support/paths.js';
 
 const BLANK: SbplPolicy = { format: 'sbpl', sbpl_source: '(version 1)' };
 /** The library's own limits, and its rules on what may be imported, hold on a Mac too. A string's length is Apple's. */
@@ -54,8 +54,9 @@ function opaque({ sbpl_source, file, params = {}, augments = [] }: SbplPolicy, e
     format: 'sbpl',
     text: source,
     model: () => model,
-    enforce: (world): Enforcement => ({
-      ...blank.enforce(world),
+    chooseBackend: (system) => blank.chooseBackend(system),
+    enforce: async (system): Promise<Enforcement> => ({
+      ...(await blank.enforce(system)),
       ...model,
       layers: [{ kind: 'seatbelt', source, params }],
       warnings: [warning],

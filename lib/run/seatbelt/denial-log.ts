@@ -1,5 +1,5 @@
 import type { SandboxLogCapture } from '../../report/types.js';
-import { absolute } from '../../specimen/paths.js';
+import { absolute } from '../../support/paths.js';
 import type { Draft } from '../draft.js';
 import { runHelper } from './helper.js';
 

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { constants } from 'node:os';
 import { Readable } from 'node:stream';
 import type { Subprocess } from '../../report/types.js';
-import { onAbort } from '../abort.js';
+import { onAbort } from '../../support/abort.js';
 
 const KILL_GRACE_MS = 2000;
 const LONGEST_STDERR = 1024;

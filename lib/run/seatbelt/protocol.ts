@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { shorten } from '../../specimen/issues.js';
+import { shorten } from '../../support/issues.js';
 import { RunFailure } from '../failure.js';
 
 /** A verdict echoes its question, in which each byte may have become a six-byte escape. */

@@ -1,5 +1,5 @@
-import { describeEnd } from '../../report/errno.js';
 import type { ValidatorSubprocess } from '../../report/types.js';
+import { describeEnd } from '../../support/errno.js';
 import { RunFailure } from '../failure.js';
 import { type HelperResult, runHelper } from './helper.js';
 import { Batch, type Question, type ValidatorVerdict } from './protocol.js';

@@ -8,6 +8,8 @@ const BY_REASON: Readonly<Record<Reason, string>> = {
   not_enforceable:
     "This host cannot enforce the policy exactly here. Pass { evidence: 'prediction' } to ask the model instead.",
   unexpected_error: 'The call failed for another cause than the policy. Remove that cause first.',
+  route_unknown: 'Close that route, or accept it by name in `routes.except`.',
+  dead_rule: 'Spell the path in the rule as a Mac resolves it, beneath /private.',
   partial: 'The policy lets the file be made, but not opened. Allow both, or deny both.',
   identity_unknown:
     'The launcher shows a copy, an overlay or a namespace of its own. Check what it shows with probe.exec.',

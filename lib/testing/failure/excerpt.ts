@@ -1,7 +1,7 @@
 import type { Rule } from '../../policy/policy.js';
 import { readSource } from '../../policy/source.js';
-import { printable } from '../../report/terminal.js';
 import type { PolicyInput, SinglePolicy } from '../../specimen/types.js';
+import { printable } from '../../support/terminal.js';
 
 const WIDTH = 100;
 

@@ -1,11 +1,11 @@
 import type { LintFinding, Rule } from '../../policy/policy.js';
-import { describeErrno } from '../../report/errno.js';
 import { describeProbe, describeRule, describeRulePlace, describeVerdict } from '../../report/format.js';
-import { printable, printableLines } from '../../report/terminal.js';
 import type { Report, StepReport } from '../../report/types.js';
 import { lint } from '../../run/predict.js';
-import { shorten } from '../../specimen/issues.js';
 import type { PolicyInput, Specimen } from '../../specimen/types.js';
+import { describeErrno } from '../../support/errno.js';
+import { shorten } from '../../support/issues.js';
+import { printable, printableLines } from '../../support/terminal.js';
 import { adviceOnRun, adviceOnStep } from './advice.js';
 import { excerpt } from './excerpt.js';
 

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { loadSbpl } from '../../../lib/policy/sbpl/index.js';
 import { hasCorpus, needs } from '../../support/prerequisites.js';
-import { ask, corpusProfiles, reads, world } from './helpers.js';
+import { ask, corpusProfiles, reads, system } from './helpers.js';
 
 const test = needs({ corpus: hasCorpus });
 
@@ -16,8 +16,8 @@ test('every profile loads and lowers, and has the same edges with CRLF', () => {
   for (const { file, text, params } of profiles) {
     const policy = loadSbpl({ text, file }, { params });
     const crlf = loadSbpl({ text: text.replaceAll('\n', '\r\n'), file }, { params });
-    const places = (each) => each.edges(world()).map(({ rule, ...edge }) => [edge, rule.line, rule.column]);
-    expect(policy.enforce(world()).lowered).toBe(true);
+    const places = (each) => each.edges(system()).map(({ rule, ...edge }) => [edge, rule.line, rule.column]);
+    expect(policy.enforce(system()).lowered).toBe(true);
     expect(places(crlf)).toEqual(places(policy));
   }
 });
@@ -26,7 +26,7 @@ test('every profile loads and lowers, and has the same edges with CRLF', () => {
 test('lint finds only what is really wrong', () => {
   const findings = corpusProfiles().flatMap(({ file, text, params }) =>
     loadSbpl({ text }, { params })
-      .lint(world())
+      .lint(system())
       .map(({ code }) => (code === 'missing-import' ? file.split('/')[0] : `${file} ${code}`)),
   );
   expect([...new Set(findings)].sort()).toEqual([

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ask, load, world } from './helpers.js';
+import { ask, load, system } from './helpers.js';
 
 const policy = load(`(allow file* (subpath "/private/tmp/w") (regex #"^/dev/ttys[0-9]+$"))
   (deny file-read* (regex #"/\\.env$"))
@@ -7,7 +7,7 @@ const policy = load(`(allow file* (subpath "/private/tmp/w") (regex #"^/dev/ttys
   (allow sysctl-read mach-lookup (sysctl-name "kern.a") (global-name-prefix "com.b"))`);
 
 test("edges name each rule's paths, ports and names, as this host spells them", () => {
-  const edges = policy.edges(world());
+  const edges = policy.edges(system());
   expect(
     edges.map(({ rule, kind, path, port, name }) => `${rule.line} ${kind} ${path ?? port ?? name}`),
   ).toEqual([
@@ -20,11 +20,11 @@ test("edges name each rule's paths, ports and names, as this host spells them", 
     '5 sysctl kern.a',
     '5 machLookup com.b',
   ]);
-  expect(policy.edges(world({ platform: 'darwin' }))[0].path).toBe('/private/tmp/w');
+  expect(policy.edges(system({ platform: 'darwin' }))[0].path).toBe('/private/tmp/w');
 });
 
 test("an edge's rule is the one that decisions carry", () => {
-  expect(policy.edges(world())[0].rule).toEqual(
+  expect(policy.edges(system())[0].rule).toEqual(
     ask(policy, 'file-write-data', 'path', '/private/tmp/w').rule,
   );
 });

@@ -3,7 +3,7 @@ import { PolicyError } from '../../../lib/policy/errors.js';
 import { loadSbpl } from '../../../lib/policy/sbpl/index.js';
 import { sbplProfiles } from '../../../scripts/corpus.js';
 
-export const world = (kernel = {}) => ({
+export const system = (kernel = {}) => ({
   kernel: { platform: 'linux', arch: 'x64', release: '7.3.0', landlockAbi: 11, ...kernel },
   disk: new Disk(),
   libseccompKnows: () => true,
@@ -13,7 +13,7 @@ export const world = (kernel = {}) => ({
 export const load = (rules, options = {}) => loadSbpl({ text: `(version 1)\n${rules}` }, options);
 
 export const ask = (policy, operation, kind = 'none', value?, protocol?) =>
-  policy.model(world()).answer({ operation, filter: { kind, value, protocol } });
+  policy.model(system()).answer({ operation, filter: { kind, value, protocol } });
 
 export const reads = (policy, path) => ask(policy, 'file-read-data', 'path', path).outcome;
 

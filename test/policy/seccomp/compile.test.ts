@@ -19,11 +19,11 @@ import {
   kill,
   load,
   syscall,
-  world,
+  system,
 } from './profiles.js';
 
 const test = needs({ libseccomp: hasLibseccomp });
-const here = () => world({ arch: process.arch }, libseccompKnows);
+const here = () => system({ arch: process.arch }, libseccompKnows);
 const compile = (profile) => compileFilter(load(profile).enforce(here()).layers[0]);
 
 /** How many of the calls the model has an answer for. Each answer must be the compiled filter's. */
@@ -31,7 +31,7 @@ function compare(enforcement, program, calls) {
   const decided = calls
     .map(({ name, args }) => syscall(name, ...args))
     .map((access) => ({ access, decision: enforcement.predict(access) }))
-    .filter(({ access, decision }) => !enforcement.obstacle(access, decision));
+    .filter(({ access, decision }) => !enforcement.explainGap(access, decision));
   for (const { access, decision } of decided) {
     const action = interpret(program, syscallNumber(access.name, process.arch), access.args);
     const compiled = effectOf(action);

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { hasCorpus, needs } from '../../support/prerequisites.js';
-import { allow, allowing, arg, corpusProfile, deny, denying, kill, load, world } from './profiles.js';
+import { allow, allowing, arg, corpusProfile, deny, denying, kill, load, system } from './profiles.js';
 
-const lint = (profile, kernel?) => load(profile).lint(world(kernel));
+const lint = (profile, kernel?) => load(profile).lint(system(kernel));
 const summary = (findings) =>
   findings.map(({ code, severity, rule }) => `${severity} ${code} ${rule.pointer}`);
 const when = (...args) => ({ args });
@@ -77,10 +77,10 @@ test('siblings are those of the architecture', () => {
 
 test('the warnings of a run are the findings about rules that never reach the kernel', () => {
   const policy = load(allowing(deny(['ptarce', 'bpf', 'chmod']), kill('bpf')));
-  const { warnings } = policy.enforce(world());
+  const { warnings } = policy.enforce(system());
   expect(warnings.map(({ code }) => code)).toEqual(['unknown-syscall', 'shadowed-rule']);
   expect(warnings[0].fix).toBe('write ptrace');
-  expect(policy.lint(world())).toEqual(expect.arrayContaining(warnings));
+  expect(policy.lint(system())).toEqual(expect.arrayContaining(warnings));
 });
 
 needs({ corpus: hasCorpus })('real profiles get only the findings that hold', () => {

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { SandboxUnavailable } from '../../../lib/policy/errors.js';
-import { allow, allowing, arg, deny, denying, kill, load, syscall, world } from './profiles.js';
+import { allow, allowing, arg, deny, denying, kill, load, syscall, system } from './profiles.js';
 
-const decide = (profile, access, kernel?) => load(profile).model(world(kernel)).predict(access);
+const decide = (profile, access, kernel?) => load(profile).model(system(kernel)).predict(access);
 const outcome = (...parts) => decide(...parts).outcome;
 
 test('a decision carries its entry, its place and its errno', () => {
@@ -108,7 +108,7 @@ test.each([
   [{ excludes: { minKernel: '5.15' } }, undefined, {}, false],
   [{ includes: { minKernel: '30.0' } }, undefined, { platform: 'darwin', release: '24.1.0' }, true],
 ])('%j with capabilities %j on %j applies: %s', (rest, capabilities, kernel, applies) => {
-  const model = load(allowing(deny('kill', rest)), capabilities).model(world(kernel));
+  const model = load(allowing(deny('kill', rest)), capabilities).model(system(kernel));
   expect(model.predict(syscall('kill')).outcome).toBe(applies ? 'deny' : 'allow');
 });
 
@@ -136,36 +136,36 @@ describe('a file probe', () => {
 describe('enforcement', () => {
   test('is unavailable off Linux, and on an architecture without a table', () => {
     for (const kernel of [{ platform: 'darwin' }, { arch: 'riscv64' }]) {
-      expect(() => load(allowing()).enforce(world(kernel))).toThrow(SandboxUnavailable);
+      expect(() => load(allowing()).enforce(system(kernel))).toThrow(SandboxUnavailable);
     }
   });
 
-  test('a call that libseccomp cannot name is a gap, and an obstacle to whatever makes it', () => {
-    const old = world({}, (name) => name !== 'mseal' && name !== 'getdents64');
+  test('a call that libseccomp cannot name is a gap, and leaves whatever makes it unenforceable', () => {
+    const old = system({}, (name) => name !== 'mseal' && name !== 'getdents64');
     const enforcement = load(denying(allow(['openat', 'getdents64', 'mseal', 'mmap2']))).enforce(old);
-    const obstacle = (access) => enforcement.obstacle(access, enforcement.predict(access));
+    const explainGap = (access) => enforcement.explainGap(access, enforcement.predict(access));
     expect(enforcement.gaps.map(({ operation }) => operation)).toEqual(['getdents64', 'mseal']);
     expect(enforcement.layers[0].rules.map(({ name }) => name)).toEqual(['openat']);
-    expect(obstacle(syscall('mseal'))).toContain('names mseal');
-    expect(obstacle({ action: 'list', path: '/' })).toContain('names getdents64');
-    expect(obstacle({ action: 'read', path: '/' })).toBeUndefined();
+    expect(explainGap(syscall('mseal'))).toContain('names mseal');
+    expect(explainGap({ action: 'list', path: '/' })).toContain('names getdents64');
+    expect(explainGap({ action: 'read', path: '/' })).toBeUndefined();
   });
 
   test('denies only in the ways that the profile has for the call', () => {
     const enforcement = load(
       allowing(deny('openat', { errnoRet: 13 }), deny('kill', { errnoRet: 2 })),
-    ).enforce(world());
+    ).enforce(system());
     const errnos = [1, 2, 13, 38].filter((errno) =>
       enforcement.deniesWith({ action: 'read', path: '/' }, errno),
     );
     expect(errnos).toEqual([13]);
     expect(enforcement.kills).toBe(false);
-    expect(load(allowing(kill('kill'))).enforce(world()).kills).toBe(true);
+    expect(load(allowing(kill('kill'))).enforce(system()).kills).toBe(true);
   });
 
   test('keeps its layer from one run to the next', () => {
     const [policy, knows] = [load(denying(allow('kill'))), () => true];
-    expect(policy.enforce(world({}, knows)).layers[0]).toBe(policy.enforce(world({}, knows)).layers[0]);
+    expect(policy.enforce(system({}, knows)).layers[0]).toBe(policy.enforce(system({}, knows)).layers[0]);
   });
 });
 
@@ -177,10 +177,10 @@ test('edges lie on both sides of each bound, and carry the rule that decides the
       allow('reboot', { includes: { caps: ['CAP_SYS_BOOT'] } }),
     ),
   );
-  const edges = policy.edges(world());
+  const edges = policy.edges(system());
   const decided = edges.map((edge) => ({
     edge,
-    ...policy.model(world()).predict(syscall(edge.name, ...edge.args)),
+    ...policy.model(system()).predict(syscall(edge.name, ...edge.args)),
   }));
   const sockets = decided.filter(({ edge }) => edge.name === 'socket');
   expect(sockets.map(({ edge, outcome }) => `${edge.args.slice(0, 2)} ${outcome}`)).toEqual(

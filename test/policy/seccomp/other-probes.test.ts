@@ -5,7 +5,7 @@ import { invocationsOf } from '../../../lib/policy/seccomp/calls.js';
 import { tree } from '../../support/policies.js';
 import { needs } from '../../support/prerequisites.js';
 import { hasLibseccomp, run, summary } from './kernel.js';
-import { allow, allowing, arg, deny, denying, kill, world } from './profiles.js';
+import { allow, allowing, arg, deny, denying, kill, system } from './profiles.js';
 
 const test = needs({ libseccomp: hasLibseccomp });
 
@@ -47,7 +47,7 @@ async function everyKind() {
     [probe.signal(process.pid), { action: 'signal', pid: process.pid }],
     [probe.sysctl('kernel.ostype'), { action: 'sysctl' }],
   ];
-  const here = world({ arch: process.arch });
+  const here = system({ arch: process.arch });
   return {
     root,
     plan: pairs.map(([step]) => step),

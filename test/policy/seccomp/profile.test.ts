@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { PolicyError } from '../../../lib/policy/errors.js';
-import { ALLOW, allow, allowing, arg, deny, denying, ERRNO, load, syscall, world } from './profiles.js';
+import { ALLOW, allow, allowing, arg, deny, denying, ERRNO, load, syscall, system } from './profiles.js';
 
-const decide = (profile, access) => load(profile).model(world()).predict(access);
+const decide = (profile, access) => load(profile).model(system()).predict(access);
 
 function failure(profile, capabilities?) {
   try {

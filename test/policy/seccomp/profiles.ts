@@ -31,7 +31,7 @@ export function load(profile, capabilities?) {
   return loadSeccomp({ text: written ? profile : JSON.stringify(profile) }, { written, capabilities });
 }
 
-export const world = (kernel = {}, libseccompKnows = (_name) => true) => ({
+export const system = (kernel = {}, libseccompKnows = (_name) => true) => ({
   kernel: { platform: 'linux', arch: 'x64', release: '6.8.0-45-generic', landlockAbi: 0, ...kernel },
   disk: new Disk(),
   libseccompKnows,

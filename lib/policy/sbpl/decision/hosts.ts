@@ -1,5 +1,5 @@
 import type { ExecAccess } from '../../../specimen/access.js';
-import { directoryOf } from '../../../specimen/paths.js';
+import { directoryOf } from '../../../support/paths.js';
 import { type Disk, type EntryType, join } from '../../disk.js';
 import { executedFiles } from '../../landlock/loader.js';
 import { fold, isCanonical, LINKED_DIRECTORIES, longSpelling } from '../paths.js';

@@ -1,6 +1,7 @@
 import type { Access, PortAccess, Query } from '../../../specimen/access.js';
-import { shorten } from '../../../specimen/issues.js';
-import { suggest } from '../../../specimen/suggest.js';
+import { ATTEMPTS } from '../../../specimen/attempts.js';
+import { shorten } from '../../../support/issues.js';
+import { suggest } from '../../../support/suggest.js';
 import type { EntryType } from '../../disk.js';
 import type { Decision, Model } from '../../policy.js';
 import { GLOBAL_NAME, PATH, SYSCTL_NAME, TARGET } from '../language/fields.js';
@@ -79,6 +80,18 @@ export class SbplModel implements Model {
         return this.#reach(WRITE_DATA, host.locate(access.path, true));
       case 'chmod':
         return this.#reach(CHANGE_MODE, host.locate(access.path, true));
+      case 'chown':
+      case 'utimes':
+      case 'setxattr':
+        return this.#reach(operation(ATTEMPTS[access.action].operation), host.locate(access.path, true));
+      case 'ioctl': {
+        const device = host.locate(access.path, true);
+        return both(this.#reach(operation('file-ioctl'), device), this.#reach(READ_DATA, device));
+      }
+      case 'mknod':
+        return this.#create(host.locate(access.path, false), access.type);
+      case 'env':
+        return { outcome: 'unknown', cause: 'SBPL says nothing about the environment' };
       case 'create': {
         const place = host.locate(access.path, true);
         return this.#reach(place.type ? WRITE_DATA : CREATE, place, 'file');

@@ -1,7 +1,7 @@
 import type { Query } from '../../../specimen/access.js';
-import { shorten } from '../../../specimen/issues.js';
-import { net } from '../../../specimen/libraries.js';
-import { suggest } from '../../../specimen/suggest.js';
+import { shorten } from '../../../support/issues.js';
+import { net } from '../../../support/libraries.js';
+import { suggest } from '../../../support/suggest.js';
 import { Constant, MAX_PORT, systemCallName, TARGETS } from '../language/constants.js';
 import { ADDRESS, FIELDS, type Field, field, TARGET, VNODE_TYPE } from '../language/fields.js';
 import { addressSubject, classifyHost, namedSubject, Subject } from './subject.js';

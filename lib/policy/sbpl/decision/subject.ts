@@ -1,5 +1,5 @@
 import type { Protocol } from '../../../specimen/access.js';
-import { net } from '../../../specimen/libraries.js';
+import { net } from '../../../support/libraries.js';
 import type { EntryType } from '../../disk.js';
 import { ADDRESS, type Field, PATH } from '../language/fields.js';
 import { fold } from '../paths.js';

@@ -1,4 +1,4 @@
-import { shorten } from '../../../specimen/issues.js';
+import { shorten } from '../../../support/issues.js';
 import type { Rule } from '../../policy.js';
 import type { Source } from '../../source.js';
 import { scanned } from '../scheme/atoms.js';

@@ -1,5 +1,5 @@
+import { numbered, words } from '../../../support/words.js';
 import type { EntryType } from '../../disk.js';
-import { numbered, words } from '../../words.js';
 import { Foreign } from '../scheme/values.js';
 
 /** A name that stands for itself or, where `number` is known, for a number of macOS. */

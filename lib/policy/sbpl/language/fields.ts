@@ -1,4 +1,4 @@
-import { words } from '../../words.js';
+import { words } from '../../../support/words.js';
 
 /** Something about an access or a process that a filter can test. */
 export interface Field {

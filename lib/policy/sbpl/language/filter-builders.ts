@@ -1,6 +1,6 @@
 import type { Protocol } from '../../../specimen/access.js';
-import { ancestorsOf } from '../../../specimen/paths.js';
-import { words } from '../../words.js';
+import { ancestorsOf } from '../../../support/paths.js';
+import { words } from '../../../support/words.js';
 import { fold } from '../paths.js';
 import { scanned } from '../scheme/atoms.js';
 import { procedures } from '../scheme/library.js';

@@ -1,4 +1,4 @@
-import { words } from '../../words.js';
+import { words } from '../../../support/words.js';
 import { Foreign } from '../scheme/values.js';
 import type { Field } from './fields.js';
 

@@ -1,4 +1,4 @@
-import { re2 } from '../../../specimen/libraries.js';
+import { re2 } from '../../../support/libraries.js';
 import { fold } from '../paths.js';
 import { type Branches, parseRegex, quoteCharacter, type Term } from './regex-syntax.js';
 

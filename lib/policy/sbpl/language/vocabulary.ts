@@ -1,4 +1,4 @@
-import { words } from '../../words.js';
+import { words } from '../../../support/words.js';
 import { ignore, procedures, schemeLibrary, syntaxes } from '../scheme/library.js';
 import type { Value } from '../scheme/values.js';
 import { constants, familyConstant } from './constants.js';

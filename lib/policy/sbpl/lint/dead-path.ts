@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { shorten } from '../../../specimen/issues.js';
-import { directoryOf } from '../../../specimen/paths.js';
+import { shorten } from '../../../support/issues.js';
+import { directoryOf } from '../../../support/paths.js';
 import type { LintFinding } from '../../policy.js';
 import { isStatement, type Judge } from '../decision/judge.js';
 import { pathSubject } from '../decision/subject.js';

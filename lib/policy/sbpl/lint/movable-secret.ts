@@ -1,5 +1,5 @@
-import { shorten } from '../../../specimen/issues.js';
-import { ancestorsOf, directoryOf, withSlash } from '../../../specimen/paths.js';
+import { shorten } from '../../../support/issues.js';
+import { ancestorsOf, directoryOf, withSlash } from '../../../support/paths.js';
 import { describePlace } from '../../errors.js';
 import type { LintFinding } from '../../policy.js';
 import type { Judge, Ruling } from '../decision/judge.js';

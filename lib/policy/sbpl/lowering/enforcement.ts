@@ -40,7 +40,7 @@ export function lower(
     predict: (access) => model.predict(access),
     answer: (query) => model.answer(query),
     deniesWith: (access, errno) => bannedWith(bans, access) === errno || landlockDeniesWith(access, errno),
-    obstacle(access, predicted) {
+    explainGap(access, predicted) {
       if (predicted.outcome === 'unknown') return `the profile's answer is not known: ${predicted.cause}`;
       const lowered = byKernel(access);
       if (lowered.outcome === 'unknown') return `the profile cannot be enforced here: ${lowered.cause}`;

@@ -1,5 +1,5 @@
 import { sysctlPath } from '../../../specimen/access.js';
-import { directoryOf } from '../../../specimen/paths.js';
+import { directoryOf } from '../../../support/paths.js';
 import { SandboxUnavailable } from '../../errors.js';
 import type { Judge } from '../decision/judge.js';
 import { PATH, SYSCTL_NAME, VNODE_TYPE } from '../language/fields.js';

@@ -1,5 +1,5 @@
 import { type Dirent, readdirSync } from 'node:fs';
-import { listFirst } from '../../../specimen/issues.js';
+import { listFirst } from '../../../support/issues.js';
 import { type Disk, type Entry, join } from '../../disk.js';
 import { FILE_RIGHTS, FS } from '../../landlock/rights.js';
 import type { PathGrant } from '../../landlock/ruleset.js';

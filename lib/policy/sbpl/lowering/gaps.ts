@@ -1,7 +1,7 @@
-import { withSlash } from '../../../specimen/paths.js';
+import { withSlash } from '../../../support/paths.js';
+import { words } from '../../../support/words.js';
 import { FS, NET, namesOf, type Rights, SCOPE } from '../../landlock/rights.js';
 import type { Gap } from '../../policy.js';
-import { words } from '../../words.js';
 import { isStatement, type Judge } from '../decision/judge.js';
 import { pathSubject, Subject } from '../decision/subject.js';
 import {

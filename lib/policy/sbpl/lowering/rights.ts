@@ -1,4 +1,4 @@
-import { withSlash } from '../../../specimen/paths.js';
+import { withSlash } from '../../../support/paths.js';
 import type { EntryType } from '../../disk.js';
 import { FS } from '../../landlock/rights.js';
 import { linuxSpellings } from '../decision/hosts.js';

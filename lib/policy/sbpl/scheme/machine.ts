@@ -1,5 +1,5 @@
-import { shorten } from '../../../specimen/issues.js';
-import { suggest } from '../../../specimen/suggest.js';
+import { shorten } from '../../../support/issues.js';
+import { suggest } from '../../../support/suggest.js';
 import { errorAt, type Origin } from './origin.js';
 import type { Form } from './reader.js';
 import { Scope } from './scope.js';

@@ -1,4 +1,4 @@
-import { shorten } from '../../../specimen/issues.js';
+import { shorten } from '../../../support/issues.js';
 import { PolicyError } from '../../errors.js';
 import type { Rule } from '../../policy.js';
 import { positionsIn, type Source } from '../../source.js';

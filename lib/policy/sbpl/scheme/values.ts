@@ -1,4 +1,4 @@
-import { shorten } from '../../../specimen/issues.js';
+import { shorten } from '../../../support/issues.js';
 import type { Machine } from './machine.js';
 import type { Origin } from './origin.js';
 import type { Scope } from './scope.js';

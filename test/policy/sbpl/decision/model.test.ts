@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { loadSbpl } from '../../../../lib/policy/sbpl/index.js';
-import { ask, load, reads, world } from '../helpers.js';
+import { ask, load, reads, system } from '../helpers.js';
 import { DIRECTORIES, FILES, oracle, render, rulesOf } from '../profiles.js';
 
-const predict = (rules, access) => load(rules).model(world()).predict(access);
+const predict = (rules, access) => load(rules).model(system()).predict(access);
 
 test('the index gives the answers of a plain scan', () => {
   fc.assert(

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { loadSbpl } from '../../../../lib/policy/sbpl/index.js';
 import { sha256 } from '../../../../lib/policy/source.js';
 import { tree } from '../../../support/policies.js';
-import { ask, errorOf, load, reads, world } from '../helpers.js';
+import { ask, errorOf, load, reads, system } from '../helpers.js';
 
 const BASE =
   '(version 1)\n(define (home p) (subpath (string-append "/h" p)))\n(allow file-read* (home "/a"))';
@@ -127,7 +127,7 @@ test('the text for Seatbelt finds nested imports without import_paths, on the sa
     augments: ['exec_baseline'],
     params: { A: 'b' },
   });
-  const enforcement = policy.enforce(world({ platform: 'darwin', landlockAbi: 0 }));
+  const enforcement = policy.enforce(system({ platform: 'darwin', landlockAbi: 0 }));
   expect(enforcement).toMatchObject({
     backend: 'seatbelt',
     lowered: false,

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { load, world } from '../helpers.js';
+import { load, system } from '../helpers.js';
 
-const lint = (rules, options?) => load(rules, options).lint(world());
+const lint = (rules, options?) => load(rules, options).lint(system());
 
 test.each([
   ['shadowed-rule', '(deny file-write* (subpath "/w/p"))\n(allow file-write* (subpath "/w"))'],
@@ -57,7 +57,7 @@ test('a param is unused only if no branch reads it', () => {
 
 test("a run's warnings are lint's own findings", () => {
   const policy = load('(import "absent.sb")\n(deny file* (subpath "/tmp/x"))');
-  const { warnings } = policy.enforce(world());
+  const { warnings } = policy.enforce(system());
   expect(warnings.map(({ code }) => code)).toEqual(['missing-import', 'dead-path']);
-  expect(warnings).toEqual(policy.lint(world()));
+  expect(warnings).toEqual(policy.lint(system()));
 });

@@ -6,14 +6,14 @@ import { LandlockModel } from '../../../../lib/policy/landlock/model.js';
 import { MAX_SEARCHED } from '../../../../lib/policy/sbpl/lowering/search.js';
 import { tree } from '../../../support/policies.js';
 import { needs } from '../../../support/prerequisites.js';
-import { load, world } from '../helpers.js';
+import { load, system } from '../helpers.js';
 import { DIRECTORIES, FILES, NEW_FILES, oracle, render, rulesOf } from '../profiles.js';
 
 const test = needs({ Linux: process.platform === 'linux' });
 
 /** What a profile says of an access, and what its lowering lets through. */
 function lowered(rules, kernel?) {
-  const here = world(kernel);
+  const here = system(kernel);
   const enforcement = load(rules).enforce(here);
   const ruleset = enforcement.layers.find(({ kind }) => kind === 'landlock');
   const landlock = ruleset && new LandlockModel(ruleset, here.disk);
@@ -22,7 +22,7 @@ function lowered(rules, kernel?) {
     grants: (action, path) => (landlock?.predict({ action, path }).outcome ?? 'allow') === 'allow',
     outcome(access) {
       const predicted = enforcement.predict(access);
-      return enforcement.obstacle(access, predicted)
+      return enforcement.explainGap(access, predicted)
         ? `${predicted.outcome}, not enforceable`
         : predicted.outcome;
     },
@@ -63,7 +63,7 @@ test('a profile that restricts nothing needs no layer, and a host without Landlo
 test('each run sees the disk as it is then', () => {
   const { root } = tree({ secret: '' });
   const policy = load(`(allow default) (deny file-read* (regex #"^${root}/s.*t$"))`);
-  const granted = () => policy.enforce(world()).layers[0].paths.some(({ path }) => path === `${root}/later`);
+  const granted = () => policy.enforce(system()).layers[0].paths.some(({ path }) => path === `${root}/later`);
   expect(granted()).toBe(false);
   writeFileSync(`${root}/later`, '');
   expect(granted()).toBe(true);

@@ -2,11 +2,11 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { PolicyError } from '../../../../lib/policy/errors.js';
 import { loadSbpl } from '../../../../lib/policy/sbpl/index.js';
-import { errorOf, load, reads, world } from '../helpers.js';
+import { errorOf, load, reads, system } from '../helpers.js';
 
 /** A profile shows a string by naming a service after it. */
 const shown = (program, expression) =>
-  load(`${program}\n(allow mach-lookup (global-name ${expression}))`).edges(world())[0].name;
+  load(`${program}\n(allow mach-lookup (global-name ${expression}))`).edges(system())[0].name;
 
 test.each([
   ['', '"a\\"b\\\\c\\x41\\101\\n"', 'a"b\\cAA\n'],
@@ -121,8 +121,8 @@ const WORDS =
 function survives(text) {
   try {
     const policy = loadSbpl({ text: `(version 1) (define x "/x") (define (y . z) z) ${text}` });
-    policy.lint(world());
-    policy.edges(world());
+    policy.lint(system());
+    policy.edges(system());
     expect(['allow', 'deny', 'unknown']).toContain(reads(policy, '/a'));
   } catch (error) {
     expect(error).toBeInstanceOf(PolicyError);

@@ -1,6 +1,6 @@
 import { release } from 'node:os';
 import { Disk, type Inode } from '../policy/disk.js';
-import type { Kernel, World } from '../policy/policy.js';
+import type { Kernel, System } from '../policy/policy.js';
 import type { Host } from '../report/types.js';
 import { type Addon, addonIfAny } from './addon.js';
 import { libseccompKnows } from './libseccomp.js';
@@ -23,7 +23,7 @@ export function hostOf({ platform, arch, release, landlockAbi }: Kernel): Host {
 }
 
 /** This host, with a view of the disk that has seen nothing yet. */
-export function freshWorld(on: Kernel = kernel()): World {
+export function currentSystem(on: Kernel = kernel()): System {
   const addon = addonIfAny();
   return { kernel: on, disk: new Disk(addon && ((path) => inspect(addon, path))), libseccompKnows };
 }
