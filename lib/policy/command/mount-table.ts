@@ -1,3 +1,7 @@
+import { ancestorsOf } from '../../support/paths.js';
+import { type FileSystemPath, findSource, type MountedPath, MountTree, rebase } from './mount-tree.js';
+import { type MountLine, parseMountinfo } from './mountinfo.js';
+
 /** One of a sandbox's mounts. */
 export interface Mount {
   /** The mount point, inside the sandbox. */
@@ -27,8 +31,145 @@ export interface MountTable {
   /** The mounts that no other covers, outermost first. */
   readonly mounts: readonly Mount[];
   findBacking(path: string): Backing;
-  /** The host path that is at `path` once the mount that holds it is taken away; null if there is none. */
+  /** What is at `path` now, and then each time that the mount which holds it is taken away. */
+  findStack(path: string): Backing[];
+  /** The nearest host path beneath the mount that holds `path`; null if there is none. */
   findCovered(path: string): string | null;
+  /** Every path of the host that leads to the entry at `path`. The first is its backing's `hostPath`. */
+  findHostPaths(path: string): string[];
   /** Every path of the sandbox that leads, or through an overlay may lead, to this entry of the host. */
   findPaths(hostPath: string): string[];
+  /** The paths that would be among those, but for a mount that covers them. */
+  findCoveredPaths(hostPath: string): string[];
+}
+
+const MEMORY = new Set(['tmpfs', 'ramfs']);
+const OVERLAYS = new Set(['overlay', 'fuse.fuse-overlayfs']);
+const KERNEL = new Set(
+  `proc sysfs devpts devtmpfs mqueue cgroup cgroup2 nsfs bpf debugfs tracefs securityfs selinuxfs configfs
+  binfmt_misc pstore efivarfs fusectl hugetlbfs`.split(/\s+/),
+);
+
+export function isOverlay({ type }: { readonly type: string }): boolean {
+  return OVERLAYS.has(type);
+}
+
+/**
+ * Joins the texts of /proc/PID/mountinfo for a sandboxed process and for this one. Undefined where they do not
+ * say what backs every path. After a plain `chroot` the root is not listed, and `hostRoot` must name it.
+ */
+export function parseMountTable(inside: string, host: string, hostRoot?: string): MountTable | undefined {
+  const [insideLines, hostLines] = [parseMountinfo(inside), parseMountinfo(host)];
+  const hostTop = hostLines && findRoot(hostLines);
+  if (!insideLines || !hostTop) return undefined;
+  const hostTree = new MountTree(hostTop, hostLines);
+  if (hostRoot !== undefined && !findRoot(insideLines)) {
+    const line = hostTree.findHolder(hostRoot);
+    insideLines.unshift({ ...line, path: '/', root: findSource({ line, path: hostRoot })?.path });
+  }
+  const [top, ...overRoot] = insideLines.filter(({ path }) => path === '/');
+  // A mount on top of a process's root is reached by `/..` alone, which no resolved path spells.
+  if (!top || overRoot.length > 0) return undefined;
+  return new JoinedMounts(new MountTree(top, insideLines), hostTree);
+}
+
+function findRoot(lines: readonly MountLine[]): MountLine | undefined {
+  const roots = lines.filter(({ path }) => path === '/');
+  return roots.find((line) => !roots.some((other) => other !== line && other.id === line.parentId));
+}
+
+class JoinedMounts implements MountTable {
+  readonly mounts: readonly Mount[];
+  readonly #inside: MountTree;
+  readonly #host: MountTree;
+  readonly #described = new Map<MountLine, Mount>();
+  readonly #overlays: readonly string[];
+
+  constructor(inside: MountTree, host: MountTree) {
+    this.#inside = inside;
+    this.#host = host;
+    this.#overlays = [...new Set(inside.lines.filter(isOverlay).map(({ device }) => device))];
+    this.mounts = inside.lines
+      .filter((line) => inside.isVisible({ line, path: line.path }))
+      .sort((a, b) => (a.path < b.path ? -1 : 1))
+      .map((line) => this.#describe(line));
+  }
+
+  findBacking(path: string): Backing {
+    return this.#back({ line: this.#inside.findHolder(path), path });
+  }
+
+  findStack(path: string): Backing[] {
+    const removed = new Set<MountLine>();
+    while (!removed.has(this.#inside.root)) removed.add(this.#inside.findHolder(path, removed));
+    return [...removed].map((line) => this.#back({ line, path }));
+  }
+
+  findCovered(path: string): string | null {
+    const [top, ...beneath] = this.findStack(path) as [Backing, ...Backing[]];
+    // A launcher may put the same cover on twice.
+    const isRepeat = ({ mount }: Backing): boolean =>
+      mount.path === top.mount.path && mount.hostPath === top.mount.hostPath;
+    return beneath.find((backing) => backing.hostPath !== null && !isRepeat(backing))?.hostPath ?? null;
+  }
+
+  findHostPaths(path: string): string[] {
+    return this.#findOnHost({ line: this.#inside.findHolder(path), path });
+  }
+
+  findPaths(hostPath: string): string[] {
+    return listPaths(this.#findInside(hostPath).filter((place) => this.#inside.isVisible(place)));
+  }
+
+  findCoveredPaths(hostPath: string): string[] {
+    return listPaths(this.#findInside(hostPath).filter((place) => !this.#inside.isVisible(place)));
+  }
+
+  #findInside(hostPath: string): MountedPath[] {
+    const source = findSource({ line: this.#host.findHolder(hostPath), path: hostPath });
+    if (!source) return [];
+    return [source, ...this.#guessOverlaid(source)].flatMap((entry) => this.#inside.findMounted(entry));
+  }
+
+  /** An overlay's options name its layers as its maker saw them, so any directory above the entry may be one. */
+  #guessOverlaid({ device, path }: FileSystemPath): FileSystemPath[] {
+    return this.#overlays
+      .filter((overlay) => overlay !== device)
+      .flatMap((overlay) =>
+        [path, ...ancestorsOf(path)].map((layer) => ({ device: overlay, path: rebase(path, layer, '/') })),
+      );
+  }
+
+  #findOnHost(place: MountedPath): string[] {
+    const source = findSource(place);
+    if (!source) return [];
+    const paths = listPaths(this.#host.findMounted(source).filter((found) => this.#host.isVisible(found)));
+    return paths.includes(place.path) ? [...new Set([place.path, ...paths])] : paths;
+  }
+
+  #back(place: MountedPath): Backing {
+    const { line } = place;
+    const storage = this.#host.hasDevice(line.device) ? 'host' : classifyPrivate(line);
+    return { mount: this.#describe(line), hostPath: this.#findOnHost(place)[0] ?? null, storage };
+  }
+
+  #describe(line: MountLine): Mount {
+    const { path, type, readOnly } = line;
+    let mount = this.#described.get(line);
+    if (!mount) {
+      mount = { path, type, readOnly, hostPath: this.#findOnHost({ line, path })[0] ?? null };
+      this.#described.set(line, mount);
+    }
+    return mount;
+  }
+}
+
+function listPaths(places: readonly MountedPath[]): string[] {
+  return [...new Set(places.map(({ path }) => path))];
+}
+
+function classifyPrivate(line: MountLine): Backing['storage'] {
+  if (MEMORY.has(line.type)) return 'memory';
+  if (isOverlay(line)) return 'overlay';
+  return KERNEL.has(line.type) ? 'kernel' : 'other';
 }
