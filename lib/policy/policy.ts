@@ -1,5 +1,6 @@
 import type { Access, Protocol, Query } from '../specimen/access.js';
 import type { Disk } from './disk.js';
+import type { PolicySets, SetOptions } from './sets/types.js';
 
 /** The name of a policy format. */
 export type Format = 'sbpl' | 'landlock' | 'seccomp' | 'command';
@@ -22,14 +23,13 @@ export interface Rule {
   layer?: number;
 }
 
-export type Decision =
+export type Decision = (
   | { readonly outcome: 'allow' | 'deny'; readonly rule: Rule; readonly errno?: number }
-  | {
-      readonly outcome: 'unknown';
-      readonly cause: string;
-      /** The answer hangs on an SBPL rule that matches here and never would on a Mac. */
-      readonly deadRule?: Rule;
-    };
+  | { readonly outcome: 'unknown'; readonly cause: string }
+) & {
+  /** An SBPL rule that never matches on a Mac, and would change the outcome if it did. No step is judged on that. */
+  readonly deadRule?: Rule;
+};
 
 /** Something wrong with a policy. */
 export interface LintFinding {
@@ -149,6 +149,8 @@ export interface Enforcement extends Model {
   readonly warnings: readonly LintFinding[];
   /** Why the kernel's answer says nothing about the policy, given this enforcement's own prediction. */
   explainGap?(access: Access, predicted: Decision): string | undefined;
+  /** Why a program may fare otherwise here than under the policy itself, for the message of an `exec` step. */
+  readonly execCaveat?: string | undefined;
   /** Whether this backend can deny the access with this errno. */
   deniesWith(access: Access, errno: number): boolean;
   /** Whether this backend can deny by killing with SIGSYS. */
@@ -175,6 +177,8 @@ export interface Policy {
   isStale?(): boolean;
   /** What `predict` says. */
   model(system: System): Model;
+  /** All that `model` decides, as sets of accesses. A launcher has none. */
+  sets?(system: System, options: SetOptions): PolicySets;
   /** What would enforce it here. @throws SandboxUnavailable where nothing can. */
   chooseBackend(system: System): Pick<Enforcement, 'backend' | 'lowered'>;
   /** @throws SandboxUnavailable where this host cannot enforce it. */

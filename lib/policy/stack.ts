@@ -19,7 +19,9 @@ import type {
   Rule,
   System,
 } from './policy.js';
+import type { SetOptions } from './sets/index.js';
 import { sha256 } from './source.js';
+import { StackSets } from './stack-sets.js';
 
 /** A policy's answer to an attempt, and why the kernel's would say nothing about it, if that is so. */
 export interface Assessment {
@@ -67,6 +69,13 @@ export class Stack {
       system.disk,
       this.#numbered,
     );
+  }
+
+  /** All that `model` decides, as sets of accesses. */
+  sets(system: System, options: SetOptions = {}): StackSets {
+    const parts = this.policies.map((policy) => policy.sets?.(system, options));
+    const referBlockers = (): readonly number[] => this.model(system).referBlockers;
+    return new StackSets(parts, this.#numbered, referBlockers, MISSING_REFER.rule);
   }
 
   /** @throws SandboxUnavailable */
@@ -157,7 +166,7 @@ export class StackModel<Part extends Model> {
     const layers = this.parts.map((_, layer) => this.#assessLayer(access, layer));
     // One exact denial settles it, whatever the other layers do.
     const settled = layers.some(
-      ({ decision, unenforceable }) => decision.outcome === 'deny' && !unenforceable,
+      ({ decision, unenforceable }) => decision.outcome === 'deny' && !decision.deadRule && !unenforceable,
     );
     const unenforceable = settled ? undefined : layers.find((layer) => layer.unenforceable)?.unenforceable;
     const loweredAllows =
@@ -205,9 +214,13 @@ function answerOf(model: Model, query: Query): Decision {
   return 'launcher' in model ? NO_RULES : { outcome: 'unknown', cause };
 }
 
-/** A denial outranks all else, as EACCES does EXDEV in the kernel. Of the allows, one with a place says most. */
+/**
+ * A denial outranks all else, as EACCES does EXDEV in the kernel, and one that hangs on no dead rule comes first.
+ * Of the allows, one that hangs on a dead rule must not be lost, and then one with a place says most.
+ */
 function weight(decision: Decision): number {
-  if (decision.outcome === 'unknown') return 2;
-  if (decision.outcome === 'deny') return decision.errno === constants.errno.EXDEV ? 3 : 4;
+  if (decision.outcome === 'unknown') return 3;
+  if (decision.deadRule) return decision.outcome === 'deny' ? 4 : 2;
+  if (decision.outcome === 'deny') return decision.errno === constants.errno.EXDEV ? 5 : 6;
   return decision.rule.line === undefined && decision.rule.pointer === undefined ? 0 : 1;
 }

@@ -1,0 +1,33 @@
+export { foldCase, type Range } from './characters.js';
+export { possibly, surely } from './conditions.js';
+export { derive, findStems, matches } from './derive.js';
+export {
+  and,
+  type Condition,
+  characters,
+  EMPTY,
+  EVERYTHING,
+  type Language,
+  literal,
+  minus,
+  NOTHING,
+  not,
+  or,
+  provided,
+  repeat,
+  sequence,
+} from './language.js';
+export { anyExcept, beneath, CANONICAL_PATHS, NAME, RELATIVE_PATHS, within } from './paths.js';
+export { Allowance, findMember, SearchLimit } from './search.js';
+export { combineOutcomes, type Outcomes, TextSet } from './text-set.js';
+export {
+  ABSTRACT_SOCKET,
+  actionTopic,
+  ENTRY_TYPES,
+  listValues,
+  pathTopic,
+  portTopics,
+  topicKey,
+} from './topics.js';
+export type { AccessSet, Clause, ClauseList, Example, PolicySets, SetOptions, Topic } from './types.js';
+export { startWalk, type WalkState } from './walker.js';
