@@ -5,10 +5,10 @@ import type { Change, Coverage, DiffResult, Finding, FuzzResult } from './types.
 
 const LISTED_RULES = 10;
 
-const counted = (count: number, noun: string): string =>
+export const counted = (count: number, noun: string): string =>
   `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
 
-function describeStep({ attempt: { kind, action, target, to, args, protocol } }: Step): string {
+export function describeStep({ attempt: { kind, action, target, to, args, protocol } }: Step): string {
   return describeProbe({
     requested_kind: kind,
     requested_action: action,
@@ -23,11 +23,11 @@ function alike({ actions, count }: Finding | Change): string | false {
   return count > 1 && `${counted(count, 'probe')} with this cause: ${actions.join(', ')}`;
 }
 
-function notes(lines: readonly (string | false | null)[], color: boolean): string[] {
+export function notes(lines: readonly (string | false | null)[], color: boolean): string[] {
   return lines.flatMap((line) => (line ? paint(`    ${printable(line)}`, 'dim', color) : []));
 }
 
-const limitLines = (limits: readonly string[], color: boolean): string[] =>
+export const limitLines = (limits: readonly string[], color: boolean): string[] =>
   limits.map((limit) => `${paint('limit:', 'yellow', color)} ${printable(limit)}`);
 
 /** The result of `fuzz` for people: each finding with its steps and its rule, and then what was not tested. */
