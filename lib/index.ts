@@ -4,11 +4,22 @@
  * @module policywitness
  */
 export { type Place, PolicyError } from './policy/errors.js';
-export type { Format, Gap, LintFinding, Rule } from './policy/policy.js';
+export {
+  type CommandPolicy,
+  type Format,
+  type LandlockPolicy,
+  type PolicyInput,
+  policySchema,
+  type SbplPolicy,
+  type SeccompPolicy,
+  type SinglePolicy,
+} from './policy/formats.js';
+export type { Gap, LintFinding, Rule } from './policy/policy.js';
 export { type FormatOptions, formatReport } from './report/format.js';
 export { parseReport } from './report/parse.js';
 export { reportSchema } from './report/schema.js';
 export type * from './report/types.js';
+export { type Runner, type Specimen, specimenSchema } from './request/specimen.js';
 export { workerPath } from './run/addon.js';
 export { type Capabilities, capabilities, type FormatSupport } from './run/capabilities.js';
 export { lint, predict } from './run/predict.js';
@@ -21,7 +32,7 @@ export {
   type ProbeOptions,
   probe,
 } from './specimen/probe.js';
-export { policySchema, querySchema, specimenSchema, stepSchema } from './specimen/schema.js';
+export { querySchema, stepSchema } from './specimen/schema.js';
 export type * from './specimen/types.js';
 export type { Via } from './specimen/via.js';
 export { assertPolicy, PolicyAssertionError } from './testing/assert.js';

@@ -9,8 +9,8 @@ import {
   toJsonSchema,
 } from '@valibot/to-json-schema';
 import type * as v from 'valibot';
+import { specimenSchema } from '../lib/request/specimen.js';
 import { ATTEMPTS } from '../lib/specimen/attempts.js';
-import { specimenSchema } from '../lib/specimen/schema.js';
 
 const file = process.argv[2] ?? fileURLToPath(new URL('../dist/specimen.schema.json', import.meta.url));
 const schema = {
@@ -23,7 +23,11 @@ writeFileSync(file, `${JSON.stringify(schema, null, 2)}\n`);
 
 /** Every lazy schema is inlined, so the definitions that the converter makes for them go unused. */
 function convert(source: v.GenericSchema): JsonSchema {
-  const { $schema, $defs, ...converted } = toJsonSchema(source, { overrideSchema, overrideAction });
+  const { $schema, $defs, ...converted } = toJsonSchema(source, {
+    typeMode: 'input',
+    overrideSchema,
+    overrideAction,
+  });
   return converted;
 }
 

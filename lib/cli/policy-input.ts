@@ -1,7 +1,15 @@
 import { basename, extname } from 'node:path';
-import { policySchema } from '../specimen/schema.js';
-import type { PolicyInput, SinglePolicy } from '../specimen/types.js';
-import { absolute } from '../support/paths.js';
+import type { TextForm } from '../policy/format.js';
+import {
+  FORMAT_NAMES,
+  FORMATS,
+  type Format,
+  findFormat,
+  type PolicyInput,
+  policySchema,
+  type SinglePolicy,
+} from '../policy/formats.js';
+import { absolute, currentDirectory } from '../support/paths.js';
 import { checked, RequestError } from '../support/request-error.js';
 import { choice, type Options, type Values } from './arguments.js';
 import { UsageError } from './exit.js';
@@ -10,16 +18,7 @@ import { applySettings, SETTING_OPTIONS } from './policy-settings.js';
 
 export const POLICY_OPTIONS = { format: { type: 'string' }, ...SETTING_OPTIONS } satisfies Options;
 
-const INLINE_FIELDS = { sbpl: 'sbpl_source', landlock: 'config', seccomp: 'profile' } as const;
-type TextFormat = keyof typeof INLINE_FIELDS;
-
-const EXTENSIONS: Readonly<Record<string, TextFormat>> = {
-  '.sb': 'sbpl',
-  '.sbpl': 'sbpl',
-  '.toml': 'landlock',
-};
-const SECCOMP_KEYS = ['defaultAction', 'syscalls', 'ociVersion', 'linux'];
-const LANDLOCK_KEYS = ['ruleset', 'pathBeneath', 'netPort', 'variable'];
+const TEXT_FORMATS = FORMAT_NAMES.filter((name) => FORMATS[name].text);
 
 /** A policy that a command line names. */
 export interface NamedPolicy {
@@ -34,7 +33,7 @@ export async function readPolicies<const Paths extends readonly string[]>(
   paths: Paths,
   values: Values<typeof POLICY_OPTIONS>,
 ): Promise<{ [Index in keyof Paths]: NamedPolicy }> {
-  const format = choice('format', values.format, Object.keys(INLINE_FIELDS) as TextFormat[]);
+  const format = choice('format', values.format, TEXT_FORMATS);
   if (paths.filter((path) => path === '-').length > 1) {
     throw new UsageError('only one policy can come from standard input');
   }
@@ -45,54 +44,50 @@ export async function readPolicies<const Paths extends readonly string[]>(
   return named as { [Index in keyof Paths]: NamedPolicy };
 }
 
-function policyIn(input: Input, given: TextFormat | undefined): NamedPolicy {
-  const format = given ?? formatOfText(input);
+function policyIn(input: Input, given: Format | undefined): NamedPolicy {
+  const format = given ?? recogniseText(input);
   if (format) return ownFile(input, format);
   const data: object = Object(jsonOf(input));
   const has = (key: string): boolean => key in data;
   if (has('policy') || has('probe_plan')) return described(input, (data as { policy: unknown }).policy);
   if (has('format') || Array.isArray(data)) return described(input, data);
-  if (SECCOMP_KEYS.some(has)) return ownFile(input, 'seccomp');
-  if (LANDLOCK_KEYS.some(has)) return ownFile(input, 'landlock');
-  throw unknownFormat(input);
+  return ownFile(
+    input,
+    recognise(input, ({ jsonKeys }) => jsonKeys.some(has)),
+  );
 }
 
 /** Undefined for JSON, whose keys tell. */
-function formatOfText(input: Input): TextFormat | undefined {
+function recogniseText(input: Input): Format | undefined {
   const extension = extname(input.name).toLowerCase();
-  if (extension in EXTENSIONS) return EXTENSIONS[extension];
-  if (extension === '.json' || /^\s*(\{|\[\s*\{|$)/.test(input.text)) return undefined;
-  if (/^\s*[(;]/.test(input.text)) return 'sbpl';
-  if (/^[ \t]*\[\[[ \t]*(ruleset|path_beneath|net_port)\b/m.test(input.text)) return 'landlock';
-  throw unknownFormat(input);
+  const named = TEXT_FORMATS.find((name) => FORMATS[name].text?.extensions.includes(extension));
+  if (named || extension === '.json' || /^\s*(\{|\[\s*\{|$)/.test(input.text)) return named;
+  return recognise(input, ({ pattern }) => pattern?.test(input.text) ?? false);
 }
 
-function unknownFormat({ name }: Input): UsageError {
-  const formats = Object.keys(INLINE_FIELDS).join(', ');
-  return new UsageError(`cannot tell what kind of policy ${name} holds; give --format (${formats})`);
+/** @throws UsageError */
+function recognise(input: Input, fits: (form: TextForm) => boolean): Format {
+  const format = TEXT_FORMATS.find((name) => fits(FORMATS[name].text as TextForm));
+  if (format) return format;
+  throw new UsageError(
+    `cannot tell what kind of policy ${input.name} holds; give --format (${TEXT_FORMATS.join(', ')})`,
+  );
 }
 
 /** By name where it has one, so that rules are placed in their file. */
-function ownFile({ name, text, directory }: Input, format: TextFormat): NamedPolicy {
+function ownFile({ name, text, directory }: Input, format: Format): NamedPolicy {
   const source = directory
     ? { file: absolute(basename(name), directory) }
-    : { [INLINE_FIELDS[format]]: text };
-  return { policy: { format, ...source }, directory: process.cwd() };
+    : { [(FORMATS[format].text as TextForm).field]: text };
+  return { policy: { format, ...source }, directory: currentDirectory() ?? '.' };
 }
 
-function described({ name, directory = process.cwd() }: Input, data: unknown): NamedPolicy {
+function described({ name, directory = currentDirectory() ?? '.' }: Input, data: unknown): NamedPolicy {
   try {
     const policy = checked(policySchema, data, 'policy');
-    for (const layer of [policy].flat()) anchor(layer, directory);
-    return { policy, directory };
+    const anchor = (single: SinglePolicy): SinglePolicy => findFormat(single).anchor(single, directory);
+    return { policy: 'format' in policy ? anchor(policy) : policy.map(anchor), directory };
   } catch (error) {
     throw error instanceof RequestError ? new UsageError(`${name}: ${error.message}`) : error;
   }
-}
-
-function anchor(policy: SinglePolicy, directory: string): void {
-  if (policy.format === 'command') policy.cwd = absolute(policy.cwd ?? '.', directory);
-  else policy.file &&= absolute(policy.file, directory);
-  if (policy.format === 'sbpl')
-    policy.import_paths &&= policy.import_paths.map((path) => absolute(path, directory));
 }

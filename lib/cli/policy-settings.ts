@@ -1,4 +1,4 @@
-import type { SinglePolicy } from '../specimen/types.js';
+import type { SinglePolicy } from '../policy/formats.js';
 import { absolute } from '../support/paths.js';
 import { integer, type Options, type Values } from './arguments.js';
 import { UsageError } from './exit.js';

@@ -1,11 +1,11 @@
 import { constants, lstatSync, readdirSync, readlinkSync } from 'node:fs';
+import { decodePath, encodePath } from '../support/path-bytes.js';
 
 export type EntryType = 'file' | 'directory' | 'symlink' | 'socket' | 'fifo' | 'character' | 'block';
 
 export interface Inode {
   readonly mode: number;
   readonly device: number;
-  /** A string where a number would lose digits. */
   readonly inode: number | string;
 }
 
@@ -15,7 +15,7 @@ export interface Entry {
   readonly parent: Entry | undefined;
   readonly type: EntryType;
   readonly device: number;
-  /** Two entries are one object when their `device` and `inode` are equal. */
+  /** Two entries are one object when their `device` and `inode` are equal. A string where a number will not do. */
   readonly inode: number | string;
 }
 
@@ -42,50 +42,33 @@ const TYPES: ReadonlyMap<number, EntryType> = new Map([
   [constants.S_IFBLK, 'block'],
 ]);
 
-function lstat(path: string): Inode | undefined {
-  try {
-    const stats = lstatSync(path, { throwIfNoEntry: false });
-    if (!stats) return undefined;
-    const inode = Number.isSafeInteger(stats.ino) ? stats.ino : String(lstatSync(path, { bigint: true }).ino);
-    return { mode: stats.mode, device: stats.dev, inode };
-  } catch {
-    return undefined;
-  }
-}
+/** The components of a path that name no entry. */
+const NOT_NAMES = ['', '.', '..'];
+/** For a process that may not look at the root, as under Node's permission model. */
+const UNSEEN_ROOT: Entry = { path: '/', parent: undefined, type: 'directory', device: 0, inode: 0 };
 
-/** The file system as a worker will see it, looked up on demand and remembered for one call. */
+/** The file system as a worker will see it, looked up on demand and remembered until `refresh`. */
 export class Disk {
-  readonly root: Entry;
-  readonly #lstat: (path: string) => Inode | undefined;
+  readonly root = readEntry('/', undefined) ?? UNSEEN_ROOT;
   readonly #entries = new Map<string, Entry | null>();
-  #latest: Location | undefined;
 
-  /** `inspect` is lstat, giving undefined for any failure. */
-  constructor(inspect: (path: string) => Inode | undefined = lstat) {
-    this.#lstat = inspect;
-    this.root = { path: '/', parent: undefined, type: 'directory', device: 0, inode: 0, ...inspect('/') };
-  }
+  constructor(_inspect?: (path: string) => Inode | undefined) {}
 
-  /** Forgets what was looked up, after the files may have changed. */
+  /** Forgets what was looked up, after the files may have changed. Entries that were given out stay as they were. */
   refresh(): void {
     this.#entries.clear();
-    this.#latest = undefined;
   }
 
   /** Resolves an absolute path as the kernel does. `follow` applies to its last component. */
   locate(path: string, follow = true): Location {
-    // Each policy of a stack asks about the same path in turn.
-    if (this.#latest?.path === path) return this.#latest;
-    // Most paths name an entry of a directory that an earlier path has reached.
+    // Most paths name an entry of a directory that an earlier path has reached, and need no walk.
     const slash = path.lastIndexOf('/');
-    const known = this.#entries.get(path.slice(0, slash));
-    if (known?.type !== 'directory' || !(path.charCodeAt(slash + 1) > 0x2e)) return this.#walk(path, follow);
-    // Remembering every file of a large plan would cost more than it saves.
-    const found = this.#inspect(known, path);
-    if (found?.type === 'symlink') return this.#walk(path, follow);
-    const entry = found?.type === 'directory' ? this.#lookUp(known, path) : found;
-    this.#latest = { path, entry, parent: known, links: NO_LINKS };
-    return this.#latest;
+    const parent = this.#entries.get(path.slice(0, slash));
+    if (parent?.type === 'directory' && !NOT_NAMES.includes(path.slice(slash + 1))) {
+      const entry = this.#lookUp(parent, path);
+      if (entry?.type !== 'symlink') return { path, entry, parent, links: NO_LINKS };
+    }
+    return this.#walk(path, follow);
   }
 
   /** The entry of that name in a directory. */
@@ -96,7 +79,7 @@ export class Disk {
   /** A directory's entries, in order of name; undefined if it cannot be listed. */
   children(directory: Entry): Entry[] | undefined {
     try {
-      const names = readdirSync(directory.path).sort();
+      const names = readdirSync(encodePath(directory.path)).sort();
       return names.flatMap((name) => this.child(directory, name) ?? []);
     } catch {
       return undefined;
@@ -129,20 +112,26 @@ export class Disk {
   #lookUp(parent: Entry, path: string): Entry | undefined {
     let entry = this.#entries.get(path);
     if (entry === undefined) {
-      entry = this.#inspect(parent, path) ?? null;
+      entry = readEntry(path, parent) ?? null;
       this.#entries.set(path, entry);
     }
     return entry ?? undefined;
   }
+}
 
-  #inspect(parent: Entry, path: string): Entry | undefined {
-    // /proc/self is the worker's own directory, which is not this process's under any other name.
-    const isSelf = path === '/proc/self';
-    const stats = this.#lstat(isSelf ? '/proc/self/' : path);
+function readEntry(path: string, parent: Entry | undefined): Entry | undefined {
+  // /proc/self is the worker's own directory, which is not this process's under any other name. So it counts as
+  // a directory, and what it holds is known by its path.
+  const isWorkers = path === '/proc/self' || path.startsWith('/proc/self/');
+  const name = path === '/proc/self' ? '/proc/self/' : encodePath(path);
+  try {
+    const stats = lstatSync(name, { throwIfNoEntry: false });
     if (!stats) return undefined;
     const type = TYPES.get(stats.mode & constants.S_IFMT) ?? 'file';
-    const own = isSelf || parent.inode === parent.path;
-    return { path, parent, type, device: stats.device, inode: own ? path : stats.inode };
+    const inode = Number.isSafeInteger(stats.ino) ? stats.ino : String(lstatSync(name, { bigint: true }).ino);
+    return { path, parent, type, device: stats.dev, inode: isWorkers ? path : inode };
+  } catch {
+    return undefined;
   }
 }
 
@@ -155,7 +144,7 @@ function linkText(path: string): string | undefined {
   if (/^\/proc\/self\/fd\/[012]$/.test(path)) return '/dev/null';
   if (path === '/proc/thread-self') return 'self/task/self';
   try {
-    return readlinkSync(path);
+    return decodePath(readlinkSync(encodePath(path), 'buffer'));
   } catch {
     return undefined;
   }

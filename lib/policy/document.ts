@@ -48,6 +48,7 @@ function checkJson(text: string, fail: (reason: string, offset: number) => Polic
       throw fail(`nested past the limit of ${MAX_NESTING} levels`, offset);
   };
   const leave = (): void => void open.pop();
+  let comma: number | undefined;
   jsonc().visit(
     text,
     {
@@ -59,7 +60,14 @@ function checkJson(text: string, fail: (reason: string, offset: number) => Polic
         if (open.at(-1)?.has(key)) throw fail(`the key ${JSON.stringify(key)} stands twice`, offset);
         open.at(-1)?.add(key);
       },
+      onSeparator(separator, offset) {
+        comma = separator === ',' ? offset : undefined;
+      },
       onError(code: ParseError['error'], offset) {
+        if (comma !== undefined && /^,\s*[\]}]$/.test(text.slice(comma, offset + 1)))
+          throw fail('not valid JSON: a trailing comma is not allowed', comma);
+        const stranger = describeStranger(text.slice(offset, offset + 2));
+        if (stranger) throw fail(`not valid JSON: ${stranger}`, offset);
         const words = jsonc()
           .printParseErrorCode(code)
           .replace(/\B[A-Z]/g, ' $&');
@@ -68,6 +76,14 @@ function checkJson(text: string, fail: (reason: string, offset: number) => Polic
     },
     { disallowComments: true },
   );
+}
+
+/** What editors, web pages and other languages leave where a parser stops. */
+function describeStranger(rest: string): string | undefined {
+  if (/^[\u201c\u201d\u2018\u2019]/.test(rest)) return 'this is a curly quote; write a straight " instead';
+  if (/^[\u00a0\u2007\u202f]/.test(rest)) return 'this is a no-break space; write an ordinary space instead';
+  if (/^\/[/*]/.test(rest)) return 'comments that start with a slash are not allowed';
+  return undefined;
 }
 
 export function parseToml(source: Source): Document {
@@ -90,7 +106,9 @@ function tomlData({ text, file }: Source): unknown {
   } catch (error) {
     if (!(error instanceof toml().TomlError)) throw error;
     const [reason = ''] = error.message.split('\n');
-    throw new PolicyError(reason, { file, line: error.line, column: error.column });
+    const { line, column } = error;
+    const stranger = describeStranger(text.split(/\r?\n/)[line - 1]?.slice(column - 1) ?? '');
+    throw new PolicyError(stranger ? `not valid TOML: ${stranger}` : reason, { file, line, column });
   }
 }
 

@@ -1,5 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs';
 import { crypto } from '../support/libraries.js';
+import { absolute } from '../support/paths.js';
+import { RequestError } from '../support/request-error.js';
 import { PolicyError } from './errors.js';
 
 export const MAX_POLICY_BYTES = 4 * 1024 * 1024;
@@ -39,6 +41,39 @@ export function readSource(file: string): Source {
   } finally {
     if (descriptor !== undefined) closeSync(descriptor);
   }
+}
+
+/** The text that a policy gives inline, or names by `file`. @throws RequestError or PolicyError */
+export function takeSource(
+  field: string,
+  inline: string | object | undefined,
+  file: string | undefined,
+): Source {
+  if (inline === undefined) {
+    if (file === undefined) throw new PolicyError(`the policy has neither ${field} nor file`);
+    return readSource(absolute(file));
+  }
+  if (file !== undefined) throw new RequestError(['file'], `cannot be given together with ${field}`);
+  const text = typeof inline === 'string' ? inline.replace(/^\uFEFF/, '') : toJson(inline, field);
+  if (text.length * 3 > MAX_POLICY_BYTES && Buffer.byteLength(text) > MAX_POLICY_BYTES) {
+    throw new RequestError([field], 'is past the limit of 4 MiB of policy text');
+  }
+  if (typeof inline === 'string' ? text.includes('\0') : /(?<!\\)(\\\\)*\\u0000/.test(text)) {
+    throw new RequestError([field], 'holds a NUL byte');
+  }
+  return { text };
+}
+
+function toJson(value: object, field: string): string {
+  try {
+    return JSON.stringify(value) ?? 'null';
+  } catch (error) {
+    const [reason] = (error as Error).message.split('\n');
+    if (!reason?.includes('BigInt')) throw new RequestError([field], `is not JSON data: ${reason}`);
+  }
+  // A seccomp profile needs all 64 bits of a number, which only a bigint can hold.
+  const marked = JSON.stringify(value, (_, item) => (typeof item === 'bigint' ? `\0bigint ${item}` : item));
+  return marked.replace(/"\\u0000bigint (-?\d+)"/g, '$1');
 }
 
 /** Turns offsets in a text into lines and columns, counted from 1. */

@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { FORMAT_NAMES } from '../policy/formats.js';
 import { testOverridesSchema } from '../specimen/schema.js';
 import { VIAS } from '../specimen/via.js';
 import { closedObject, oneOf } from '../support/issues.js';
@@ -136,7 +137,7 @@ const common = {
   evidence: oneOf(['kernel', 'prediction']),
   host: closedObject({ platform: string, arch: string, release: string, landlock_abi: integer }),
   pid: integer,
-  policy_format: v.optional(oneOf(['sbpl', 'landlock', 'seccomp', 'command', 'stack'])),
+  policy_format: v.optional(oneOf([...FORMAT_NAMES, 'stack'])),
   policy_sha256: v.optional(string),
   policy_imports: v.optional(v.array(closedObject({ path: string, sha256: string }))),
   enforcement: closedObject({

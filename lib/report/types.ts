@@ -1,4 +1,5 @@
-import type { Format, Gap, Rule } from '../policy/policy.js';
+import type { Format } from '../policy/formats.js';
+import type { Gap, Rule } from '../policy/policy.js';
 import type { Protocol } from '../specimen/access.js';
 import type { Expectation, TestOverrides } from '../specimen/types.js';
 import type { Via } from '../specimen/via.js';

@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
+import { FORMAT_NAMES, FORMATS, type Format, type SinglePolicy } from '../policy/formats.js';
 import { FS, NET, namesOf, rightsOf, SCOPE } from '../policy/landlock/rights.js';
-import type { Format } from '../policy/policy.js';
 import type { Host } from '../report/types.js';
-import type { SinglePolicy } from '../specimen/types.js';
 import { addonIfAny, workerPath } from './addon.js';
 import { libseccompKnows, libseccompVersion } from './libseccomp.js';
 import { loadStack } from './predict.js';
@@ -41,12 +40,9 @@ export function capabilities(): Capabilities {
     landlock_rights: [...namesOf(FS, fs), ...namesOf(NET, net), ...namesOf(SCOPE, scope)],
     libseccomp: native ? libseccompVersion() : null,
     worker: native ? workerPath() : null,
-    formats: {
-      sbpl: support({ format: 'sbpl', sbpl_source: '(version 1) (allow default) (deny file-write*)' }),
-      landlock: support({ format: 'landlock', config: { ruleset: [{ handledAccessFs: ['execute'] }] } }),
-      seccomp: support({ format: 'seccomp', profile: { defaultAction: 'SCMP_ACT_ALLOW' } }),
-      command: support({ format: 'command', argv: ['env'] }),
-    },
+    formats: Object.fromEntries(
+      FORMAT_NAMES.map((name) => [name, support(FORMATS[name].sample)]),
+    ) as Capabilities['formats'],
   };
 }
 

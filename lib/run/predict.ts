@@ -1,12 +1,12 @@
+import { type PolicyInput, policySchema } from '../policy/formats.js';
 import type { LintFinding, Model } from '../policy/policy.js';
 import { Stack, type StackModel } from '../policy/stack.js';
 import { checkOf } from '../report/check.js';
 import type { SandboxCheck } from '../report/types.js';
-import { planStep } from '../specimen/accept.js';
+import { planStep } from '../specimen/plan.js';
 import { decodeQuery } from '../specimen/queries.js';
-import { policySchema } from '../specimen/schema.js';
-import { checkedQuery, checkedStep } from '../specimen/shortcut.js';
-import type { PolicyInput, SandboxQuery, Step } from '../specimen/types.js';
+import { querySchema, stepSchema } from '../specimen/schema.js';
+import type { SandboxQuery, Step } from '../specimen/types.js';
 import { checked, RequestError } from '../support/request-error.js';
 import { predictStep } from './forecast.js';
 import { currentSystem } from './system.js';
@@ -37,9 +37,9 @@ export function predict(policy: PolicyInput, queries: readonly (Step | SandboxQu
 /** @throws RequestError */
 export function predictOne(model: StackModel<Model>, input: unknown): SandboxCheck {
   if (typeof input === 'object' && input !== null && 'attempt' in input) {
-    return predictStep(planStep(checkedStep(input), ''), model).check;
+    return predictStep(planStep(checked(stepSchema, input), ''), model).check;
   }
-  const query = decodeQuery(checkedQuery(input));
+  const query = decodeQuery(checked(querySchema, input));
   return checkOf(query, model.answer(query));
 }
 

@@ -1,4 +1,4 @@
-import { checkedPath, checkedText } from '../support/paths.js';
+import { checkedPath, checkedText, type PathBase } from '../support/paths.js';
 import { RequestError } from '../support/request-error.js';
 import type { Access, Action, PathAction } from './access.js';
 import { formatAddress, parseAddress, parseNamedAddress } from './address.js';
@@ -92,6 +92,8 @@ const BY_WIRE_ACTION = new Map(ACTIONS.map((action) => [ATTEMPTS[action].action,
 
 /** The builder that an attempt's names stand for. */
 export function actionOf(kind: string, wireAction: string): Action | undefined {
+  // The original tool's other spelling.
+  if (kind === 'mach' && wireAction === 'lookup') return 'machLookup';
   const action = BY_WIRE_ACTION.get(wireAction);
   return action && ATTEMPTS[action].kind === kind ? action : undefined;
 }
@@ -104,7 +106,7 @@ export function targetOf(access: Access): string {
 }
 
 /** Undefined for an unknown kind, which spoils only its own step. @throws RequestError */
-export function decodeAttempt(attempt: Attempt): Access | undefined {
+export function decodeAttempt(attempt: Attempt, base?: PathBase): Access | undefined {
   const action = actionOf(attempt.kind, attempt.action);
   if (!action) {
     for (const key of ['kind', 'action', 'target'] as const) checkedText(attempt[key] || ' ', key);
@@ -114,19 +116,23 @@ export function decodeAttempt(attempt: Attempt): Access | undefined {
   const { target } = attempt;
   switch (action) {
     case 'symlink':
-      return { action, path: checkedPath(target, 'target'), to: checkedText(attempt.to ?? '', 'to') };
+      return { action, path: checkedPath(target, 'target', base), to: checkedText(attempt.to ?? '', 'to') };
     case 'link':
     case 'rename':
-      return { action, path: checkedPath(target, 'target'), to: checkedPath(attempt.to ?? '', 'to') };
+      return {
+        action,
+        path: checkedPath(target, 'target', base),
+        to: checkedPath(attempt.to ?? '', 'to', base),
+      };
     case 'mknod':
       if (!attempt.type) throw new RequestError(['type'], 'is required: fifo, socket, character or block');
-      return { action, path: checkedPath(target, 'target'), type: NODE_TYPES[attempt.type] };
+      return { action, path: checkedPath(target, 'target', base), type: NODE_TYPES[attempt.type] };
     case 'env':
       if (target.includes('='))
         throw new RequestError(['target'], 'must be the name of a variable, without =');
       return { action, name: checkedText(target, 'target') };
     case 'exec':
-      return decodeExec(attempt);
+      return decodeExec(attempt, base);
     case 'signal':
       // 0 and the negative numbers name whole groups of processes.
       if (!/^[1-9]\d{0,8}$/.test(target)) throw new RequestError(['target'], 'must be a process id above 0');
@@ -140,7 +146,7 @@ export function decodeAttempt(attempt: Attempt): Access | undefined {
       if (attempt.via) return { action, ...parseNamedAddress(target), protocol: 'tcp', via: attempt.via };
       return { action, ...parseAddress(target), protocol: attempt.protocol ?? 'tcp' };
     case 'connectUnix': {
-      const path = target.startsWith('@') ? target : checkedPath(target, 'target');
+      const path = target.startsWith('@') ? target : checkedPath(target, 'target', base);
       return {
         action,
         path: checkedText(path, 'target', LONGEST_SOCKET_PATH + Number(path.startsWith('@'))),
@@ -154,7 +160,7 @@ export function decodeAttempt(attempt: Attempt): Access | undefined {
     case 'machLookup':
       return { action, name: checkedText(target, 'target', 127) };
     default:
-      return { action: action satisfies PathAction, path: checkedPath(target, 'target') };
+      return { action: action satisfies PathAction, path: checkedPath(target, 'target', base) };
   }
 }
 
@@ -166,7 +172,10 @@ function refuseForeignKeys(attempt: Attempt, { kind, action, keys }: AttemptRow)
   if (foreign) throw new RequestError([foreign], `does not apply to ${kind}/${action}`);
 }
 
-function decodeExec({ target, args = [], env = {}, cwd, exit_code, timeout_ms }: Attempt): Access {
+function decodeExec(
+  { target, args = [], env = {}, cwd, exit_code, timeout_ms }: Attempt,
+  base: PathBase | undefined,
+): Access {
   const texts = args.map((argument, index) => {
     if (typeof argument !== 'string') throw new RequestError(['args', index], 'must be a string');
     return argument && checkedText(argument, 'args', LONGEST_ARGUMENT);
@@ -174,10 +183,10 @@ function decodeExec({ target, args = [], env = {}, cwd, exit_code, timeout_ms }:
   for (const [name, value] of Object.entries(env)) checkedText(`${name}=${value}`, 'env', LONGEST_ARGUMENT);
   return {
     action: 'exec',
-    path: checkedPath(target, 'target'),
+    path: checkedPath(target, 'target', base),
     args: texts,
     env,
-    cwd: cwd === undefined ? undefined : checkedPath(cwd, 'cwd'),
+    cwd: cwd === undefined ? undefined : checkedPath(cwd, 'cwd', base),
     exitCode: exit_code ?? 0,
     timeoutMs: timeout_ms ?? DEFAULT_EXEC_TIMEOUT_MS,
   };

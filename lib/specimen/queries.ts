@@ -1,4 +1,4 @@
-import { checkedPath } from '../support/paths.js';
+import { checkedPath, type PathBase } from '../support/paths.js';
 import { RequestError } from '../support/request-error.js';
 import type { Access, Query } from './access.js';
 import { ATTEMPTS, decodeAttempt, targetOf } from './attempts.js';
@@ -34,7 +34,7 @@ export function queryOf(access: Access): Query {
 }
 
 /** @throws RequestError */
-export function decodeQuery({ operation, filter }: SandboxQuery): Query {
+export function decodeQuery({ operation, filter }: SandboxQuery, base?: PathBase): Query {
   if (!filter || filter.kind === 'none') return { operation, filter: { kind: 'none' } };
   const { kind, protocol } = filter;
   let value = filter.value ?? undefined;
@@ -43,7 +43,7 @@ export function decodeQuery({ operation, filter }: SandboxQuery): Query {
       throw new RequestError(['value'], `is blank, and the kind ${kind} needs one`);
     }
     const abstractSocket = operation.startsWith('network') && String(value).startsWith('@');
-    if (kind === 'path' && !abstractSocket) value = checkedPath(String(value), 'value');
+    if (kind === 'path' && !abstractSocket) value = checkedPath(String(value), 'value', base);
   } catch (error) {
     throw error instanceof RequestError ? error.beneath('filter') : error;
   }

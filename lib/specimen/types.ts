@@ -1,6 +1,10 @@
 import type { NodeType, Protocol } from './access.js';
 import type { Via } from './via.js';
 
+export type { PolicyInput, SinglePolicy } from '../policy/formats.js';
+export type { SbplPolicy } from '../policy/sbpl/format.js';
+export type { Runner, Specimen } from '../request/specimen.js';
+
 /** What the author of a probe expects the sandbox to do. */
 export type Expectation = 'allow' | 'deny';
 
@@ -14,70 +18,6 @@ export type Routes =
       /** The routes that are accepted. */
       except: readonly Via[];
     };
-
-/** A macOS sandbox profile. On Linux it is lowered to Landlock and seccomp. */
-export interface SbplPolicy {
-  /** The format's name. */
-  format: 'sbpl';
-  /** The profile's text. Give this or `file`. */
-  sbpl_source?: string | undefined;
-  /** A file that holds the profile. */
-  file?: string | undefined;
-  /** The values of `(param "NAME")`. */
-  params?: Readonly<Record<string, string>> | undefined;
-  /** Named fragments to append, such as `exec_baseline`. */
-  augments?: readonly string[] | undefined;
-  /** Directories to search for `(import "name")`, before the system's. */
-  import_paths?: readonly string[] | undefined;
-  /** Accepted from specimens of the original macOS tool. Nothing is captured. */
-  capture_applied_profile?: boolean | undefined;
-  /** Accepted from specimens of the original macOS tool. */
-  capture_nonce?: string | undefined;
-}
-
-/** A Landlock ruleset in the landlockconfig format. */
-export interface LandlockPolicy {
-  /** The format's name. */
-  format: 'landlock';
-  /** An object, or JSON or TOML text. Give this or `file`. */
-  config?: object | string | undefined;
-  /** A JSON or TOML file that holds the configuration. */
-  file?: string | undefined;
-  /** Act as a kernel of at most this Landlock ABI. */
-  abi?: number | undefined;
-}
-
-/** A Docker, Podman or OCI seccomp profile. */
-export interface SeccompPolicy {
-  /** The format's name. */
-  format: 'seccomp';
-  /** An object, or JSON text. Give this or `file`. */
-  profile?: object | string | undefined;
-  /** A file that holds the profile. */
-  file?: string | undefined;
-  /** The capabilities that `includes` and `excludes` are judged by. The default is Docker's set. */
-  capabilities?: readonly string[] | undefined;
-}
-
-/** A launcher, such as bwrap, srt or sandbox-exec, that sets the sandbox up itself. */
-export interface CommandPolicy {
-  /** The format's name. */
-  format: 'command';
-  /** The launcher and its arguments. The worker's command line is appended. Give this or `wrap`. */
-  argv?: readonly string[] | undefined;
-  /** Turns the worker's shell-quoted command line into the shell command that runs it sandboxed. */
-  wrap?: ((command: string) => string | Promise<string>) | undefined;
-  /** The launcher's working directory. */
-  cwd?: string | undefined;
-  /** Added to this process's environment for the launcher. `null` removes a variable. */
-  env?: Readonly<Record<string, string | null | undefined>> | undefined;
-}
-
-/** A policy in any format. */
-export type SinglePolicy = SbplPolicy | LandlockPolicy | SeccompPolicy | CommandPolicy;
-
-/** A policy, or a stack of them that are applied in order and must all allow. */
-export type PolicyInput = SinglePolicy | readonly SinglePolicy[];
 
 /** What a worker tries. The `probe` builders write these. */
 export interface Attempt {
@@ -162,42 +102,6 @@ export interface TestOverrides {
   worker_post_apply_hang_ms?: number | undefined;
   /** The worker sends itself this signal after its last attempt. */
   worker_post_apply_kill_signal?: number | undefined;
-}
-
-/** Which worker runs the plan. */
-export interface Runner {
-  /** Your own copy of the worker: one signed with your entitlements, or placed where your launcher can see it. */
-  executable?: string | undefined;
-  /** From the original macOS tool. `byoxpc` needs `executable`, since there is no XPC service. */
-  mode?: 'standard' | 'byoxpc' | undefined;
-  /** From the original macOS tool; unused. */
-  id?: string | undefined;
-  /** From the original macOS tool; unused. */
-  service?: string | undefined;
-  /** From the original macOS tool; unused. */
-  required_entitlements?: readonly string[] | undefined;
-}
-
-/** A policy and the probes to try under it. Plain JSON data, but for a launcher's `wrap`. */
-export interface Specimen {
-  /** For editors. */
-  $schema?: string | undefined;
-  /** The version of this format, 1. */
-  schema_version?: number | undefined;
-  /** Echoed in the report. */
-  specimen_id?: string | undefined;
-  /** Echoed in the report. */
-  run_kind?: string | undefined;
-  /** The policy under test. */
-  policy: PolicyInput;
-  /** The steps, which run in order in one process. */
-  probe_plan: readonly Step[];
-  /** Directories beneath which probes may remove, rename and change what they did not create. */
-  mutable?: readonly string[] | undefined;
-  /** Which worker runs the plan. */
-  runner?: Runner | undefined;
-  /** Faults to inject. */
-  _test_overrides?: TestOverrides | undefined;
 }
 
 /** The options of `witness`. */

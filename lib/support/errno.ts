@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import { getSystemErrorMap } from 'node:util';
+import { LINUX_ERRNOS } from './linux-errno.js';
 
 function namesByNumber(table: object): Map<number, string> {
   // Of two names for a number, such as EAGAIN and EWOULDBLOCK, the first is the usual one.
@@ -14,12 +15,27 @@ function namesByNumber(table: object): Map<number, string> {
 export const BOOTSTRAP_NOT_PRIVILEGED = 1100;
 const BOOTSTRAP_RESULTS = { BOOTSTRAP_NOT_PRIVILEGED, BOOTSTRAP_UNKNOWN_SERVICE: 1102 };
 
-let errnoNames: Map<number, string> | undefined;
+/** Node names only the errnos that are portable. */
+const HOST_ERRNOS: Readonly<Record<string, number>> = {
+  ...constants.errno,
+  ...(process.platform === 'linux' ? LINUX_ERRNOS : undefined),
+  ...BOOTSTRAP_RESULTS,
+};
+const errnoNames = namesByNumber(HOST_ERRNOS);
+
+/** This host's names and Linux's, since a Linux policy can be predicted anywhere. */
+export const ERRNO_NAMES: ReadonlySet<string> = new Set(Object.keys({ ...HOST_ERRNOS, ...LINUX_ERRNOS }));
+
 const descriptions = new Map<number, string>();
 
 export function errnoName(errno: number): string {
-  errnoNames ??= namesByNumber({ ...constants.errno, ...BOOTSTRAP_RESULTS });
   return errnoNames.get(errno) ?? `errno ${errno}`;
+}
+
+/** The name that `errnoName` gives to the same errno: EAGAIN for EWOULDBLOCK. */
+export function usualErrnoName(name: string): string {
+  const errno = HOST_ERRNOS[name];
+  return errno === undefined ? name : errnoName(errno);
 }
 
 /** `EACCES (permission denied)` */

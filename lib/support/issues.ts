@@ -12,11 +12,15 @@ export interface Problem {
 export function closedObject<const Entries extends v.ObjectEntries>(
   entries: Entries,
 ): v.StrictObjectSchema<Entries, (issue: v.StrictObjectIssue) => string> {
+  const known = Object.keys(entries);
   return v.strictObject(entries, (issue) => {
-    if (issue.expected === 'never') return `unknown key${suggest(String(issue.input), Object.keys(entries))}`;
-    return issue.expected === 'Object'
-      ? `expected an object, received ${shorten(issue.received)}`
-      : 'is required';
+    if (issue.expected === 'never') return `unknown key${suggest(String(issue.input), known)}`;
+    if (issue.expected === 'Object') return `expected an object, received ${shorten(issue.received)}`;
+    // A key is often missing because it is misspelt.
+    const stray = Object.keys(issue.path?.[0].input ?? {}).find((key) => !known.includes(key));
+    return stray === undefined
+      ? 'is required'
+      : `is required, and ${shorten(stray)} is an unknown key${suggest(stray, known)}`;
   });
 }
 

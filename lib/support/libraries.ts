@@ -12,7 +12,7 @@ function lazily<Library>(load: () => Library): () => Library {
 
 /** In a bundle, neither `require` nor `import.meta.url` is sure to work. Any path finds Node's own modules. */
 function builtIn<Library>(name: `node:${string}`): () => Library {
-  return lazily(() => createRequire(process.execPath)(name) as Library);
+  return lazily(() => createRequire('/')(name) as Library);
 }
 
 export const re2 = lazily(loaders.re2);

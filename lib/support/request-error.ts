@@ -27,3 +27,12 @@ export function checked<Value>(schema: v.GenericSchema<Value>, input: unknown, .
   const { path, message } = problemOf(result.issues[0]);
   throw new RequestError([...prefix, ...path], message);
 }
+
+/** Does some work on a field's value, and places its faults in that field. */
+export function inField<Result>(field: Key, work: () => Result): Result {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof RequestError ? error.beneath(field) : error;
+  }
+}

@@ -1,6 +1,7 @@
 import type { CompletedReport, Report } from '../report/types.js';
+import type { Specimen } from '../request/specimen.js';
 import { witness } from '../run/witness.js';
-import type { Specimen, WitnessOptions } from '../specimen/types.js';
+import type { WitnessOptions } from '../specimen/types.js';
 import { explainFailure } from './failure/explain.js';
 
 /** What `assertPolicy` throws. Its message explains every unmet expectation. */

@@ -1,5 +1,7 @@
+import type { PolicyInput } from '../policy/formats.js';
+import type { Specimen } from '../request/specimen.js';
 import { witness } from '../run/witness.js';
-import type { Expectation, PolicyInput, Specimen, Step, WitnessOptions } from '../specimen/types.js';
+import type { Expectation, Step, WitnessOptions } from '../specimen/types.js';
 import { RequestError } from '../support/request-error.js';
 import { suggestOrList } from '../support/suggest.js';
 import { explainFailure } from './failure/explain.js';

@@ -1,6 +1,6 @@
 import { formatReport } from '../../report/format.js';
+import type { Specimen } from '../../request/specimen.js';
 import { witness } from '../../run/witness.js';
-import type { Specimen } from '../../specimen/types.js';
 import { choice, integer, parse } from '../arguments.js';
 import { Exit, interruptibly } from '../exit.js';
 import { jsonOf, readInput } from '../input.js';

@@ -9,7 +9,7 @@ import { expandVariables } from './variables.js';
 const LATEST_GROUP_ABI = 9;
 
 /** A list of rights as written. */
-export interface Entry {
+export interface RightsList {
   readonly family: Family;
   readonly names: readonly string[];
   readonly rights: number;
@@ -22,9 +22,17 @@ export interface Entry {
 export interface Config {
   readonly document: Document;
   /** Every list of rights: the declared ones first, then those of the rules. All of them are handled. */
-  readonly entries: readonly Entry[];
-  readonly paths: readonly { readonly entry: Entry; readonly path: string; readonly at: readonly Key[] }[];
-  readonly ports: readonly { readonly entry: Entry; readonly port: number; readonly at: readonly Key[] }[];
+  readonly entries: readonly RightsList[];
+  readonly paths: readonly {
+    readonly entry: RightsList;
+    readonly path: string;
+    readonly at: readonly Key[];
+  }[];
+  readonly ports: readonly {
+    readonly entry: RightsList;
+    readonly port: number;
+    readonly at: readonly Key[];
+  }[];
 }
 
 const JSON_KEYS = {
@@ -78,30 +86,36 @@ export function readConfig(document: Document, syntax: 'json' | 'toml'): Config 
   const keys = syntax === 'json' ? JSON_KEYS : TOML_KEYS;
   const schema = schemas.get(keys) ?? schemaFor(keys);
   schemas.set(keys, schema);
-  const data = validate(schema, document);
+  let data: Table;
+  try {
+    data = validate(schema, document);
+  } catch (error) {
+    refuseOtherSpelling(document, syntax);
+    throw error;
+  }
   const tables = (key: string): readonly Table[] => (data[key] as Table[] | undefined) ?? [];
 
-  const entries: Entry[] = [];
-  const addEntry = (family: Family, names: unknown, at: Key[]): Entry => {
-    const entry = entryOf(family, names as string[], at, data.abi as number | undefined, document);
+  const entries: RightsList[] = [];
+  const addRights = (family: Family, names: unknown, at: Key[]): RightsList => {
+    const entry = readRights(family, names as string[], at, data.abi as number | undefined, document);
     entries.push(entry);
     return entry;
   };
   tables('ruleset').forEach((table, index) => {
     for (const family of ['fs', 'net', 'scope'] as const) {
-      if (table[keys[family]]) addEntry(family, table[keys[family]], ['ruleset', index, keys[family]]);
+      if (table[keys[family]]) addRights(family, table[keys[family]], ['ruleset', index, keys[family]]);
     }
   });
   const expand = expandVariables(tables('variable') as { name: string; literal?: string[] }[], document);
   const paths = tables(keys.paths).flatMap((table, index) => {
-    const entry = addEntry('fs', table[keys.access], [keys.paths, index, keys.access]);
+    const entry = addRights('fs', table[keys.access], [keys.paths, index, keys.access]);
     return (table.parent as string[]).flatMap((parent, position) => {
       const at = [keys.paths, index, 'parent', position];
       return expand(parent, at).map((path) => ({ entry, path, at }));
     });
   });
   const ports = tables(keys.ports).flatMap((table, index) => {
-    const entry = addEntry('net', table[keys.access], [keys.ports, index, keys.access]);
+    const entry = addRights('net', table[keys.access], [keys.ports, index, keys.access]);
     return (table.port as number[]).map((port, position) => ({
       entry,
       port,
@@ -117,13 +131,32 @@ export function readConfig(document: Document, syntax: 'json' | 'toml'): Config 
   return { document, entries, paths, ports };
 }
 
-function entryOf(
+/** JSON spells the keys in camelCase and TOML in snake_case, and people carry one over to the other. */
+function refuseOtherSpelling(document: Document, syntax: 'json' | 'toml'): void {
+  const [own, other] = syntax === 'json' ? [JSON_KEYS, TOML_KEYS] : [TOML_KEYS, JSON_KEYS];
+  const check = (table: unknown, at: Key[]): void => {
+    for (const role of Object.keys(own) as (keyof Keys)[]) {
+      if (own[role] === other[role] || !Object.hasOwn(Object(table), other[role])) continue;
+      const spelling = syntax === 'json' ? "TOML's spelling; JSON" : "JSON's spelling; TOML";
+      throw new PolicyError(
+        `the key ${other[role]} is ${spelling} writes ${own[role]}`,
+        document.place([...at, other[role]]),
+      );
+    }
+  };
+  check(document.data, []);
+  for (const [key, tables] of Object.entries(Object(document.data))) {
+    if (Array.isArray(tables)) tables.forEach((table, index) => void check(table, [key, index]));
+  }
+}
+
+function readRights(
   family: Family,
   names: string[],
   at: Key[],
   abi: number | undefined,
   document: Document,
-): Entry {
+): RightsList {
   let named = 0;
   let grouped = 0;
   for (const name of names) {

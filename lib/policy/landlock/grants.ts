@@ -21,6 +21,7 @@ export class Grants {
   readonly #ruleset: Ruleset;
   readonly #byInode: Map<number | string, PathGrant[]>;
   readonly #byPort: Map<number, PortGrant[]>;
+  #byPath: Map<string, PathGrant[]> | undefined;
   /** What the denials of one set of rights have in common. */
   readonly #refusals = new Map<number, Rule>();
 
@@ -57,7 +58,20 @@ export class Grants {
         if (!needed) return { outcome: 'allow', rule: grant.rule };
       }
     }
-    return this.missing('fs', needed, `on ${shownAs}`, EACCES);
+    return this.#replaced(start, needed, shownAs) ?? this.missing('fs', needed, `on ${shownAs}`, EACCES);
+  }
+
+  /** A rule holds on to the inode that its path had when the sandbox started. */
+  #replaced(start: Entry, needed: number, shownAs: string): Decision | undefined {
+    this.#byPath ??= groupBy(this.#ruleset.paths, (grant) => grant.entry.path);
+    for (let entry: Entry | undefined = start; entry; entry = entry.parent) {
+      const grant = this.#byPath.get(entry.path)?.find(({ access }) => access & needed);
+      if (!grant) continue;
+      const missing = namesOf(TABLES.fs, needed);
+      const text = `no rule grants ${missing.join(' and ')} on ${shownAs}: ${entry.path} has been replaced, and its rule stays with the old inode`;
+      return { outcome: 'deny', errno: EACCES, rule: { ...grant.rule, text, missing } };
+    }
+    return undefined;
   }
 
   port(port: number, right: number): Decision {

@@ -27,13 +27,12 @@ export function loadLandlock(
     Math.min(options.abi ?? LATEST_ABI, kernel.landlockAbi || LATEST_ABI);
 
   const model = (system: System): Enforcement => {
-    const { ruleset, dropped, unfollowed } = resolve(config, system.disk, abiIn(system), system.launched);
-    const layer = unfollowed.length ? { ...ruleset, paths: [...ruleset.paths, ...unfollowed] } : ruleset;
+    const { ruleset, dropped } = resolve(config, system.disk, abiIn(system), system.launched);
     const landlock = new LandlockModel(ruleset, system.disk);
     return {
       backend: 'landlock',
       lowered: false,
-      layers: isEmpty(ruleset) ? [] : [system.launched ? unresolved(config, ruleset) : layer],
+      layers: isEmpty(ruleset) ? [] : [system.launched ? unresolved(config, ruleset) : ruleset],
       gaps: dropped.map(({ operation, message, rule }) => ({ operation, reason: message, rule })),
       warnings: dropped,
       kills: false,

@@ -1,3 +1,4 @@
+import { isWithin } from '../../support/paths.js';
 import type { LintFinding } from '../policy.js';
 import { Grants } from './grants.js';
 import { FILE_RIGHTS, FS, namesOf } from './rights.js';
@@ -10,10 +11,43 @@ const CHANGING = ~(READING | FS.execute | FS.refer | FS.ioctl_dev | FS.resolve_u
 /** The mistakes that show in a ruleset itself. */
 export function lintRuleset(ruleset: Ruleset, hasRefer: boolean): LintFinding[] {
   const grants = new Grants(ruleset);
-  return ruleset.paths.flatMap((grant) => [
+  const ofGrants = ruleset.paths.flatMap((grant) => [
     ...shadowed(grant, grants),
     ...(hasRefer ? withoutRefer(grant, grants) : []),
+    ...onOwnProcess(grant, grants),
   ]);
+  return hasRefer ? [...referDeniedByDefault(ruleset), ...ofGrants] : ofGrants;
+}
+
+/** Unlike every other right, `refer` is denied even where it is not handled. */
+function referDeniedByDefault({ handledFs, handler }: Ruleset): LintFinding[] {
+  if (!handledFs || handledFs & (MOVING | FS.refer)) return [];
+  return [
+    {
+      code: 'missing-refer',
+      severity: 'warning',
+      message:
+        'handling any file right denies refer too, so every rename or link between two directories fails with EXDEV',
+      rule: { text: namesOf(FS, handledFs).join(', '), ...handler?.('fs', handledFs) },
+      fix: 'Grant refer beneath /, or wherever files must move.',
+    },
+  ];
+}
+
+function onOwnProcess({ entry, access, rule }: PathGrant, grants: Grants): LintFinding[] {
+  if (!isWithin(entry.path, '/proc/self')) return [];
+  let procfs = entry;
+  while (procfs.parent?.parent) procfs = procfs.parent;
+  if (!(access & ~grants.granted(procfs))) return [];
+  return [
+    {
+      code: 'proc-self',
+      severity: 'warning',
+      message: `a rule on ${entry.path} is bound to the one process that makes the ruleset, so no child gets it for its own /proc/self`,
+      rule,
+      fix: 'Grant this beneath /proc, if the sandboxed program starts others that need it.',
+    },
+  ];
 }
 
 /** A rule that reads as a restriction of a wider one above it. */

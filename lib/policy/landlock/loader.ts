@@ -1,4 +1,6 @@
 import { closeSync, constants, openSync, readSync, statSync } from 'node:fs';
+import { encodePath } from '../../support/path-bytes.js';
+import { currentDirectory } from '../../support/paths.js';
 import type { Disk, Location } from '../disk.js';
 
 const MAX_INTERPRETERS = 6;
@@ -13,20 +15,22 @@ const PT_INTERP = 3;
 export function executedFiles(
   disk: Disk,
   path: string,
-  cwd: string,
+  cwd: string | undefined,
 ): { files: Location[]; complete: boolean } {
   const files = [disk.locate(path)];
   for (let file = files[0]; file?.entry?.type === 'file' && files.length <= MAX_INTERPRETERS; ) {
     let next: { path: string; last: boolean } | undefined;
     try {
       // What cannot be run is not read: reading some files, such as /proc/kmsg, consumes them.
-      if (!(statSync(file.path).mode & 0o111)) break;
+      if (!(statSync(encodePath(file.path)).mode & 0o111)) break;
       next = interpreterOf(file.path);
     } catch {
       return { files, complete: false };
     }
     if (!next) break;
-    file = disk.locate(next.path.startsWith('/') ? next.path : `${cwd}/${next.path}`);
+    file = disk.locate(
+      next.path.startsWith('/') ? next.path : `${cwd ?? currentDirectory() ?? ''}/${next.path}`,
+    );
     files.push(file);
     if (next.last) break;
   }
@@ -34,7 +38,7 @@ export function executedFiles(
 }
 
 function interpreterOf(path: string): { path: string; last: boolean } | undefined {
-  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  const descriptor = openSync(encodePath(path), constants.O_RDONLY | constants.O_NONBLOCK);
   const read = (position: number, length: number): Buffer => {
     const bytes = Buffer.alloc(Math.min(length, MAX_TABLE_BYTES));
     readSync(descriptor, bytes, 0, bytes.length, position);

@@ -140,7 +140,7 @@ export class LandlockModel implements Model {
   }
 
   #exec({ path, cwd }: ExecAccess): Decision {
-    const { files, complete } = executedFiles(this.#disk, path, cwd ?? process.cwd());
+    const { files, complete } = executedFiles(this.#disk, path, cwd);
     const decisions = files.map((file) => this.#on(file, FS.execute | FS.read_file));
     const refusal = decisions.find((decision) => decision.outcome !== 'allow');
     if (refusal || complete || !this.#grants.handles(FS.execute | FS.read_file)) {

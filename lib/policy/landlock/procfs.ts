@@ -1,6 +1,6 @@
 // Any Landlock domain loses ptrace access to the processes outside it, whatever its rules say, and procfs
 // asks for that access. Each function gives undefined where the rules alone decide.
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { constants, release } from 'node:os';
 import type { Location } from '../disk.js';
 import type { Decision } from '../policy.js';
@@ -12,6 +12,7 @@ const CHECKS_LOOKUP = /^\/proc\/\d+\/(task\/\d+\/)?fdinfo(\/|$)/;
 const READS_MEMORY = /^\/proc\/\d+\/(task\/\d+\/)?(environ|auxv|maps|smaps|smaps_rollup|numa_maps|pagemap)$/;
 const OWN_LINK = /^\/proc\/(thread-self$|self\/(task\/|exe$|(fd|ns|map_files)\/))/;
 const OWN_STREAM = /^\/proc\/self\/fd\/[012]$/;
+const STATUS = '/proc/self/status';
 const CAP_SYS_ADMIN = 1n << 21n;
 const CAP_PERFMON = 1n << 38n;
 
@@ -39,7 +40,7 @@ export function withinProcess({ path }: Location): Decision | undefined {
 /** From Linux 6.15, a process that may monitor performance reads these files without ptrace access. */
 function mayMonitor(): boolean {
   const [major = 0, minor = 0] = release().split('.').map(Number);
-  if (process.platform !== 'linux' || major * 1000 + minor < 6015) return false;
-  const effective = /^CapEff:\s*(\w+)/m.exec(readFileSync('/proc/self/status', 'utf8'))?.[1] ?? '0';
+  if (process.platform !== 'linux' || major * 1000 + minor < 6015 || !existsSync(STATUS)) return false;
+  const effective = /^CapEff:\s*(\w+)/m.exec(readFileSync(STATUS, 'utf8'))?.[1] ?? '0';
   return (BigInt(`0x${effective}`) & (CAP_SYS_ADMIN | CAP_PERFMON)) !== 0n;
 }

@@ -1,14 +1,13 @@
-import { absolute } from '../../support/paths.js';
+import { isUtf8Path } from '../../support/path-bytes.js';
+import { absolute, currentDirectory } from '../../support/paths.js';
 import type { Disk } from '../disk.js';
 import type { LandlockLayer, LintFinding, Rule } from '../policy.js';
-import type { Config, Entry } from './config.js';
+import type { Config, RightsList } from './config.js';
 import { type Family, FILE_RIGHTS, LATEST_ABI, namesOf, rightsOf, TABLES } from './rights.js';
 import type { PathGrant, Ruleset } from './ruleset.js';
 
 export interface Resolved {
   readonly ruleset: Ruleset;
-  /** Rules through links that seem to dangle. The kernel may know better, as for a name that is not UTF-8. */
-  readonly unfollowed: LandlockLayer['paths'];
   /** What best effort has left out. */
   readonly dropped: readonly (LintFinding & { readonly operation: string })[];
 }
@@ -33,13 +32,12 @@ export function resolve(config: Config, disk: Disk, abi: number, launched = fals
   }
 
   const paths: PathGrant[] = [];
-  const unfollowed: LandlockLayer['paths'][number][] = [];
   for (const written of config.paths) {
     const rights = written.entry.rights & supported.fs;
     if (!rights) continue;
     const rule = pathRule(config, written);
-    const { entry, path, links } = disk.locate(absolute(written.path || '\0'));
-    if (!entry && links.length) unfollowed.push({ path: absolute(written.path), access: rights });
+    const whole = makeAbsolute(written.path);
+    const entry = whole && disk.locate(whole).entry;
     if (!entry || (written.path.endsWith('/') && entry.type !== 'directory')) {
       dropped.push(deadPath(written.path, rule, launched));
       continue;
@@ -47,7 +45,8 @@ export function resolve(config: Config, disk: Disk, abi: number, launched = fals
     const access = entry.type === 'directory' ? rights : rights & FILE_RIGHTS;
     const lost = rights & ~access & written.entry.named;
     if (lost) dropped.push(notADirectory(written.path, lost, rule));
-    if (access) paths.push({ entry, path, access, rule });
+    // The worker gets text, so it reaches a name that is not UTF-8 by the link that was written.
+    if (access) paths.push({ entry, path: isUtf8Path(entry.path) ? entry.path : whole, access, rule });
   }
   const ports = config.ports
     .map((written) => ({
@@ -69,18 +68,32 @@ export function resolve(config: Config, disk: Disk, abi: number, launched = fals
         config.entries.find((entry) => entry.family === family && entry.rights & right)?.at ?? [],
       ),
   };
-  return { ruleset, dropped, unfollowed };
+  return { ruleset, dropped };
+}
+
+/** Undefined for a `parent` that names nothing: an empty one, or a relative one with no working directory. */
+export function makeAbsolute(parent: string): string | undefined {
+  if (parent.startsWith('/')) return parent;
+  const directory = currentDirectory();
+  return parent && directory ? absolute(parent, directory) : undefined;
 }
 
 /** The same layer with its paths as they were written: behind a launcher, only the worker can resolve them. */
 export function unresolved(config: Config, ruleset: Ruleset): LandlockLayer {
-  const paths = config.paths
-    .filter(({ path, entry }) => path && entry.rights & ruleset.handledFs)
-    .map(({ path, entry }) => ({ path: absolute(path), access: entry.rights & ruleset.handledFs }));
+  const paths = config.paths.flatMap((written) => {
+    const path = makeAbsolute(written.path);
+    const access = written.entry.rights & ruleset.handledFs;
+    return path && access ? { path, access } : [];
+  });
   return { ...ruleset, paths };
 }
 
-function tooNew({ document }: Config, entry: Entry, lost: number, abi: number): Resolved['dropped'][number] {
+function tooNew(
+  { document }: Config,
+  entry: RightsList,
+  lost: number,
+  abi: number,
+): Resolved['dropped'][number] {
   const names = namesOf(TABLES[entry.family], lost);
   let needed = abi;
   while (needed < LATEST_ABI && lost & ~rightsOf(needed)[entry.family]) needed++;
@@ -96,14 +109,36 @@ function tooNew({ document }: Config, entry: Entry, lost: number, abi: number): 
   };
 }
 
+/** What people write in a `parent`, expecting it to be expanded. */
+const UNEXPANDED = [
+  {
+    pattern: /^~/,
+    cause: '~ is not expanded to the home directory',
+    fix: 'Write the home directory out, or define it as a variable.',
+  },
+  {
+    pattern: /\$[A-Za-z]/,
+    cause: 'variables of the environment are not expanded',
+    fix: 'Define it under variable, and refer to it as ${name}.',
+  },
+  {
+    pattern: /[*?]/,
+    cause: 'Landlock has no globs',
+    fix: 'Name the directory itself: a rule covers all that is beneath it.',
+  },
+];
+
 function deadPath(path: string, rule: Rule, launched: boolean): Resolved['dropped'][number] {
+  const finding = { code: 'dead-path', severity: 'warning', operation: 'path_beneath', rule } as const;
+  const literal = UNEXPANDED.find(({ pattern }) => pattern.test(path));
+  if (literal) {
+    const message = `${literal.cause}, so ${path} does not exist and its rule is skipped`;
+    return { ...finding, message, fix: literal.fix };
+  }
   const condition = launched ? 'unless the launcher provides it' : 'even if it appears later';
   return {
-    code: 'dead-path',
-    severity: 'warning',
-    operation: 'path_beneath',
+    ...finding,
     message: `${path} does not exist or cannot be reached, so its rule is skipped, ${condition}`,
-    rule,
     fix: 'Create it before the sandbox starts, grant the rights on its parent, or remove it from the rule.',
   };
 }

@@ -1,8 +1,9 @@
+import type { PolicyInput } from '../../policy/formats.js';
 import type { LintFinding, Rule } from '../../policy/policy.js';
 import { describeProbe, describeRule, describeRulePlace, describeVerdict } from '../../report/format.js';
 import type { Report, StepReport } from '../../report/types.js';
+import type { Specimen } from '../../request/specimen.js';
 import { lint } from '../../run/predict.js';
-import type { PolicyInput, Specimen } from '../../specimen/types.js';
 import { describeErrno } from '../../support/errno.js';
 import { shorten } from '../../support/issues.js';
 import { printable, printableLines } from '../../support/terminal.js';
