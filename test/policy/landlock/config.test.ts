@@ -71,7 +71,7 @@ test.for([
   [beneath([]), /must not be empty/],
   [beneath(['${home}']), /"home" is not defined/],
   [beneath(['${home']), /no closing/],
-  [{ path_beneath: [] }, /did you mean pathBeneath/],
+  [{ path_beneath: [] }, /JSON writes pathBeneath/],
   [{ ruleset: [{}] }, /must not be empty/],
   [{ netPort: [{ allowedAccess: ['bind_tcp'], port: [65_536] }] }, /65535/],
   [{ variable: [{ name: '1a' }], ...beneath(['/']) }, /a letter/],

@@ -60,7 +60,7 @@ withLandlock()('a rule through a link whose target is not UTF-8 still reaches th
   symlinkSync(target, t.path('link'));
   const [step] = await stepsOf(landlock({ [t.path('link')]: ALL }), [probe.read(t.path('link'))]);
   unlinkSync(target);
-  expect(step.verdict).toBe('allowed');
+  expect(step).toMatchObject({ verdict: 'allowed', mismatch: false, sandbox_check: { outcome: 'allow' } });
 });
 
 withLandlock()('a rule on a directory does not allow removing it', async () => {

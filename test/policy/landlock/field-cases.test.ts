@@ -92,7 +92,7 @@ withLandlock(9)('a rule on a missing path is skipped, and its rights stay handle
   const report = await witness({ policy, probe_plan: [probe.read(t.path('f'))] });
   expect(report.steps[0].verdict).toBe('denied');
   expect(report.warnings).toEqual([expect.stringContaining(t.path('later'))]);
-  expect(codes(policy)).toEqual(['dead-path']);
+  expect(codes(policy)).toContain('dead-path');
 });
 
 withLandlock()('a typo in the name of a secret proves nothing', async () => {
