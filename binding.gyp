@@ -34,5 +34,19 @@
         }],
       ],
     },
+    {
+      # Linked dynamically, unlike the worker, so that it can load the system's libseccomp.
+      "target_name": "policywitness-seccomp",
+      "type": "none",
+      "conditions": [
+        ["OS=='linux'", {
+          "type": "executable",
+          "sources": ["worker/seccomp/compiler.c"],
+          "defines": ["_GNU_SOURCE"],
+          "libraries": ["-ldl"],
+          "ldflags": ["-Wl,--as-needed"],
+        }],
+      ],
+    },
   ],
 }

@@ -1,13 +1,13 @@
-// Cross-compiles the addon and the worker with zig. Arguments such as `linux-x64` narrow the platforms.
+// Cross-compiles the addon and the programs with zig. Arguments such as `linux-x64` narrow the platforms.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { settingsOf } from './gyp.js';
 import {
   GLIBC_FLOOR,
+  listParts,
   MACOS_FLOOR,
   nameOf,
-  PARTS,
   type Part,
   PLATFORMS,
   type Platform,
@@ -33,15 +33,17 @@ const LANGUAGE = {
     ...['-isystem', join(dirname(process.execPath), '../include/node')],
   ],
   worker: ['cc', '-std=gnu17'],
+  seccomp: ['cc', '-std=gnu17'],
 };
 
 /** The padding is room for the load command that `codesign` adds. */
 const MACH_O = ['-Wl,-dead_strip', '-Wl,-headerpad_max_install_names'];
 
-const LINKING = {
+const LINKING: Record<Platform['os'], Partial<Record<Part, string[]>>> = {
   linux: {
     addon: ['-Wl,--gc-sections', '-Wl,--version-script=scripts/prebuilds/addon.map'],
     worker: ['-Wl,--gc-sections', '-static'],
+    seccomp: ['-Wl,--gc-sections', '-ldl'],
   },
   darwin: {
     addon: [...MACH_O, '-undefined', 'dynamic_lookup', '-install_name', 'policywitness.node'],
@@ -62,7 +64,7 @@ function compile(platform: Platform, part: Part): void {
   const flags = [
     ...LANGUAGE[part],
     ...COMMON,
-    ...LINKING[platform.os][part],
+    ...(LINKING[platform.os][part] ?? []),
     ...defines.map((name) => `-D${name}`),
   ];
   execFileSync('zig', [...flags, '-target', triple(platform, part), '-o', output, ...sources], {
@@ -79,5 +81,5 @@ for (const name of names) {
   const platform = PLATFORMS.find((known) => nameOf(known) === name);
   if (!platform) throw new Error(`unknown platform ${name} (expected ${PLATFORMS.map(nameOf).join(', ')})`);
   rmSync(dirname(pathOf(platform, 'addon')), { recursive: true, force: true });
-  for (const part of PARTS) compile(platform, part);
+  for (const part of listParts(platform)) compile(platform, part);
 }

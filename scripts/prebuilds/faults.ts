@@ -21,12 +21,16 @@ function elfFaults(file: Elf, part: Part): (string | false)[] {
   if (part === 'worker') return [!file.isStatic && 'is not static'];
   const isTooNew = (version: string): boolean =>
     !/^GLIBC_\d/.test(version) || version.localeCompare(`GLIBC_${GLIBC_FLOOR}`, 'en', { numeric: true }) > 0;
+  const needs = [
+    ...file.libraries.map((name) => !GLIBC_FILES.test(name) && `needs ${name}`),
+    ...file.versions.map((version) => isTooNew(version) && `needs ${version}`),
+  ];
+  if (part === 'seccomp') return [file.isStatic && 'is static, and so cannot load libseccomp', ...needs];
   return [
     !file.exports.includes('napi_register_module_v1') && 'is not a Node-API module',
     ...file.exports.map((name) => !FROM_NODE.test(name) && `exports ${name}`),
     ...file.unversionedImports.map((name) => !FROM_NODE.test(name) && `needs ${name}`),
-    ...file.libraries.map((name) => !GLIBC_FILES.test(name) && `needs ${name}`),
-    ...file.versions.map((version) => isTooNew(version) && `needs ${version}`),
+    ...needs,
   ];
 }
 

@@ -12,7 +12,11 @@ interface Target extends Settings {
   readonly conditions?: readonly (readonly [string, Settings])[];
 }
 
-const TARGET_NAMES = { addon: 'policywitness', worker: 'policywitness-worker' };
+const TARGET_NAMES = {
+  addon: 'policywitness',
+  worker: 'policywitness-worker',
+  seccomp: 'policywitness-seccomp',
+};
 const CONDITIONS = { linux: "OS=='linux'", darwin: "OS=='mac'" };
 
 function readGyp<Content>(file: string): Content {

@@ -15,14 +15,17 @@ export const PLATFORMS: readonly Platform[] = [
   { os: 'darwin', arch: 'arm64' },
 ];
 
-export type Part = 'addon' | 'worker';
+export type Part = 'addon' | 'worker' | 'seccomp';
 
-export const PARTS: readonly Part[] = ['addon', 'worker'];
+/** `seccomp` is the program that compiles filters. */
+export function listParts({ os }: Platform): Part[] {
+  return os === 'linux' ? ['addon', 'worker', 'seccomp'] : ['addon', 'worker'];
+}
 
 export const nameOf = ({ os, arch }: Platform): string => `${os}-${arch}`;
 
 /** In prebuildify's layout. The `glibc` tag keeps node-gyp-build from choosing the addon on Alpine. */
 export function pathOf(platform: Platform, part: Part): string {
   const addon = platform.os === 'linux' ? 'policywitness.glibc.node' : 'policywitness.node';
-  return join('prebuilds', nameOf(platform), part === 'addon' ? addon : 'policywitness-worker');
+  return join('prebuilds', nameOf(platform), part === 'addon' ? addon : `policywitness-${part}`);
 }

@@ -2,17 +2,17 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { faultsOf } from '../../scripts/prebuilds/faults.js';
-import { PARTS, PLATFORMS, pathOf } from '../../scripts/prebuilds/platforms.js';
+import { listParts, PLATFORMS, pathOf } from '../../scripts/prebuilds/platforms.js';
 import { root } from '../support/prerequisites.js';
 import { Project } from './project.js';
 
 const [linuxX64, linuxArm64, darwinX64, darwinArm64] = PLATFORMS;
 const bytesOf = (platform, part) => readFileSync(join(root, pathOf(platform, part)));
 
-test('the tarball holds a sound addon and worker for every platform', async () => {
+test('the tarball holds sound native files for every platform', async () => {
   const project = await Project.withTarball();
   for (const platform of PLATFORMS) {
-    for (const part of PARTS) {
+    for (const part of listParts(platform)) {
       expect(faultsOf(readFileSync(project.installed(pathOf(platform, part))), platform, part)).toEqual([]);
     }
   }
@@ -31,9 +31,13 @@ test('the check notices dynamic linking, and a glibc past the floor', () => {
   const here = { os: 'linux', arch: process.arch };
   expect(faultsOf(shell, here, 'worker')).toContain('is not static');
   expect(faultsOf(shell, here, 'addon')).toContain('needs GLIBC_2.34');
+  expect(faultsOf(shell, here, 'seccomp')).toContain('needs GLIBC_2.34');
+  expect(faultsOf(bytesOf(linuxX64, 'worker'), linuxX64, 'seccomp')).toEqual([
+    'is static, and so cannot load libseccomp',
+  ]);
 });
 
-test.each(PARTS)('the check notices one changed bit in the signed %s', (part) => {
+test.each(listParts(darwinArm64))('the check notices one changed bit in the signed %s', (part) => {
   const bytes = bytesOf(darwinArm64, part);
   bytes[20_000] ^= 1;
   expect(faultsOf(bytes, darwinArm64, part)).toEqual([
