@@ -1,89 +1,92 @@
+// Runs policywitness-seccomp. worker/seccomp/compiler.c describes what goes in and comes out.
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { dirname, join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { getSystemErrorName } from 'node:util';
-import { PolicyError, SandboxUnavailable } from '../policy/errors.js';
-import type { BpfLayer, LibseccompLayer, Rule } from '../policy/policy.js';
-import { addon } from './addon.js';
+import { SandboxUnavailable } from '../policy/errors.js';
+import type { FilterReply, FilterRequest } from '../policy/seccomp/compiler.js';
+import { workerPath } from './addon.js';
 
-/** The kernel's BPF_MAXINSNS, less room for the instructions that the worker puts in front. */
-const MAX_INSTRUCTIONS = 4096 - 5;
-const INSTRUCTION_BYTES = 8;
+const PROGRAM_LINE = '\nprogram\n';
 
-interface Failure {
-  /** Absent if libseccomp hung or crashed. */
-  readonly errno?: number;
-  /** The index of the rule that was being added, if one was. */
-  readonly rule?: number;
-}
+let knownVersion: string | undefined;
 
-/** The functions of addon/libseccomp.cc. All but the first throw where there is no libseccomp. */
-export interface LibseccompAddon {
-  libseccompVersion(): string | null;
-  libseccompKnows(name: string): boolean;
-  libseccompCompile(
-    defaultAction: number,
-    rules: LibseccompLayer['rules'],
-  ): Promise<{ readonly program: Uint8Array } | Failure>;
-}
-
-/** A layer that can say where each of its rules was written. */
-type PlacedLayer = LibseccompLayer & { placeOf?(rule: number): Rule | undefined };
-
-const compiled = new WeakMap<LibseccompLayer, Promise<BpfLayer>>();
-let library: LibseccompAddon | undefined;
-
-/** Null where there is no libseccomp. */
+/** Null where there is no libseccomp. The first call starts a process. */
 export function libseccompVersion(): string | null {
-  return addon().libseccompVersion();
-}
-
-/** @throws SandboxUnavailable where there is no libseccomp. */
-export function libseccompKnows(name: string): boolean {
-  return required().libseccompKnows(name);
-}
-
-/** Rejects with a PolicyError where libseccomp refuses a rule, or with SandboxUnavailable. */
-export function compileFilter(layer: LibseccompLayer): Promise<BpfLayer> {
-  let filter = compiled.get(layer);
-  if (!filter) {
-    filter = compile(layer);
-    compiled.set(layer, filter);
-    // A failure may pass, as when the process was out of descriptors.
-    filter.catch(() => compiled.delete(layer));
+  try {
+    return requireLibseccomp();
+  } catch (error) {
+    if (error instanceof SandboxUnavailable) return null;
+    throw error;
   }
-  return filter;
 }
 
-async function compile(layer: PlacedLayer): Promise<BpfLayer> {
-  const result = await required().libseccompCompile(layer.defaultAction, layer.rules);
-  if (!('program' in result)) throw errorOf(result, layer);
-  const program = Buffer.concat([layer.preamble, result.program]);
-  const length = program.length / INSTRUCTION_BYTES;
-  if (length > MAX_INSTRUCTIONS) {
-    throw new PolicyError(`the filter has ${length} instructions, past the limit of ${MAX_INSTRUCTIONS}`);
+/**
+ * Gives the version of the system's libseccomp.
+ * @throws SandboxUnavailable, which says why filters cannot be compiled.
+ */
+export function requireLibseccomp(): string {
+  if (knownVersion === undefined) {
+    const { stdout, error } = spawnSync(findCompiler(), { encoding: 'latin1' });
+    if (error) throw explainFailure(error);
+    knownVersion = readVersion(stdout);
   }
-  return { kind: 'bpf', program };
+  return knownVersion;
 }
 
-function errorOf({ errno, rule }: Failure, layer: PlacedLayer): Error {
-  const subject = `libseccomp ${libseccompVersion()}`;
-  const code = errno === undefined ? undefined : getSystemErrorName(-errno);
-  if (rule === undefined) {
-    return code
-      ? new SandboxUnavailable(`${subject} could not build the filter: ${code}`)
-      : new PolicyError(`${subject} hangs or crashes on this profile`);
+/** Rejects with SandboxUnavailable where there is no libseccomp. */
+export async function compileSeccomp(request: FilterRequest): Promise<FilterReply> {
+  const output = await runCompiler(findCompiler(), request).catch((error: Error) => {
+    throw explainFailure(error);
+  });
+  const text = output.toString('latin1');
+  const version = readVersion(text);
+  const failure = /\nfailed (-?\d+) (\d+)\n$/.exec(text);
+  const end = text.indexOf(PROGRAM_LINE);
+  if (failure || end < 0) {
+    const [rule, errno] = [Number(failure?.[1] ?? -1), Number(failure?.[2] ?? 0)];
+    return {
+      version,
+      rule: rule < 0 ? undefined : rule,
+      code: errno ? getSystemErrorName(-errno) : undefined,
+    };
   }
-  const what = `the rule for ${layer.rules[rule]?.name}`;
-  const reason = code ? `refuses ${what} (${code})` : `hangs or crashes on ${what}`;
-  const hint = !code || code === 'EEXIST' ? ': its conditions overlap those of an earlier entry' : '';
-  return new PolicyError(`${subject} ${reason}${hint}`, layer.placeOf?.(rule));
+  const unknown = [...text.slice(0, end).matchAll(/^unknown (\d+)$/gm)];
+  const unknownNames = new Set(unknown.flatMap(([, rule]) => request.rules[Number(rule)]?.name ?? []));
+  return { version, program: output.subarray(end + PROGRAM_LINE.length), unknownNames };
 }
 
-function required(): LibseccompAddon {
-  if (!library && libseccompVersion() === null) {
-    throw new SandboxUnavailable(
-      'enforcing a seccomp profile needs libseccomp.so.2, which could not be loaded: install libseccomp2 ' +
-        '(Debian, Ubuntu) or libseccomp (Fedora, Alpine)',
-    );
-  }
-  library ??= addon();
-  return library;
+async function runCompiler(path: string, { defaultAction, abis, rules }: FilterRequest): Promise<Buffer> {
+  const child = spawn(path, [String(defaultAction), ...abis], { stdio: ['pipe', 'pipe', 'ignore'] });
+  await once(child, 'spawn');
+  const lines = rules.map(({ name, action, conditions }) => {
+    const tests = conditions.map(({ index, op, value, valueTwo }) => ` ${index} ${op} ${value} ${valueTwo}`);
+    return `${name} ${action} ${conditions.length}${tests.join('')}\n`;
+  });
+  // It stops reading at the first failure, which its output reports.
+  child.stdin.on('error', () => {}).end(lines.join(''));
+  const [output, [, signal]] = await Promise.all([buffer(child.stdout), once(child, 'close')]);
+  if (signal) throw new Error(`it was ended by ${signal}`);
+  return output;
 }
+
+function findCompiler(): string {
+  return join(dirname(workerPath()), 'policywitness-seccomp');
+}
+
+function readVersion(output: string): string {
+  const version = /^version (\S+)\n/.exec(output)?.[1];
+  if (version) return version;
+  throw new SandboxUnavailable(
+    'enforcing a seccomp profile needs libseccomp.so.2, which could not be loaded: install libseccomp2 ' +
+      '(Debian, Ubuntu) or libseccomp (Fedora, Alpine)',
+  );
+}
+
+function explainFailure(error: Error): SandboxUnavailable {
+  return new SandboxUnavailable(`the compiler of seccomp filters failed: ${error.message}`);
+}
+
+export const libseccompKnows = (_name: string): string => requireLibseccomp();
+export type LibseccompAddon = object;

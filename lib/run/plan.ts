@@ -1,6 +1,6 @@
 import * as abi from '../abi.js';
 import { HeaderAt, Kind, LayerAt, Mechanism, RuleAt, RuleFlag, StepAt } from '../abi.js';
-import type { Kernel, LandlockLayer, Layer, LibseccompLayer } from '../policy/policy.js';
+import type { Kernel, LandlockLayer, Layer } from '../policy/policy.js';
 import { syscallNumber, UNGUARDABLE } from '../policy/seccomp/syscalls.js';
 import { type Access, sysctlPath } from '../specimen/access.js';
 import { MAX_TIMEOUT_MS } from '../specimen/schema.js';
@@ -10,7 +10,7 @@ import { PlanWriter } from './plan-writer.js';
 
 const SHORTEST_OVERRIDE_MS = 50;
 
-export type CompiledLayer = Exclude<Layer, LibseccompLayer>;
+export type CompiledLayer = Exclude<Layer, { kind: 'libseccomp' }>;
 
 export interface PlanContents {
   readonly kernel: Kernel;

@@ -14,7 +14,6 @@ import { type Execution, type Job, startJob } from './execute.js';
 import { failureOf, RunFailure } from './failure.js';
 import { forecastStep } from './forecast.js';
 import { composeLaunch, type Launch } from './launcher.js';
-import { compileFilter } from './libseccomp.js';
 import { type CompiledLayer, deadlineOf, encodePlan, whyUnsupported } from './plan.js';
 import { record } from './record.js';
 import { doubtAfterRestart } from './restarts.js';
@@ -48,13 +47,7 @@ export async function run(
   const mac = draft.kernel.platform === 'darwin' ? await import('./seatbelt/index.js') : undefined;
   // A Mac has no forked workers.
   const worker = named === undefined ? mac && stockWorker : absolute(named);
-  const written = model.parts.flatMap((part) => part.layers);
-  const layers = written.some((layer) => layer.kind === 'libseccomp')
-    ? await untilAborted(
-        Promise.all(written.map((layer) => (layer.kind === 'libseccomp' ? compileFilter(layer) : layer))),
-        signal,
-      )
-    : (written as CompiledLayer[]);
+  const layers = model.parts.flatMap((part) => part.layers) as CompiledLayer[];
   const launch = launchers.length
     ? await launchInTime(launchers, worker ?? stockWorker, timeoutMs, signal)
     : undefined;

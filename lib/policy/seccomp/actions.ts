@@ -1,5 +1,16 @@
-import { RETURN } from './bpf.js';
 import { describeErrno } from './errno.js';
+
+/** What a filter returns. libseccomp's actions have the same numbers. The low 16 bits carry data. */
+export const RETURN = {
+  killProcess: 0x8000_0000,
+  killThread: 0,
+  trap: 0x0003_0000,
+  errno: 0x0005_0000,
+  notify: 0x7fc0_0000,
+  trace: 0x7ff0_0000,
+  log: 0x7ffc_0000,
+  allow: 0x7fff_0000,
+} as const;
 
 /** An action is the number that the filter returns: one of these, plus the errno for ERRNO and TRACE. */
 export const ACTIONS = {
@@ -16,9 +27,15 @@ export const ACTIONS = {
 
 export type ActionName = keyof typeof ACTIONS;
 
-const dataOf = (action: number): number => action % 0x1_0000;
+const KINDS: ReadonlyMap<number, string> = new Map(
+  Object.entries(ACTIONS).map(([name, kind]) => [kind, name]),
+);
 
-export const kindOf = (action: number): number => action - dataOf(action);
+const MAX_ERRNO = 4095;
+
+const readData = (action: number): number => action % 0x1_0000;
+
+export const readKind = (action: number): number => action - readData(action);
 
 export function allows(action: number): boolean {
   return action === RETURN.allow || action === RETURN.log;
@@ -30,12 +47,12 @@ export function kills(action: number): boolean {
 }
 
 /** The errno with which the call fails, if it does. */
-export function errnoOf(action: number): number | undefined {
-  return kindOf(action) === RETURN.errno && dataOf(action) !== 0 ? dataOf(action) : undefined;
+export function readErrno(action: number): number | undefined {
+  return readKind(action) === RETURN.errno && readData(action) !== 0 ? readData(action) : undefined;
 }
 
 export function denies(action: number): boolean {
-  return kills(action) || errnoOf(action) !== undefined;
+  return kills(action) || readErrno(action) !== undefined;
 }
 
 /** Whether the caller could not tell the two apart. */
@@ -43,7 +60,20 @@ export function sameEffect(one: number, other: number): boolean {
   return one === other || (allows(one) && allows(other));
 }
 
-/** `SCMP_ACT_ALLOW`, `SCMP_ACT_ERRNO(EPERM)` */
-export function describeAction(name: ActionName, action: number): string {
-  return name === 'SCMP_ACT_ERRNO' ? `${name}(${describeErrno(dataOf(action))})` : name;
+/** Whether the kernel certainly does not carry the call out. An errno of 0 skips it, and reports success. */
+export function stops(action: number): boolean {
+  return kills(action) || readKind(action) === RETURN.errno;
+}
+
+/** What the kernel makes of any number that a filter returns. */
+export function normalizeAction(returned: number): number {
+  const kind = readKind(returned);
+  if (kind === RETURN.errno) return kind + Math.min(readData(returned), MAX_ERRNO);
+  if (kind === RETURN.trace) return returned;
+  return KINDS.has(kind) ? kind : RETURN.killProcess;
+}
+
+/** `SCMP_ACT_ALLOW`, `SCMP_ACT_ERRNO(EPERM)`. `name` keeps an author's spelling. */
+export function describeAction(action: number, name = KINDS.get(readKind(action))): string {
+  return name === 'SCMP_ACT_ERRNO' ? `${name}(${describeErrno(readData(action))})` : String(name);
 }

@@ -1,7 +1,14 @@
-import type { LibseccompLayer } from '../policy.js';
+import { type CallArguments, cutHalf, type Half, LOW_HALF, listResults, MAX_ARGUMENT } from './arguments.js';
+import { FALSE, type Test, TRUE } from './diagram.js';
+import { calculate, compare } from './word.js';
 
 /** A test of one argument, as an unsigned 64-bit number. For MASKED_EQ, `value` is the mask. */
-export type Condition = LibseccompLayer['rules'][number]['conditions'][number];
+export interface Condition {
+  readonly index: number;
+  readonly op: number;
+  readonly value: bigint;
+  readonly valueTwo: bigint;
+}
 
 /** libseccomp's `enum scmp_compare`. */
 export const OPERATORS = {
@@ -14,46 +21,73 @@ export const OPERATORS = {
   SCMP_CMP_MASKED_EQ: 7,
 } as const;
 
-export const MAX_ARGUMENT = 0xffff_ffff_ffff_ffffn;
-
 /** The six arguments of a call that is given none. */
 export const ZEROS: readonly bigint[] = [0n, 0n, 0n, 0n, 0n, 0n];
 
-/** An argument's value, or the bounds of one that is not known in advance, such as a pointer. */
-export type Argument = bigint | { readonly low: bigint; readonly high: bigint };
-
 const SYMBOLS = ['', '!=', '<', '<=', '==', '>=', '>'];
 
-/** Undefined where it depends on a value that is not known. */
-export function allHold(conditions: readonly Condition[], args: readonly Argument[]): boolean | undefined {
-  const results = conditions.map((condition) => holds(condition, args[condition.index] ?? 0n));
-  if (results.includes(false)) return false;
-  return results.includes(undefined) ? undefined : true;
+/** For each operator: its answer where the argument is less than, equal to, and greater than the bound. */
+const ANSWERS: Readonly<Record<number, readonly [Test, Test, Test]>> = {
+  [OPERATORS.SCMP_CMP_NE]: [TRUE, FALSE, TRUE],
+  [OPERATORS.SCMP_CMP_LT]: [TRUE, FALSE, FALSE],
+  [OPERATORS.SCMP_CMP_LE]: [TRUE, TRUE, FALSE],
+  [OPERATORS.SCMP_CMP_EQ]: [FALSE, TRUE, FALSE],
+  [OPERATORS.SCMP_CMP_GE]: [FALSE, TRUE, TRUE],
+  [OPERATORS.SCMP_CMP_GT]: [FALSE, FALSE, TRUE],
+  [OPERATORS.SCMP_CMP_MASKED_EQ]: [FALSE, TRUE, FALSE],
+};
+
+/** Where all the conditions hold. On a 32-bit ABI, only the low halves are compared. */
+export function testConditions(conditions: readonly Condition[], input: CallArguments, bits: 32 | 64): Test {
+  return conditions.reduceRight(
+    (rest, condition) =>
+      rest === FALSE ? rest : input.diagrams.choose(testCondition(condition, input, bits), rest, FALSE),
+    TRUE,
+  );
 }
 
-function holds({ op, value, valueTwo }: Condition, argument: Argument): boolean | undefined {
-  const { low, high } = typeof argument === 'bigint' ? { low: argument, high: argument } : argument;
-  const between = (always: boolean, never: boolean): boolean | undefined =>
-    always || (never ? false : undefined);
-  switch (op) {
-    case OPERATORS.SCMP_CMP_NE:
-      return between(value < low || value > high, low === high);
-    case OPERATORS.SCMP_CMP_LT:
-      return between(high < value, low >= value);
-    case OPERATORS.SCMP_CMP_LE:
-      return between(high <= value, low > value);
-    case OPERATORS.SCMP_CMP_EQ:
-      return between(low === value && high === value, value < low || value > high);
-    case OPERATORS.SCMP_CMP_GE:
-      return between(low >= value, high < value);
-    case OPERATORS.SCMP_CMP_GT:
-      return between(low > value, high <= value);
-    default: {
-      const unknownBits = low === high ? 0n : (1n << BigInt((low ^ high).toString(2).length)) - 1n;
-      const differs = ((low ^ valueTwo) & value & ~unknownBits) !== 0n;
-      return between(!differs && (value & unknownBits) === 0n, differs);
-    }
-  }
+function testCondition({ index, op, value, valueTwo }: Condition, input: CallArguments, bits: 32 | 64): Test {
+  const { diagrams } = input;
+  const [less, equal, greater] = ANSWERS[op] as readonly [Test, Test, Test];
+  const masked = op === OPERATORS.SCMP_CMP_MASKED_EQ;
+  const testHalf = (half: Half, ifEqual: Test): Test => {
+    const word = input.readHalf(index, half);
+    const tested = masked ? calculate(diagrams, 'and', word, cutHalf(value, half)) : word;
+    return compare(
+      diagrams,
+      tested,
+      cutHalf(masked ? valueTwo & value : value, half),
+      less,
+      ifEqual,
+      greater,
+    );
+  };
+  const low = testHalf('low', equal);
+  return bits === 32 ? low : testHalf('high', low);
+}
+
+/** Whether some call meets all the conditions. */
+export function canAllHold(conditions: readonly Condition[]): boolean {
+  return findArguments(conditions) !== undefined;
+}
+
+/** The least six arguments that meet all the conditions. */
+export function findArguments(conditions: readonly Condition[]): readonly bigint[] | undefined {
+  return listResults([], (input) => testConditions(conditions, input, 64))?.get(true);
+}
+
+/** libseccomp orders conditions by argument, and drops one with an empty mask, which may leave none. */
+export function normalizeConditions(conditions: readonly Condition[]): Condition[] {
+  return conditions
+    .filter(({ op, value }) => op !== OPERATORS.SCMP_CMP_MASKED_EQ || value !== 0n)
+    .sort((one, other) => one.index - other.index);
+}
+
+/** The conditions that libseccomp compiles for a 32-bit ABI. */
+export function narrowConditions(conditions: readonly Condition[]): Condition[] {
+  return normalizeConditions(
+    conditions.map((each) => ({ ...each, value: each.value & LOW_HALF, valueTwo: each.valueTwo & LOW_HALF })),
+  );
 }
 
 /** Values on both sides of a condition's bound. */
@@ -65,32 +99,6 @@ export function valuesAround({ op, value, valueTwo }: Condition): bigint[] {
   const bits = Array.from({ length: 64 }, (_, bit) => 1n << BigInt(bit));
   const outside = bits.filter((bit) => !(value & bit)).slice(0, 1);
   return [datum, ...[...bits.filter((bit) => value & bit), ...outside].map((bit) => datum ^ bit)];
-}
-
-/** Six arguments that meet conditions on different arguments, as far as they can be met. */
-export function satisfying(conditions: readonly Condition[]): bigint[] {
-  const args = [...ZEROS];
-  for (const condition of conditions) {
-    args[condition.index] = valuesAround(condition).find((value) => holds(condition, value)) ?? 0n;
-  }
-  return args;
-}
-
-/** Whether some value meets two conditions on one argument. */
-export function compatible(one: Condition, other: Condition): boolean {
-  const { SCMP_CMP_EQ, SCMP_CMP_MASKED_EQ } = OPERATORS;
-  if (one.op === SCMP_CMP_EQ) return holds(other, one.value) === true;
-  if (one.op === SCMP_CMP_MASKED_EQ && other.op === SCMP_CMP_MASKED_EQ) {
-    return ((one.valueTwo ^ other.valueTwo) & one.value & other.value) === 0n;
-  }
-  // If any value does, one does that is next to a bound, or is the least or greatest that a mask admits.
-  const candidates = (condition: Condition): bigint[] => {
-    if (condition.op !== SCMP_CMP_MASKED_EQ) return valuesAround(condition);
-    const least = condition.valueTwo & condition.value;
-    return [least, least | (MAX_ARGUMENT ^ condition.value)];
-  };
-  const fits = (value: bigint): boolean | undefined => holds(one, value) && holds(other, value);
-  return candidates(one).some(fits) || candidates(other).some(fits);
 }
 
 export function sameCondition(one: Condition, other: Condition | undefined): boolean {

@@ -1,5 +1,5 @@
 import type { Edge, Rule } from '../policy.js';
-import { type Condition, satisfying, valuesAround, ZEROS } from './conditions.js';
+import { type Condition, findArguments, valuesAround, ZEROS } from './conditions.js';
 import type { Filter } from './filter.js';
 import { guardableNames } from './syscalls.js';
 
@@ -13,23 +13,23 @@ export function edgesOf(filter: Filter): Edge[] {
     rule,
   });
   const named = names.flatMap((name) => {
-    const { added, skipped } = filter.call(name);
+    const { added, skipped } = filter.findRules(name);
     return [...added, ...skipped].flatMap(({ entry, conditions }) =>
       argumentsAround(conditions).map((args) => edge(name, args, entry.rule(name))),
     );
   });
-  const applying = new Set(filter.names);
+  const applying = new Set(filter.listNames());
   const written = new Set(filter.profile.entries.flatMap((entry) => entry.names));
   const rest = names.filter((name) => !applying.has(name));
   const old = rest.filter((name) => !filter.isTooNew(name));
   const samples = new Set([old[0], old[old.length >> 1], old.at(-1), rest[old.length], rest.at(-1)]);
   const unruled = rest.filter((name) => written.has(name) || samples.has(name));
-  return [...named, ...unruled.map((name) => edge(name, ZEROS, filter.fallback(name).rule()))];
+  return [...named, ...unruled.map((name) => edge(name, ZEROS, filter.findFallback(name).rule()))];
 }
 
 /** Arguments that meet every condition, and then each with one argument moved about its bound. */
 function argumentsAround(conditions: readonly Condition[]): (readonly bigint[])[] {
-  const inside = satisfying(conditions);
+  const inside = findArguments(conditions) ?? ZEROS;
   const moved = conditions.flatMap((condition) => {
     const value = inside[condition.index] ?? 0n;
     // The kernel ignores the high half of an `int`, and the filter does not.

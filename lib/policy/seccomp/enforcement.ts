@@ -1,74 +1,68 @@
-import type { Enforcement, Gap, LibseccompLayer, LintFinding, Rule, System } from '../policy.js';
-import { errnoOf, kills } from './actions.js';
-import { enosysAbove } from './bpf.js';
-import { invocationsOf } from './calls.js';
+import type { Access } from '../../specimen/access.js';
+import type { BpfLayer, Decision, Enforcement, Gap, LintFinding, System } from '../policy.js';
+import { type Abi, AUDIT_ARCH } from './abis.js';
+import { describeAction, kills, readErrno, sameEffect } from './actions.js';
+import type { CallArguments } from './arguments.js';
+import type { CompiledFilter } from './compile.js';
+import { decideCall } from './decide.js';
+import type { Diagram } from './diagram.js';
 import type { Filter } from './filter.js';
-import { droppedRules } from './lint.js';
-import { predictAccess } from './model.js';
-import type { Clause } from './overlaps.js';
+import { runProgram } from './interpreter.js';
+import { SeccompModel, type Treatment } from './model.js';
+import { cite, type Ruling } from './rulings.js';
+import { syscallNumber } from './syscalls.js';
 
-/** The part of an enforcement that depends only on the filter and on the system's libseccomp. */
-export interface Plan {
-  readonly knows: System['libseccompKnows'];
-  readonly layer: LibseccompLayer & { placeOf(rule: number): Rule | undefined };
-  /** The calls that the profile names and libseccomp cannot. */
-  readonly gaps: ReadonlyMap<string, Gap>;
+/** A profile, beside the filter that libseccomp made of it. */
+export class SeccompEnforcement extends SeccompModel implements Enforcement {
+  readonly backend = 'seccomp';
+  readonly lowered = false;
+  readonly layers: readonly BpfLayer[];
+  readonly gaps: readonly Gap[];
   readonly warnings: readonly LintFinding[];
   readonly kills: boolean;
-}
+  readonly #compiled: CompiledFilter;
 
-export function planFor(filter: Filter, knows: System['libseccompKnows']): Plan {
-  const { defaultAction } = filter.profile;
-  const gaps = new Map<string, Gap>();
-  const clauses = filter.names.flatMap((name) => {
-    const { added, skipped } = filter.call(name);
-    if (knows(name)) return withoutRepeats(added).map((clause) => ({ name, ...clause }));
-    const reason = `the profile names ${name}, which this host's libseccomp is too old to know`;
-    gaps.set(name, { operation: name, reason, rule: (added[0] ?? skipped[0])?.entry.rule(name) });
-    return [];
-  });
-  const rules = clauses.map(({ name, entry, conditions }) => ({ name, action: entry.action, conditions }));
-  return {
-    knows,
-    layer: {
-      kind: 'libseccomp',
-      defaultAction,
-      rules,
-      // The bound comes from the profile alone, so that an old libseccomp changes only the calls in `gaps`.
-      preamble: filter.newest ? enosysAbove(filter.newest.number, filter.arch) : new Uint8Array(),
-      placeOf: (index) => clauses[index]?.entry.rule(clauses[index].name),
-    },
-    gaps,
-    warnings: droppedRules(filter),
-    kills: kills(defaultAction) || rules.some(({ action }) => kills(action)),
-  };
-}
+  constructor(filter: Filter, compiled: CompiledFilter, warnings: readonly LintFinding[], system: System) {
+    super(filter, system);
+    this.#compiled = compiled;
+    this.layers = [compiled.layer];
+    this.gaps = [...compiled.gaps.values()];
+    this.warnings = warnings;
+    this.kills =
+      kills(filter.profile.defaultAction) || [...filter.entries].some(({ action }) => kills(action));
+  }
 
-/** Giving a whole call the same action again changes nothing, and each rule slows the adding of the next. */
-function withoutRepeats(clauses: readonly Clause[]): Clause[] {
-  const given = new Set<number>();
-  return clauses.filter(
-    ({ entry, conditions }) => conditions.length > 0 || (!given.has(entry.action) && given.add(entry.action)),
-  );
-}
+  /** Where the profile leaves libseccomp a choice between entries, the compiled filter shows which it took. */
+  override treat(name: string, abi: Abi, input: CallArguments): Diagram<Treatment> {
+    const header = { number: syscallNumber(name, abi) as number, arch: AUDIT_ARCH[abi] };
+    const compiled = runProgram(this.#compiled.program, header, input);
+    return input.diagrams.combine(decideCall(this.filter, name, abi, input), compiled, (rulings, action) => {
+      const followed = rulings.find((ruling) => sameEffect(ruling.action, action));
+      return followed
+        ? { rulings: [followed] }
+        : { rulings, departure: this.#explain(name, rulings[0], action) };
+    });
+  }
 
-export function enforcementOf(filter: Filter, plan: Plan, system: System): Enforcement {
-  return {
-    backend: 'seccomp',
-    lowered: false,
-    layers: [plan.layer],
-    gaps: [...plan.gaps.values()],
-    warnings: plan.warnings,
-    kills: plan.kills,
-    predict: (access) => predictAccess(filter, access, system),
-    explainGap(access, predicted) {
-      if (predicted.outcome === 'unknown') return predicted.cause;
-      if (plan.gaps.size === 0) return undefined;
-      return invocationsOf(access, system).flatMap(({ name }) => plan.gaps.get(name) ?? [])[0]?.reason;
-    },
-    deniesWith: (access, errno) =>
-      invocationsOf(access, system).some(({ name }) =>
-        filter.actions(name).some((action) => errnoOf(action) === errno),
-      ),
-  };
+  explainGap(access: Access, predicted: Decision): string | undefined {
+    return predicted.outcome === 'unknown' ? predicted.cause : this.judge(access).gap;
+  }
+
+  deniesWith(access: Access, errno: number): boolean {
+    return this.listCalls(access).some(({ name }) =>
+      this.filter.listActions(name).some((action) => readErrno(action) === errno),
+    );
+  }
+
+  #explain(name: string, written: Ruling, action: number): Ruling {
+    const { compiler, gaps } = this.#compiled;
+    return {
+      action,
+      rule() {
+        const rule = written.rule();
+        const miscompiled = `${compiler} miscompiles the profile: this ${name} gets ${describeAction(action)}, and not ${cite(rule)}`;
+        return { ...rule, text: gaps.get(name)?.reason ?? miscompiled };
+      },
+    };
+  }
 }

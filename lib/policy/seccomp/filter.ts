@@ -1,132 +1,132 @@
-import type { Kernel, Rule } from '../policy.js';
-import { allows, kindOf } from './actions.js';
-import { ENOSYS, RETURN } from './bpf.js';
-import { type Clause, findPair, mayMiscompile, mayShareCode, outranking } from './overlaps.js';
-import type { Entry, Profile } from './profile.js';
+import { type Abi, is32Bit, listCompatAbis } from './abis.js';
+import { allows, RETURN, readKind } from './actions.js';
+import { ENOSYS } from './bpf.js';
+import { type Condition, narrowConditions, OPERATORS } from './conditions.js';
+import { applies, type Container } from './container.js';
+import { MULTIPLEXERS } from './multiplexers.js';
+import { type CallRule, findOutranking } from './overlaps.js';
+import type { Profile, ProfileEntry } from './profile.js';
+import type { Ruling } from './rulings.js';
 import { syscallNumber } from './syscalls.js';
 
 /** What a profile says about one system call. */
-export interface Call {
+export interface CallRules {
   /** What runc hands to libseccomp, in order. */
-  readonly added: readonly Clause[];
+  readonly added: readonly CallRule[];
   /** Those of them that libseccomp keeps. The first without conditions replaces all the others. */
-  readonly kept: readonly Clause[];
+  readonly kept: readonly CallRule[];
   /** What runc leaves out, because its action is the default. */
-  readonly skipped: readonly Clause[];
-  /** Two clauses for which the compiled filter cannot be foretold. */
-  readonly miscompiled: readonly [Clause, Clause] | undefined;
+  readonly skipped: readonly CallRule[];
 }
 
-/** An action, and the rule that gives it. */
-export interface Ruling {
-  readonly action: number;
-  rule(): Rule;
+interface NumberedCall {
+  readonly name: string;
+  readonly number: number;
 }
 
-const UNNAMED: Call = { added: [], kept: [], skipped: [], miscompiled: undefined };
-
-/** A profile as Docker and runc resolve it for one kernel and one set of capabilities. */
+/** A profile as Docker and runc resolve it for one container. Where `abi` is left out, it is the native one. */
 export class Filter {
   readonly profile: Profile;
   readonly arch: string;
+  /** The other ABIs whose calls it takes. A call through any other kills its thread. */
+  readonly compatAbis: readonly Abi[];
   /** The entries that apply. */
-  readonly entries: readonly Entry[];
-  /** The calls of this architecture that they name. */
-  readonly names: readonly string[];
-  /** runc answers ENOSYS to any call with a higher number, as a kernel of the profile's age would. */
-  readonly newest: { readonly name: string; readonly number: number } | undefined;
-  readonly #clauses = new Map<string, Clause[]>();
-  readonly #calls = new Map<string, Call>();
-  #miscompiled: readonly string[] | undefined;
+  readonly entries: ReadonlySet<ProfileEntry>;
+  readonly #rules = new Map<string, CallRules>();
+  readonly #newest = new Map<string, NumberedCall | undefined>();
 
-  constructor(profile: Profile, kernel: Kernel, capabilities: ReadonlySet<string>) {
+  constructor(profile: Profile, container: Container) {
     this.profile = profile;
-    this.arch = kernel.arch;
-    this.entries = profile.entries.filter((entry) => applies(entry, kernel, capabilities));
-    let newest = { name: '', number: 0 };
-    for (const entry of this.entries) {
-      for (const name of entry.names) {
-        const number = syscallNumber(name, this.arch);
-        if (number === undefined) continue;
-        if (number > newest.number) newest = { name, number };
-        const clauses = this.#clauses.get(name) ?? [];
-        clauses.push(...entry.alternatives.map((conditions) => ({ entry, conditions })));
-        this.#clauses.set(name, clauses);
-      }
-    }
-    this.names = [...this.#clauses.keys()];
-    const permissive = allows(profile.defaultAction) || kindOf(profile.defaultAction) === RETURN.trace;
-    this.newest = permissive || newest.number === 0 ? undefined : newest;
+    this.arch = container.arch;
+    this.compatAbis = listCompatAbis(this.arch).filter((abi) => profile.admits(abi, this.arch));
+    this.entries = new Set(profile.entries.filter((entry) => applies(entry, container)));
   }
 
-  call(name: string): Call {
-    const clauses = this.#clauses.get(name);
-    if (!clauses) return UNNAMED;
-    let call = this.#calls.get(name);
-    if (!call) {
-      const added = clauses.filter(({ entry }) => entry.action !== this.profile.defaultAction);
-      const skipped = clauses.filter(({ entry }) => entry.action === this.profile.defaultAction);
+  /** The calls of an ABI that the entries name. */
+  listNames(abi: string = this.arch): string[] {
+    const names = new Set([...this.entries].flatMap((entry) => entry.names));
+    return [...names].filter((name) => syscallNumber(name, abi) !== undefined);
+  }
+
+  admits(abi: string): boolean {
+    return abi === this.arch || this.compatAbis.includes(abi as Abi);
+  }
+
+  findRules(name: string, abi: string = this.arch): CallRules {
+    const key = abi === this.arch ? name : `${name} ${abi}`;
+    let rules = this.#rules.get(key);
+    if (!rules) {
+      const written = this.#listWritten(name, abi);
+      const added = written.filter(({ entry }) => entry.action !== this.profile.defaultAction);
+      const skipped = written.filter(({ entry }) => entry.action === this.profile.defaultAction);
       const unconditional = added.find(({ conditions }) => conditions.length === 0);
-      call = unconditional
-        ? { added, skipped, kept: [unconditional], miscompiled: undefined }
-        : {
-            added,
-            skipped,
-            kept: added.filter((clause) => !outranking(clause, added)),
-            miscompiled: findPair(added, mayMiscompile),
-          };
-      this.#calls.set(name, call);
+      const kept = unconditional ? [unconditional] : added.filter((rule) => !findOutranking(rule, added));
+      rules = { added, skipped, kept };
+      this.#rules.set(key, rules);
     }
-    return call;
+    return rules;
   }
 
-  /** The rules, of this call or of another, for which libseccomp may give this call the wrong code. */
-  miscompiledBy(name: string): Rule[] {
-    const { kept, miscompiled } = this.call(name);
-    if (!kept[0]?.conditions.length) return [];
-    this.#miscompiled ??= this.names.filter((other) => this.call(other).miscompiled);
-    const cause = miscompiled
-      ? name
-      : this.#miscompiled.find((other) => mayShareCode(kept, this.call(other).added));
-    if (cause === undefined) return [];
-    return [...new Set(this.call(cause).miscompiled?.map(({ entry }) => entry.rule(cause)))];
+  /** runc answers ENOSYS to any call with a higher number, as a kernel of the profile's age would. */
+  findNewest(abi: string = this.arch): NumberedCall | undefined {
+    const { defaultAction } = this.profile;
+    if (allows(defaultAction) || readKind(defaultAction) === RETURN.trace) return undefined;
+    if (!this.#newest.has(abi)) {
+      let newest: NumberedCall | undefined;
+      for (const entry of this.entries) {
+        for (const name of entry.names) {
+          const number = syscallNumber(name, abi) ?? 0;
+          if (number > (newest?.number ?? 0)) newest = { name, number };
+        }
+      }
+      this.#newest.set(abi, newest);
+    }
+    return this.#newest.get(abi);
   }
 
   /** Whether the call is one that runc answers with ENOSYS. */
-  isTooNew(name: string): boolean {
-    return this.newest !== undefined && (syscallNumber(name, this.arch) ?? 0) > this.newest.number;
+  isTooNew(name: string, abi: string = this.arch): boolean {
+    return (syscallNumber(name, abi) ?? 0) > (this.findNewest(abi)?.number ?? Number.POSITIVE_INFINITY);
   }
 
-  /** What a call gets when no clause matches. */
-  fallback(name: string): Ruling {
+  /** What a call gets when no rule matches. */
+  findFallback(name: string, abi: string = this.arch): Ruling {
     const { defaultAction, defaultRule } = this.profile;
-    if (!this.isTooNew(name)) return { action: defaultAction, rule: defaultRule };
-    const text = `ENOSYS from runc, for a call newer than ${this.newest?.name}, the newest that the profile names`;
+    if (!this.isTooNew(name, abi)) return { action: defaultAction, rule: defaultRule };
+    const text = `ENOSYS from runc, for a call newer than ${this.findNewest(abi)?.name}, the newest that the profile names`;
     return { action: RETURN.errno + ENOSYS, rule: () => ({ ...defaultRule(), text }) };
   }
 
-  /** Every action that the call can get, whatever its arguments. */
-  actions(name: string): number[] {
-    const { kept } = this.call(name);
+  /** Every action that a native call can get, whatever its arguments. */
+  listActions(name: string): number[] {
+    const { kept } = this.findRules(name);
     const actions = kept.map(({ entry }) => entry.action);
-    return kept[0]?.conditions.length === 0 ? actions : [...actions, this.fallback(name).action];
+    return kept[0]?.conditions.length === 0 ? actions : [...actions, this.findFallback(name).action];
+  }
+
+  #listWritten(call: string, abi: string): CallRule[] {
+    const selectors = abi === 'x86' ? MULTIPLEXERS.get(call) : undefined;
+    const entries = selectors ? this.profile.entries : (this.profile.entriesByName.get(call) ?? []);
+    return entries
+      .filter((entry) => this.entries.has(entry))
+      .flatMap((entry) =>
+        (selectors ? entry.names.filter((name) => name === call || selectors.has(name)) : [call]).flatMap(
+          (name) =>
+            entry.alternatives.map((written) => {
+              const conditions = is32Bit(abi) ? narrowConditions(written) : written;
+              return { entry, name, conditions: select(selectors?.get(name), conditions) };
+            }),
+        ),
+      );
   }
 }
 
-function applies({ includes, excludes }: Entry, kernel: Kernel, capabilities: ReadonlySet<string>): boolean {
-  const arch = kernel.arch === 'x64' ? 'amd64' : kernel.arch;
-  const held = (capability: string): boolean => capabilities.has(capability);
-  if (excludes.arches.includes(arch) || excludes.caps.some(held)) return false;
-  if (excludes.minKernel && isAtLeast(kernel, excludes.minKernel)) return false;
-  if (includes.arches.length && !includes.arches.includes(arch)) return false;
-  return includes.caps.every(held) && (!includes.minKernel || isAtLeast(kernel, includes.minKernel));
-}
-
-/** On another system, the profile is read as for the newest Linux. */
-function isAtLeast({ platform, release }: Kernel, version: string): boolean {
-  if (platform !== 'linux') return true;
-  const parts = (text: string): number[] => text.split('.').map((part) => Number.parseInt(part, 10));
-  const [major = 0, minor = 0] = parts(release);
-  const [leastMajor = 0, leastMinor = 0] = parts(version);
-  return major === leastMajor ? minor >= leastMinor : major > leastMajor;
+/**
+ * libseccomp copies a rule to its call's multiplexer. The selector takes the place of a test of the first
+ * argument, and other tests stay, although the multiplexer has other arguments there.
+ */
+function select(selector: number | undefined, conditions: readonly Condition[]): readonly Condition[] {
+  if (selector === undefined) return conditions;
+  const selects = { index: 0, op: OPERATORS.SCMP_CMP_EQ, value: BigInt(selector), valueTwo: 0n };
+  return [selects, ...conditions.filter(({ index }) => index > 0)];
 }

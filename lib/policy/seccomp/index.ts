@@ -1,21 +1,35 @@
+import { untilAborted } from '../../support/abort.js';
 import { SandboxUnavailable } from '../errors.js';
-import type { Kernel, Policy } from '../policy.js';
+import type { Kernel, LintFinding, Policy, System } from '../policy.js';
 import type { Source } from '../source.js';
+import { isSupportedArch } from './abis.js';
 import { capabilitySet } from './capabilities.js';
+import { type CompiledFilter, compileFilter } from './compile.js';
+import type { FilterCompiler } from './compiler.js';
+import { findRelease } from './container.js';
 import { edgesOf } from './edges.js';
-import { enforcementOf, type Plan, planFor } from './enforcement.js';
+import { SeccompEnforcement } from './enforcement.js';
 import { Filter } from './filter.js';
-import { lintFilter } from './lint.js';
-import { predictAccess } from './model.js';
+import { droppedRules, lintFilter } from './lint.js';
+import { SeccompModel } from './model.js';
 import { readProfile } from './profile.js';
-import { syscallNumber } from './syscalls.js';
 
 export interface SeccompOptions {
   /** False for text that was made from an object. */
   readonly written: boolean;
   /** The container's bounding set, which `includes` and `excludes` test. The default is Docker's. */
   readonly capabilities?: readonly string[] | undefined;
+  /** The architecture to read it for. The default is this host's. */
+  readonly arch?: 'x64' | 'arm64' | undefined;
 }
+
+interface Compilation {
+  readonly compiler: FilterCompiler;
+  readonly compiled: Promise<CompiledFilter>;
+  readonly warnings: readonly LintFinding[];
+}
+
+const compilations = new WeakMap<Filter, Compilation>();
 
 /**
  * Loads a Docker, Podman or OCI seccomp profile.
@@ -24,38 +38,47 @@ export interface SeccompOptions {
 export function loadSeccomp(source: Source, options: SeccompOptions): Policy {
   const profile = readProfile(source, options.written);
   const capabilities = capabilitySet(options.capabilities);
-  // A compiled filter is remembered by its layer, so the plan that holds the layer must last.
-  const hosts = new Map<string, { readonly filter: Filter; plan?: Plan }>();
-  const on = (kernel: Kernel): { readonly filter: Filter; plan?: Plan } => {
-    const key = `${kernel.platform} ${kernel.arch} ${kernel.release}`;
-    const host = hosts.get(key) ?? { filter: new Filter(profile, kernel, capabilities) };
-    hosts.set(key, host);
-    return host;
+  const filters = new Map<string, Filter>();
+  const resolve = (kernel: Kernel): Filter => {
+    const container = { arch: options.arch ?? kernel.arch, release: findRelease(kernel), capabilities };
+    const key = `${container.arch} ${container.release}`;
+    const filter = filters.get(key) ?? new Filter(profile, container);
+    filters.set(key, filter);
+    return filter;
   };
   return {
     format: 'seccomp',
     text: source.text,
-    model(system) {
-      const { filter } = on(system.kernel);
-      return { predict: (access) => predictAccess(filter, access, system) };
-    },
-    chooseBackend(system) {
-      const { platform, arch } = system.kernel;
-      if (platform !== 'linux' || syscallNumber('seccomp', arch) === undefined) {
+    model: (system) => new SeccompModel(resolve(system.kernel), system),
+    chooseBackend({ kernel: { platform, arch } }) {
+      if (platform !== 'linux' || !isSupportedArch(arch)) {
         throw new SandboxUnavailable(
           `seccomp needs Linux on x64 or arm64, and this is ${platform} on ${arch}`,
         );
       }
+      if (options.arch && options.arch !== arch) {
+        throw new SandboxUnavailable(`the policy's arch is ${options.arch}, and this host is ${arch}`);
+      }
       return { backend: 'seccomp', lowered: false };
     },
-    enforce(system) {
+    async enforce(system) {
       this.chooseBackend(system);
-      const host = on(system.kernel);
-      if (host.plan?.knows !== system.libseccompKnows)
-        host.plan = planFor(host.filter, system.libseccompKnows);
-      return enforcementOf(host.filter, host.plan, system);
+      const filter = resolve(system.kernel);
+      const { compileSeccomp } = system as System & { compileSeccomp: FilterCompiler };
+      const { compiled, warnings } = compileOnce(filter, compileSeccomp);
+      return new SeccompEnforcement(filter, await untilAborted(compiled, system.signal), warnings, system);
     },
-    lint: (system) => lintFilter(on(system.kernel).filter),
-    edges: (system) => edgesOf(on(system.kernel).filter),
+    lint: (system) => lintFilter(resolve(system.kernel)),
+    edges: (system) => edgesOf(resolve(system.kernel)),
   };
+}
+
+function compileOnce(filter: Filter, compiler: FilterCompiler): Compilation {
+  const known = compilations.get(filter);
+  if (known?.compiler === compiler) return known;
+  const compilation = { compiler, compiled: compileFilter(filter, compiler), warnings: droppedRules(filter) };
+  compilations.set(filter, compilation);
+  // A failure may pass, as when the process was out of descriptors.
+  compilation.compiled.catch(() => compilations.delete(filter));
+  return compilation;
 }

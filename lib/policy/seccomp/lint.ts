@@ -1,16 +1,18 @@
 import { shorten } from '../../support/issues.js';
 import { nearest } from '../../support/suggest.js';
 import type { LintFinding } from '../policy.js';
-import { allows, denies, errnoOf, sameEffect } from './actions.js';
+import { allows, denies, readErrno, sameEffect } from './actions.js';
 import { ENOSYS } from './bpf.js';
-import { compatible, describeCondition, OPERATORS } from './conditions.js';
+import { type Condition, canAllHold, describeCondition, OPERATORS } from './conditions.js';
 import { describeErrno } from './errno.js';
 import type { Filter } from './filter.js';
-import { cite } from './model.js';
-import { type Clause, findPair, outranking } from './overlaps.js';
-import type { Entry } from './profile.js';
+import { type CallRule, findOutranking, findPair, mayMiscompile } from './overlaps.js';
+import type { ProfileEntry } from './profile.js';
+import { cite } from './rulings.js';
 import { openSiblings } from './siblings.js';
 import { syscallNamesAnywhere } from './syscalls.js';
+
+const EQ = OPERATORS.SCMP_CMP_EQ;
 
 /** Each suggestion compares hundreds of names. */
 const MAX_UNKNOWN_NAMES = 100;
@@ -18,7 +20,7 @@ const MAX_UNKNOWN_NAMES = 100;
 export function lintFilter(filter: Filter): LintFinding[] {
   return [
     ...droppedRules(filter),
-    ...filter.names.flatMap((name) => ambiguous(filter, name)),
+    ...filter.listNames().flatMap((name) => ambiguous(filter, name)),
     ...filter.profile.entries.flatMap(repeatedArgument),
     ...clone3Errno(filter),
     ...openSiblings(filter),
@@ -27,12 +29,12 @@ export function lintFilter(filter: Filter): LintFinding[] {
 
 /** The rules that are written and never reach the kernel. */
 export function droppedRules(filter: Filter): LintFinding[] {
-  return [...unknownNames(filter), ...filter.names.flatMap((name) => shadowed(filter, name))];
+  return [...unknownNames(filter), ...filter.listNames().flatMap((name) => shadowed(filter, name))];
 }
 
 function unknownNames({ entries }: Filter): LintFinding[] {
   const known = syscallNamesAnywhere();
-  return entries
+  return [...entries]
     .flatMap((entry) => entry.names.filter((name) => !known.has(name)).map((name) => ({ entry, name })))
     .slice(0, MAX_UNKNOWN_NAMES)
     .map(({ entry, name }) => {
@@ -50,11 +52,11 @@ function unknownNames({ entries }: Filter): LintFinding[] {
 }
 
 function shadowed(filter: Filter, name: string): LintFinding[] {
-  const { added, kept, skipped } = filter.call(name);
+  const { added, kept, skipped } = filter.findRules(name);
   const whole = kept[0]?.conditions.length === 0 ? kept[0] : undefined;
-  const findings = new Map<Entry, LintFinding>();
+  const findings = new Map<ProfileEntry, LintFinding>();
   const report = (
-    { entry }: Clause,
+    { entry }: CallRule,
     severity: LintFinding['severity'],
     message: string,
     fix: string,
@@ -62,7 +64,7 @@ function shadowed(filter: Filter, name: string): LintFinding[] {
     findings.set(entry, { code: 'shadowed-rule', severity, message, rule: entry.rule(name), fix });
   };
   for (const clause of added.length > kept.length ? added : []) {
-    const winner = whole ?? outranking(clause, added);
+    const winner = whole ?? findOutranking(clause, added);
     if (!winner || winner.entry === clause.entry) continue;
     // Naming a call twice is harmless, and profiles lift a condition for a capability by adding an entry.
     const widened = winner.entry.includes.caps.length > 0 || clause.conditions.length === 0;
@@ -92,15 +94,18 @@ function shadowed(filter: Filter, name: string): LintFinding[] {
 }
 
 /** Whether some call matches both, and they treat it differently. */
-function conflict(one: Clause, other: Clause): boolean {
+function conflict(one: CallRule, other: CallRule): boolean {
   if (sameEffect(one.entry.action, other.entry.action)) return false;
-  return one.conditions.every((own) =>
-    other.conditions.every((theirs) => own.index !== theirs.index || compatible(own, theirs)),
-  );
+  const excludes = (own: Condition, theirs: Condition): boolean =>
+    own.index === theirs.index && own.op === EQ && theirs.op === EQ && own.value !== theirs.value;
+  // Lists of values are the long ones, and need no diagram.
+  if (one.conditions.some((own) => other.conditions.some((theirs) => excludes(own, theirs)))) return false;
+  return canAllHold([...one.conditions, ...other.conditions]);
 }
 
 function ambiguous(filter: Filter, name: string): LintFinding[] {
-  const { kept, miscompiled } = filter.call(name);
+  const { added, kept } = filter.findRules(name);
+  const miscompiled = kept[0]?.conditions.length ? findPair(added, mayMiscompile) : undefined;
   const pair = miscompiled ?? findPair(kept, conflict);
   if (!pair) return [];
   const other = cite(pair[0].entry.rule(name));
@@ -120,14 +125,12 @@ function ambiguous(filter: Filter, name: string): LintFinding[] {
   ];
 }
 
-function repeatedArgument(entry: Entry): LintFinding[] {
+function repeatedArgument(entry: ProfileEntry): LintFinding[] {
   const [name] = entry.names;
   if (entry.alternatives.length < 2 || name === undefined) return [];
   const conditions = entry.alternatives.flat();
   // Nobody expects one argument to equal two values, so such a list does what its author meant.
-  const isList = conditions.every(
-    ({ index, op }) => op === OPERATORS.SCMP_CMP_EQ && index === conditions[0]?.index,
-  );
+  const isList = conditions.every(({ index, op }) => op === EQ && index === conditions[0]?.index);
   const tests = shorten(conditions.map(describeCondition).join(', '), 200);
   return [
     {
@@ -142,15 +145,15 @@ function repeatedArgument(entry: Entry): LintFinding[] {
 
 /** glibc starts threads and processes with clone3, and falls back to clone only on ENOSYS. */
 function clone3Errno(filter: Filter): LintFinding[] {
-  if (!filter.actions('clone').some(allows)) return [];
+  if (!filter.listActions('clone').some(allows)) return [];
   const stubbed = filter.isTooNew('clone3');
-  const actions = stubbed ? [filter.profile.defaultAction] : filter.actions('clone3');
-  const action = actions.find((candidate) => denies(candidate) && errnoOf(candidate) !== ENOSYS);
+  const actions = stubbed ? [filter.profile.defaultAction] : filter.listActions('clone3');
+  const action = actions.find((candidate) => denies(candidate) && readErrno(candidate) !== ENOSYS);
   if (action === undefined || actions.some(allows)) return [];
-  const errno = errnoOf(action);
+  const errno = readErrno(action);
   const effect = errno === undefined ? 'kills its caller' : `fails with ${describeErrno(errno)}`;
   const where = stubbed ? ' under a runtime that does not answer ENOSYS for new calls as runc does' : '';
-  const { kept, skipped } = filter.call('clone3');
+  const { kept, skipped } = filter.findRules('clone3');
   return [
     {
       code: 'clone3-errno',

@@ -1,73 +1,102 @@
 import type { Access } from '../../specimen/access.js';
-import { describePlace } from '../errors.js';
-import type { Decision, Rule, System } from '../policy.js';
-import { allows, denies, errnoOf, kindOf, sameEffect } from './actions.js';
-import { RETURN } from './bpf.js';
-import { type Invocation, invocationsOf } from './calls.js';
-import { allHold } from './conditions.js';
-import type { Filter, Ruling } from './filter.js';
-import type { Clause } from './overlaps.js';
+import type { Decision, Model, System } from '../policy.js';
+import { type Abi, isSupportedArch } from './abis.js';
+import { sameEffect } from './actions.js';
+import { type CallArguments, listResults } from './arguments.js';
+import { type Call, listDirectCalls } from './calls.js';
+import { decideCall } from './decide.js';
+import type { Diagram } from './diagram.js';
+import type { Filter } from './filter.js';
+import { cite, describeTooComplex, type Ruling, type Rulings, toDecision, unknown } from './rulings.js';
 import { syscallNumber, UNGUARDABLE } from './syscalls.js';
 
-/** The first of an attempt's calls that is not allowed decides; where all are, the last does. */
-export function predictAccess(filter: Filter, access: Access, system: System): Decision {
-  let decision: Decision | undefined;
-  for (const invocation of invocationsOf(access, system)) {
-    decision = decide(filter, invocation);
-    if (decision.outcome !== 'allow') break;
-  }
-  return decision ?? unknown('Linux has no Mach services');
+/** What a filter does with a call. */
+export interface Treatment {
+  readonly rulings: Rulings;
+  /** What the compiled filter does instead, where it departs from its profile. */
+  readonly departure?: Ruling;
 }
 
-/** `SCMP_ACT_ALLOW kill (line 3, column 5)` */
-export function cite(rule: Rule): string {
-  return `${rule.text} (${describePlace(rule)})`;
+/** A profile, a compiled filter, or the two together. */
+export interface CallFilter {
+  /** As `process.arch` names it. */
+  readonly arch: string;
+  /** Whether any call through this ABI may be let through. */
+  admits(abi: Abi): boolean;
+  /** The ABI must have the call. @throws TooComplex */
+  treat(name: string, abi: Abi, input: CallArguments): Diagram<Treatment>;
 }
 
-function decide(filter: Filter, { name, args }: Invocation): Decision {
-  if (syscallNumber(name, filter.arch) === undefined) {
-    return unknown(`${name} is not a known system call on ${filter.arch}`);
-  }
-  if (UNGUARDABLE.has(name)) return unknown(`recent kernels carry out ${name} without asking seccomp`);
-  const { kept, skipped } = filter.call(name);
-  const rulingOf = ({ entry }: Clause): Ruling => ({ action: entry.action, rule: () => entry.rule(name) });
-  const miscompiled = filter.miscompiledBy(name);
-  if (miscompiled.length) {
-    return unknown(`libseccomp may miscompile ${name} because of ${miscompiled.map(cite).join(' and ')}`);
-  }
-  let values: ReturnType<typeof args> | undefined;
-  const matches = ({ conditions }: Clause): boolean | undefined => {
-    if (conditions.length === 0) return true;
-    values ??= args();
-    return allHold(conditions, values);
-  };
-  const certain = kept.filter(matches).map(rulingOf);
-  const possible = kept.filter((clause) => matches(clause) === undefined).map(rulingOf);
-  // A skipped clause has the default's action, and tells the author more than the default does.
-  const restated = certain.length ? undefined : skipped.find(matches);
-  const ruling = certain[0] ?? (restated ? rulingOf(restated) : filter.fallback(name));
-  const differs = ({ action }: Ruling): boolean => !sameEffect(action, ruling.action);
-  const rival = certain.find(differs);
-  if (rival) {
-    return unknown(
-      `both ${cite(ruling.rule())} and ${cite(rival.rule())} match, and libseccomp defines no order for them`,
-    );
-  }
-  const open = possible.find(differs);
-  if (open) return unknown(`${cite(open.rule())} tests an argument that is not known before the attempt`);
-  return decisionOf(ruling.action, ruling.rule());
+/** A profile's answer to a call, and why the kernel's would be another. */
+interface Judgement {
+  readonly decision: Decision;
+  readonly gap?: string | undefined;
 }
 
-function decisionOf(action: number, rule: Rule): Decision {
-  if (allows(action)) return { outcome: 'allow', rule };
-  const errno = errnoOf(action);
-  if (denies(action))
-    return errno === undefined ? { outcome: 'deny', rule } : { outcome: 'deny', rule, errno };
-  if (kindOf(action) === RETURN.errno) return unknown(`${cite(rule)} skips the call and reports success`);
-  const judge = action === RETURN.notify ? "the runtime's listener" : 'a tracer';
-  return unknown(`${cite(rule)} leaves the answer to ${judge}`);
+/** What a profile says. */
+export class SeccompModel implements Model, CallFilter {
+  readonly arch: string;
+  protected readonly filter: Filter;
+  readonly #system: System;
+
+  constructor(filter: Filter, system: System) {
+    this.arch = filter.arch;
+    this.filter = filter;
+    this.#system = { ...system, kernel: { ...system.kernel, arch: filter.arch } };
+  }
+
+  predict(access: Access): Decision {
+    return this.judge(access).decision;
+  }
+
+  admits(abi: Abi): boolean {
+    return this.filter.admits(abi);
+  }
+
+  treat(name: string, abi: Abi, input: CallArguments): Diagram<Treatment> {
+    return input.diagrams.map(decideCall(this.filter, name, abi, input), (rulings) => ({ rulings }));
+  }
+
+  protected listCalls(access: Access): Call[] {
+    return listDirectCalls(access, this.#system);
+  }
+
+  /** The first of an attempt's calls that is not allowed decides; where all are, the last does. */
+  protected judge(access: Access): Judgement {
+    const judgements: Judgement[] = [];
+    for (const call of this.listCalls(access)) {
+      judgements.push(this.#judgeCall(call));
+      if (judgements.at(-1)?.decision.outcome !== 'allow') break;
+    }
+    const decision = judgements.at(-1)?.decision ?? unknown(describeNoCall(access));
+    return { decision, gap: judgements.find(({ gap }) => gap)?.gap };
+  }
+
+  #judgeCall({ name, args }: Call): Judgement {
+    const { arch } = this;
+    if (!isSupportedArch(arch) || syscallNumber(name, arch) === undefined) {
+      return { decision: unknown(`${name} is not a known system call on ${arch}`) };
+    }
+    if (UNGUARDABLE.has(name)) {
+      return { decision: unknown(`recent kernels carry out ${name} without asking seccomp`) };
+    }
+    const treatments = [...(listResults(args, (input) => this.treat(name, arch, input))?.keys() ?? [])];
+    const gap = treatments.find(({ departure }) => departure)?.departure?.rule().text;
+    const ambiguous = treatments.find(({ rulings }) => rulings.length > 1);
+    const { rulings } = ambiguous ?? treatments[0] ?? {};
+    if (!rulings) return { decision: unknown(describeTooComplex(name)) };
+    const [own] = rulings;
+    const other = treatments
+      .map(({ rulings }) => rulings[0])
+      .find(({ action }) => !sameEffect(action, own.action));
+    if (ambiguous || !other) return { decision: toDecision(rulings), gap };
+    const tester = own.action === this.filter.profile.defaultAction ? other : own;
+    return {
+      decision: unknown(`${cite(tester.rule())} tests an argument that is not known before the attempt`),
+    };
+  }
 }
 
-function unknown(cause: string): Decision {
-  return { outcome: 'unknown', cause };
+function describeNoCall({ action }: Access): string {
+  return action === 'env' ? 'only a launcher decides the environment' : 'Linux has no Mach services';
 }

@@ -1,42 +1,44 @@
 import { type Condition, OPERATORS, sameCondition } from './conditions.js';
-import type { Entry } from './profile.js';
+import type { ProfileEntry } from './profile.js';
 
-/** What an entry adds to libseccomp for one call: an action, where all the conditions hold. */
-export interface Clause {
-  readonly entry: Entry;
+/** A rule as libseccomp gets it: the action of an entry for one of its names, where all the conditions hold. */
+export interface CallRule {
+  readonly entry: ProfileEntry;
+  readonly name: string;
   readonly conditions: readonly Condition[];
 }
 
-/** An earlier clause that `clause` only adds conditions to. libseccomp keeps that one in its place. */
-export function outranking(clause: Clause, clauses: readonly Clause[]): Clause | undefined {
-  if (clause.conditions.length < 2) return undefined;
-  return clauses
-    .slice(0, clauses.indexOf(clause))
+/** An earlier rule that `rule` only adds conditions to. libseccomp keeps that one in its place. */
+export function findOutranking(rule: CallRule, rules: readonly CallRule[]): CallRule | undefined {
+  if (rule.conditions.length < 2) return undefined;
+  return rules
+    .slice(0, rules.indexOf(rule))
     .find(
       ({ conditions }) =>
-        conditions.length < clause.conditions.length &&
-        conditions.every((condition, at) => sameCondition(condition, clause.conditions[at])),
+        conditions.length < rule.conditions.length &&
+        conditions.every((condition, at) => sameCondition(condition, rule.conditions[at])),
     );
 }
 
-/** The first two clauses, in their order, that pass a test. */
+/** The first two rules, in their order, that pass a test. */
 export function findPair(
-  clauses: readonly Clause[],
-  test: (earlier: Clause, later: Clause) => boolean,
-): readonly [earlier: Clause, later: Clause] | undefined {
-  for (const [at, later] of clauses.entries()) {
-    const earlier = clauses.find((candidate, before) => before < at && test(candidate, later));
+  rules: readonly CallRule[],
+  test: (earlier: CallRule, later: CallRule) => boolean,
+): readonly [earlier: CallRule, later: CallRule] | undefined {
+  for (const [at, later] of rules.entries()) {
+    const earlier = rules.find((candidate, before) => before < at && test(candidate, later));
     if (earlier) return [earlier, later];
   }
   return undefined;
 }
 
 /**
- * Whether libseccomp may compile two clauses of one call into a filter that follows neither. It merges them
+ * Whether libseccomp may compile two rules of one call into a filter that follows neither. This is a guess
+ * for `lint`, which has no compiled filter to read. libseccomp merges them
  * into a tree of 32-bit comparisons, and goes wrong in two ways: it shares a branch between an inequality and
- * another test of the same argument, and it prunes a longer clause as if a test and its opposite were one.
+ * another test of the same argument, and it prunes a longer rule as if a test and its opposite were one.
  */
-export function mayMiscompile(earlier: Clause, later: Clause): boolean {
+export function mayMiscompile(earlier: CallRule, later: CallRule): boolean {
   const prunes =
     later.conditions.length > 1 ||
     (earlier.conditions.length > 1 && earlier.entry.action === later.entry.action);
@@ -49,18 +51,8 @@ export function mayMiscompile(earlier: Clause, later: Clause): boolean {
   );
 }
 
-/** Whether two calls may share instructions, so that a fault in the code of one can spread to the other. */
-export function mayShareCode(one: readonly Clause[], other: readonly Clause[]): boolean {
-  const comparisons = (clauses: readonly Clause[]): string[] =>
-    clauses.flatMap(({ conditions }) =>
-      conditions.map(({ index, value }) => `${index} ${value & 0xffff_ffffn}`),
-    );
-  const own = new Set(comparisons(one));
-  return comparisons(other).some((comparison) => own.has(comparison));
-}
-
 /** An inequality that has more conditions beneath it, or whose bound needs more than 32 bits. */
-function branches(condition: Condition, { conditions }: Clause): boolean {
+function branches(condition: Condition, { conditions }: CallRule): boolean {
   if (condition.op === OPERATORS.SCMP_CMP_EQ || condition.op === OPERATORS.SCMP_CMP_MASKED_EQ) return false;
   return condition !== conditions.at(-1) || condition.value > 0xffff_ffffn;
 }

@@ -4,10 +4,11 @@ import { PolicyError } from '../errors.js';
 import { quoteLongNumbers } from '../long-numbers.js';
 import type { Rule } from '../policy.js';
 import type { Source } from '../source.js';
-import { ACTIONS, type ActionName, describeAction } from './actions.js';
-import { RETURN } from './bpf.js';
-import { type Condition, describeCondition, OPERATORS } from './conditions.js';
+import { type Abi, SCMP_ARCH } from './abis.js';
+import { ACTIONS, type ActionName, describeAction, RETURN } from './actions.js';
+import { type Condition, describeCondition, normalizeConditions, OPERATORS } from './conditions.js';
 import { type EntryData, profileSchemas } from './schema.js';
+import { listUnread } from './unread.js';
 
 const EPERM = 1;
 const MAX_ERRNO = 4094;
@@ -16,7 +17,7 @@ const MAX_ERRNO = 4094;
 const MAX_CONDITIONAL_RULES = 4096;
 
 /** One element of `syscalls`. */
-export interface Entry {
+export interface ProfileEntry {
   readonly names: readonly string[];
   readonly action: number;
   /** The entry applies where all the conditions of any one alternative hold. Each is sorted by argument. */
@@ -32,8 +33,16 @@ export interface Entry {
 /** A profile as written, before a host and a set of capabilities choose among its entries. */
 export interface Profile {
   readonly defaultAction: number;
-  readonly entries: readonly Entry[];
+  readonly entries: readonly ProfileEntry[];
+  /** For each name as written, the entries that have it. */
+  readonly entriesByName: ReadonlyMap<string, readonly ProfileEntry[]>;
+  /** The parts of an OCI configuration that bear on its sandbox and that we do not read, as JSON by field. */
+  readonly unread: Readonly<Record<string, string>>;
   defaultRule(): Rule;
+  /** Whether the filter for a host of this architecture takes the calls of another ABI. */
+  admits(abi: Abi, arch: string): boolean;
+  /** Where it lists the ABIs. */
+  architecturesRule(text: string): Rule;
 }
 
 /** A part of the document. Keys are relative to it. */
@@ -48,18 +57,18 @@ export function readProfile(source: Source, written: boolean): Profile {
   const isConfig = ['ociVersion', 'linux'].some((key) => key in Object(document.data));
   const data = validate(profileSchemas()[isConfig ? 'config' : 'profile'], document);
   const root = isConfig ? ['linux', 'seccomp'] : [];
-  const top = partOf(document, root);
+  const top = findPart(document, root);
   if (data.archMap.length && data.architectures.length) {
     top.fail('archMap', 'give either archMap or architectures');
   }
   if (data.defaultAction === 'SCMP_ACT_NOTIFY') {
     top.fail('defaultAction', 'runc refuses SCMP_ACT_NOTIFY as the default');
   }
-  const defaultAction = actionOf(data.defaultAction, data.defaultErrno, data.defaultErrnoRet, (reason) =>
+  const defaultAction = readAction(data.defaultAction, data.defaultErrno, data.defaultErrnoRet, (reason) =>
     top.fail('defaultErrnoRet', reason),
   );
   const entries = data.syscalls.map((entry, index) => {
-    const part = partOf(document, [...root, 'syscalls', index]);
+    const part = findPart(document, [...root, 'syscalls', index]);
     if (isConfig) refuseDockerKeys(entry, part);
     return readEntry(entry, part);
   });
@@ -75,9 +84,18 @@ export function readProfile(source: Source, written: boolean): Profile {
   return {
     defaultAction,
     entries,
+    entriesByName: indexByName(entries),
+    get unread() {
+      return listUnread(document.data, isConfig);
+    },
+    admits(abi, arch) {
+      const mapped = data.archMap.find(({ architecture }) => architecture === SCMP_ARCH[arch as Abi]);
+      return (mapped?.subArchitectures ?? data.architectures).includes(SCMP_ARCH[abi]);
+    },
+    architecturesRule: (text) => ({ text, ...top.place(data.archMap.length ? 'archMap' : 'architectures') }),
     defaultRule() {
       defaultRule ??= {
-        text: `defaultAction ${describeAction(data.defaultAction, defaultAction)}`,
+        text: `defaultAction ${describeAction(defaultAction, data.defaultAction)}`,
         ...top.place('defaultAction'),
       };
       return defaultRule;
@@ -85,23 +103,39 @@ export function readProfile(source: Source, written: boolean): Profile {
   };
 }
 
-function readEntry(data: EntryData, part: Part): Entry {
+function indexByName(entries: readonly ProfileEntry[]): Map<string, ProfileEntry[]> {
+  const index = new Map<string, ProfileEntry[]>();
+  for (const entry of entries) {
+    for (const name of entry.names) {
+      const named = index.get(name);
+      if (named) named.push(entry);
+      else index.set(name, [entry]);
+    }
+  }
+  return index;
+}
+
+function readEntry(data: EntryData, part: Part): ProfileEntry {
   if (data.name && data.names.length) part.fail('name', 'give either name or names');
   const names = data.name ? [data.name] : data.names;
   if (data.action === 'SCMP_ACT_NOTIFY' && names.includes('write')) {
     part.fail('action', 'runc refuses SCMP_ACT_NOTIFY for write');
   }
-  const action = actionOf(data.action, data.errno, data.errnoRet, (reason) => part.fail('errnoRet', reason));
+  const action = readAction(data.action, data.errno, data.errnoRet, (reason) =>
+    part.fail('errnoRet', reason),
+  );
   const conditions = data.args.map((condition) => ({ ...condition, op: OPERATORS[condition.op] }));
   // libseccomp takes one condition for each argument. Given more, runc makes a rule of every condition.
   const repeats = new Set(conditions.map(({ index }) => index)).size < conditions.length;
-  const alternatives = (repeats ? conditions.map((condition) => [condition]) : [conditions]).map(asCompiled);
+  const alternatives = (repeats ? conditions.map((condition) => [condition]) : [conditions]).map(
+    normalizeConditions,
+  );
   const rules = new Map<string, Rule>();
   const rule = (name: string): Rule => {
     let known = rules.get(name);
     if (!known) {
       const tests = conditions.map(describeCondition).join(repeats ? ' or ' : ' and ');
-      const text = `${describeAction(data.action, action)} ${name}${tests && ` if ${tests}`}`;
+      const text = `${describeAction(action, data.action)} ${name}${tests && ` if ${tests}`}`;
       known = { text, ...part.place() };
       rules.set(name, known);
     }
@@ -121,15 +155,8 @@ function readEntry(data: EntryData, part: Part): Entry {
   };
 }
 
-/** libseccomp orders conditions by argument, and drops one with an empty mask, which may leave none. */
-function asCompiled(conditions: readonly Condition[]): Condition[] {
-  return conditions
-    .filter(({ op, value }) => op !== OPERATORS.SCMP_CMP_MASKED_EQ || value !== 0n)
-    .sort((one, other) => one.index - other.index);
-}
-
 /** An entry without an errno gets EPERM, whatever the default's is. */
-function actionOf(
+function readAction(
   name: ActionName,
   named: number | null | undefined,
   numbered: number | null | undefined,
@@ -155,7 +182,7 @@ function refuseDockerKeys(entry: EntryData, part: Part): void {
   }
 }
 
-function partOf(document: Document, path: readonly Key[]): Part {
+function findPart(document: Document, path: readonly Key[]): Part {
   return {
     place: (...keys) => document.place([...path, ...keys]),
     fail(key, reason) {

@@ -1,11 +1,12 @@
 import * as v from 'valibot';
 import { closedObject, oneOf, shorten } from '../../support/issues.js';
+import { LINUX_ERRNOS } from '../../support/linux-errno.js';
 import { suggest } from '../../support/suggest.js';
 import { words } from '../../support/words.js';
 import { ACTIONS, type ActionName } from './actions.js';
+import { MAX_ARGUMENT } from './arguments.js';
 import { isCapability, unknownCapability } from './capabilities.js';
-import { MAX_ARGUMENT, OPERATORS } from './conditions.js';
-import { errnoNumbers } from './errno.js';
+import { OPERATORS } from './conditions.js';
 
 const ARCHITECTURES = `X86 X86_64 X32 ARM AARCH64 LOONGARCH64 M68K MIPS MIPS64 MIPS64N32 MIPSEL MIPSEL64
   MIPSEL64N32 PARISC PARISC64 PPC PPC64 PPC64LE RISCV64 S390 S390X SH SHEB`;
@@ -39,10 +40,11 @@ function build() {
     v.pipe(
       v.string(),
       v.check(
-        (name) => /^\d{0,4}$/.test(name) || errnoNumbers().has(name),
-        ({ input, received }) => `unknown errno ${shorten(received)}${suggest(input, errnoNumbers().keys())}`,
+        (name) => /^\d{0,4}$/.test(name) || Object.hasOwn(LINUX_ERRNOS, name),
+        ({ input, received }) =>
+          `unknown errno ${shorten(received)}${suggest(input, Object.keys(LINUX_ERRNOS))}`,
       ),
-      v.transform((name) => (name === '' ? undefined : (errnoNumbers().get(name) ?? Number(name)))),
+      v.transform((name) => (name === '' ? undefined : (LINUX_ERRNOS[name] ?? Number(name)))),
     ),
   );
   const value = v.nullish(

@@ -1,5 +1,5 @@
 import type { LintFinding } from '../policy.js';
-import { allows, denies, errnoOf } from './actions.js';
+import { allows, denies, readErrno } from './actions.js';
 import { ENOSYS } from './bpf.js';
 import type { Filter } from './filter.js';
 import { syscallNumber } from './syscalls.js';
@@ -48,17 +48,17 @@ const FAMILIES = [
 /** A call that an entry restricts, while another that does the same is allowed with any arguments. */
 export function openSiblings(filter: Filter): LintFinding[] {
   const isOpen = (name: string): boolean =>
-    syscallNumber(name, filter.arch) !== undefined && filter.actions(name).every(allows);
+    syscallNumber(name, filter.arch) !== undefined && filter.listActions(name).every(allows);
   // ENOSYS asks the caller to use a sibling.
-  const restricts = (action: number): boolean => denies(action) && errnoOf(action) !== ENOSYS;
+  const restricts = (action: number): boolean => denies(action) && readErrno(action) !== ENOSYS;
   return FAMILIES.flatMap((family): LintFinding[] => {
     const [main = [], others = []] = family.split('|').map((names) => names.match(/\w+/g) ?? []);
     const open = [...main, ...others].filter(isOpen);
     if (open.length === 0) return [];
     for (const name of main) {
-      const { kept, skipped } = filter.call(name);
+      const { kept, skipped } = filter.findRules(name);
       const clause = kept.find(({ entry }) => restricts(entry.action)) ?? kept[0] ?? skipped[0];
-      if (!clause || !filter.actions(name).some(restricts)) continue;
+      if (!clause || !filter.listActions(name).some(restricts)) continue;
       const list = open.join(', ');
       return [
         {

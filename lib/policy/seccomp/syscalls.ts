@@ -1,113 +1,23 @@
 import { numbered, words } from '../../support/words.js';
-
-const X64 = `
-  read write open close stat fstat lstat poll lseek mmap mprotect munmap brk rt_sigaction rt_sigprocmask
-  rt_sigreturn ioctl pread64 pwrite64 readv writev access pipe select sched_yield mremap msync mincore
-  madvise shmget shmat shmctl dup dup2 pause nanosleep getitimer alarm setitimer getpid sendfile socket
-  connect accept sendto recvfrom sendmsg recvmsg shutdown bind listen getsockname getpeername socketpair
-  setsockopt getsockopt clone fork vfork execve exit wait4 kill uname semget semop semctl shmdt msgget
-  msgsnd msgrcv msgctl fcntl flock fsync fdatasync truncate ftruncate getdents getcwd chdir fchdir rename
-  mkdir rmdir creat link unlink symlink readlink chmod fchmod chown fchown lchown umask gettimeofday
-  getrlimit getrusage sysinfo times ptrace getuid syslog getgid setuid setgid geteuid getegid setpgid
-  getppid getpgrp setsid setreuid setregid getgroups setgroups setresuid getresuid setresgid getresgid
-  getpgid setfsuid setfsgid getsid capget capset rt_sigpending rt_sigtimedwait rt_sigqueueinfo rt_sigsuspend
-  sigaltstack utime mknod uselib personality ustat statfs fstatfs sysfs getpriority setpriority
-  sched_setparam sched_getparam sched_setscheduler sched_getscheduler sched_get_priority_max
-  sched_get_priority_min sched_rr_get_interval mlock munlock mlockall munlockall vhangup modify_ldt
-  pivot_root _sysctl prctl arch_prctl adjtimex setrlimit chroot sync acct settimeofday mount umount2 swapon
-  swapoff reboot sethostname setdomainname iopl ioperm create_module init_module delete_module
-  get_kernel_syms query_module quotactl nfsservctl getpmsg putpmsg afs_syscall tuxcall security gettid
-  readahead setxattr lsetxattr fsetxattr getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr
-  removexattr lremovexattr fremovexattr tkill time futex sched_setaffinity sched_getaffinity set_thread_area
-  io_setup io_destroy io_getevents io_submit io_cancel get_thread_area lookup_dcookie epoll_create
-  epoll_ctl_old epoll_wait_old remap_file_pages getdents64 set_tid_address restart_syscall semtimedop
-  fadvise64 timer_create timer_settime timer_gettime timer_getoverrun timer_delete clock_settime
-  clock_gettime clock_getres clock_nanosleep exit_group epoll_wait epoll_ctl tgkill utimes vserver mbind
-  set_mempolicy get_mempolicy mq_open mq_unlink mq_timedsend mq_timedreceive mq_notify mq_getsetattr
-  kexec_load waitid add_key request_key keyctl ioprio_set ioprio_get inotify_init inotify_add_watch
-  inotify_rm_watch migrate_pages openat mkdirat mknodat fchownat futimesat newfstatat unlinkat renameat
-  linkat symlinkat readlinkat fchmodat faccessat pselect6 ppoll unshare set_robust_list get_robust_list
-  splice tee sync_file_range vmsplice move_pages utimensat epoll_pwait signalfd timerfd_create eventfd
-  fallocate timerfd_settime timerfd_gettime accept4 signalfd4 eventfd2 epoll_create1 dup3 pipe2
-  inotify_init1 preadv pwritev rt_tgsigqueueinfo perf_event_open recvmmsg fanotify_init fanotify_mark
-  prlimit64 name_to_handle_at open_by_handle_at clock_adjtime syncfs sendmmsg setns getcpu process_vm_readv
-  process_vm_writev kcmp finit_module sched_setattr sched_getattr renameat2 seccomp getrandom memfd_create
-  kexec_file_load bpf execveat userfaultfd membarrier mlock2 copy_file_range preadv2 pwritev2 pkey_mprotect
-  pkey_alloc pkey_free statx io_pgetevents rseq uretprobe uprobe`;
-
-const ARM64 = `
-  io_setup io_destroy io_submit io_cancel io_getevents setxattr lsetxattr fsetxattr getxattr lgetxattr
-  fgetxattr listxattr llistxattr flistxattr removexattr lremovexattr fremovexattr getcwd lookup_dcookie
-  eventfd2 epoll_create1 epoll_ctl epoll_pwait dup dup3 fcntl inotify_init1 inotify_add_watch
-  inotify_rm_watch ioctl ioprio_set ioprio_get flock mknodat mkdirat unlinkat symlinkat linkat renameat
-  umount2 mount pivot_root nfsservctl statfs fstatfs truncate ftruncate fallocate faccessat chdir fchdir
-  chroot fchmod fchmodat fchownat fchown openat close vhangup pipe2 quotactl getdents64 lseek read write
-  readv writev pread64 pwrite64 preadv pwritev sendfile pselect6 ppoll signalfd4 vmsplice splice tee
-  readlinkat newfstatat fstat sync fsync fdatasync sync_file_range timerfd_create timerfd_settime
-  timerfd_gettime utimensat acct capget capset personality exit exit_group waitid set_tid_address unshare
-  futex set_robust_list get_robust_list nanosleep getitimer setitimer kexec_load init_module delete_module
-  timer_create timer_gettime timer_getoverrun timer_settime timer_delete clock_settime clock_gettime
-  clock_getres clock_nanosleep syslog ptrace sched_setparam sched_setscheduler sched_getscheduler
-  sched_getparam sched_setaffinity sched_getaffinity sched_yield sched_get_priority_max
-  sched_get_priority_min sched_rr_get_interval restart_syscall kill tkill tgkill sigaltstack rt_sigsuspend
-  rt_sigaction rt_sigprocmask rt_sigpending rt_sigtimedwait rt_sigqueueinfo rt_sigreturn setpriority
-  getpriority reboot setregid setgid setreuid setuid setresuid getresuid setresgid getresgid setfsuid
-  setfsgid times setpgid getpgid getsid setsid getgroups setgroups uname sethostname setdomainname getrlimit
-  setrlimit getrusage umask prctl getcpu gettimeofday settimeofday adjtimex getpid getppid getuid geteuid
-  getgid getegid gettid sysinfo mq_open mq_unlink mq_timedsend mq_timedreceive mq_notify mq_getsetattr
-  msgget msgctl msgrcv msgsnd semget semctl semtimedop semop shmget shmctl shmat shmdt socket socketpair
-  bind listen accept connect getsockname getpeername sendto recvfrom setsockopt getsockopt shutdown sendmsg
-  recvmsg readahead brk munmap mremap add_key request_key keyctl clone execve mmap fadvise64 swapon swapoff
-  mprotect msync mlock munlock mlockall munlockall mincore madvise remap_file_pages mbind get_mempolicy
-  set_mempolicy migrate_pages move_pages rt_tgsigqueueinfo perf_event_open accept4 recvmmsg 260 wait4
-  prlimit64 fanotify_init fanotify_mark name_to_handle_at open_by_handle_at clock_adjtime syncfs setns
-  sendmmsg process_vm_readv process_vm_writev kcmp finit_module sched_setattr sched_getattr renameat2
-  seccomp getrandom memfd_create bpf execveat userfaultfd membarrier mlock2 copy_file_range preadv2 pwritev2
-  pkey_mprotect pkey_alloc pkey_free statx io_pgetevents rseq kexec_file_load`;
-
-/** From 424 on, a call has the same number on every architecture. */
-const SHARED = `
-  424 pidfd_send_signal io_uring_setup io_uring_enter io_uring_register open_tree move_mount fsopen fsconfig
-  fsmount fspick pidfd_open clone3 close_range openat2 pidfd_getfd faccessat2 process_madvise epoll_pwait2
-  mount_setattr quotactl_fd landlock_create_ruleset landlock_add_rule landlock_restrict_self memfd_secret
-  process_mrelease futex_waitv set_mempolicy_home_node cachestat fchmodat2 map_shadow_stack futex_wake
-  futex_wait futex_requeue statmount listmount lsm_get_self_attr lsm_set_self_attr lsm_list_modules mseal
-  setxattrat getxattrat listxattrat removexattrat open_tree_attr file_getattr file_setattr listns
-  rseq_slice_yield fchroot`;
-
-/** Calls that only other architectures have. Portable profiles name them. */
-const ELSEWHERE = `
-  _llseek _newselect arm_fadvise64_64 arm_sync_file_range atomic_barrier atomic_cmpxchg_32 bdflush break
-  breakpoint cachectl cacheflush chown32 clock_adjtime64 clock_getres_time64 clock_gettime64
-  clock_nanosleep_time64 clock_settime64 fadvise64_64 fchown32 fcntl64 fstat64 fstatat64 fstatfs64 ftime
-  ftruncate64 futex_time64 get_tls getegid32 geteuid32 getgid32 getgroups32 getpagesize getresgid32
-  getresuid32 getuid32 gtty idle io_pgetevents_time64 ipc lchown32 lock lstat64 mmap2 mpx
-  mq_timedreceive_time64 mq_timedsend_time64 multiplexer nice oldfstat oldlstat oldolduname oldstat olduname
-  pciconfig_iobase pciconfig_read pciconfig_write ppoll_time64 prof profil pselect6_time64 readdir recv
-  recvmmsg_time64 riscv_flush_icache riscv_hwprobe rt_sigtimedwait_time64 rtas s390_guarded_storage
-  s390_pci_mmio_read s390_pci_mmio_write s390_runtime_instr s390_sthyi sched_rr_get_interval_time64
-  semtimedop_time64 send sendfile64 set_tls setfsgid32 setfsuid32 setgid32 setgroups32 setregid32
-  setresgid32 setresuid32 setreuid32 setuid32 sgetmask sigaction signal sigpending sigprocmask sigreturn
-  sigsuspend socketcall spu_create spu_run ssetmask stat64 statfs64 stime stty subpage_prot swapcontext
-  switch_endian sync_file_range2 syscall sysmips timer_gettime64 timer_settime64 timerfd timerfd_gettime64
-  timerfd_settime64 truncate64 ugetrlimit ulimit umount usr26 usr32 utimensat_time64 vm86 vm86old waitpid`;
+import { X32_BIT } from './abis.js';
+import { ARM, ARM64 } from './tables/arm.js';
+import { ELSEWHERE, SHARED, TIME64 } from './tables/shared.js';
+import { NOT_X32, X32, X64, X86 } from './tables/x86.js';
 
 /** The kernel carries these out without asking seccomp, so no filter refuses them and no guard holds them. */
 export const UNGUARDABLE: ReadonlySet<string> = new Set(['uretprobe', 'uprobe']);
 
-const BY_ARCH: Readonly<Record<string, string>> = { x64: X64, arm64: ARM64 };
-
 const tables = new Map<string, ReadonlyMap<string, number>>();
 let everyName: ReadonlySet<string> | undefined;
 
-/** `arch` is as `process.arch` names it. Undefined if that architecture has no such call. */
-export function syscallNumber(name: string, arch: string): number | undefined {
-  return tableOf(arch).get(name);
+/** `abi` is an `Abi`, or any value of `process.arch`. Undefined if it has no such call. */
+export function syscallNumber(name: string, abi: string): number | undefined {
+  return findTable(abi).get(name);
 }
 
-/** In the order of their numbers; none for an architecture other than x64 and arm64. */
-export function syscallNames(arch: string): string[] {
-  return [...tableOf(arch).keys()];
+/** None for an architecture that has no table here. */
+export function syscallNames(abi: string): string[] {
+  return [...findTable(abi).keys()];
 }
 
 /** Those that a probe can put to a filter. */
@@ -117,16 +27,37 @@ export function guardableNames(arch: string): string[] {
 
 /** The names that are a system call on some architecture. */
 export function syscallNamesAnywhere(): ReadonlySet<string> {
-  everyName ??= new Set([...syscallNames('x64'), ...syscallNames('arm64'), ...words(ELSEWHERE)]);
+  everyName ??= new Set(
+    words([X64, ARM64, SHARED, X86, ARM, TIME64, ELSEWHERE].join(' ')).filter((word) => !/^\d/.test(word)),
+  );
   return everyName;
 }
 
-function tableOf(arch: string): ReadonlyMap<string, number> {
-  let table = tables.get(arch);
+function findTable(abi: string): ReadonlyMap<string, number> {
+  let table = tables.get(abi);
   if (!table) {
-    const own = BY_ARCH[arch];
-    table = new Map(own === undefined ? [] : numbered('', own + SHARED));
-    tables.set(arch, table);
+    table = new Map(listCalls(abi));
+    tables.set(abi, table);
   }
   return table;
+}
+
+function listCalls(abi: string): [string, number][] {
+  switch (abi) {
+    case 'x64':
+      return numbered('', X64 + SHARED);
+    case 'x86':
+      return numbered('', X86 + TIME64 + SHARED);
+    case 'x32': {
+      const lacking = words(NOT_X32);
+      const calls = numbered('', X64 + SHARED + X32).filter(([name]) => !lacking.includes(name));
+      return calls.map(([name, number]) => [name, X32_BIT + number]);
+    }
+    case 'arm64':
+      return numbered('', ARM64 + SHARED);
+    case 'arm':
+      return numbered('', ARM + TIME64 + SHARED);
+    default:
+      return [];
+  }
 }

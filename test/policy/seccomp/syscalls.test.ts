@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { expect, test } from 'vitest';
-import { errnoNumbers } from '../../../lib/policy/seccomp/errno.js';
 import { syscallNames, syscallNumber } from '../../../lib/policy/seccomp/syscalls.js';
+import { LINUX_ERRNOS } from '../../../lib/support/linux-errno.js';
 import { needs } from '../../support/prerequisites.js';
 import { onLinux } from './profiles.js';
 
@@ -52,5 +52,5 @@ test('an architecture without a table has no names', () => {
 });
 
 needs({ Linux: onLinux })("errno names have Linux's numbers", () => {
-  expect(Object.fromEntries(errnoNumbers())).toMatchObject({ ...constants.errno });
+  expect(LINUX_ERRNOS).toMatchObject({ ...constants.errno });
 });

@@ -1,0 +1,193 @@
+// Decision diagrams over the bits of a call's arguments. One with boolean leaves is a set of calls, and one
+// with other leaves splits all calls into sets.
+
+interface Leaf<Value> {
+  readonly id: number;
+  readonly level: number;
+  readonly value: Value;
+}
+
+interface Branch<Value> {
+  readonly id: number;
+  /** The place of the tested bit in the order. A leaf comes after every bit. */
+  readonly level: number;
+  readonly low: Diagram<Value>;
+  readonly high: Diagram<Value>;
+}
+
+export type Diagram<Value> = Leaf<Value> | Branch<Value>;
+export type Test = Diagram<boolean>;
+
+/** Whole arguments one after another, or the same bit of each in turn. High bits come first in both. */
+export type BitOrder = 'by-argument' | 'by-bit';
+
+/** Six arguments and the instruction pointer. */
+export const INPUTS = 7;
+
+const BITS = 64;
+const LEAF_LEVEL = INPUTS * BITS;
+
+export const TRUE: Test = { id: 1, level: LEAF_LEVEL, value: true };
+export const FALSE: Test = { id: 0, level: LEAF_LEVEL, value: false };
+
+/** Ordinary conditions take a few steps for each of their bits, so the bound grows with their number. */
+const BASE_STEPS = 100_000;
+const STEPS_FOR_A_COMPARISON = 400;
+
+/** Below 2^21, so that two ids and a level fit in one number. */
+const MAX_STEPS = 2_000_000;
+
+/** The diagram would pass its bound. */
+export class TooComplex extends Error {}
+
+/** Makes diagrams that can be combined with each other. Equal ones are the same object. */
+export class Diagrams {
+  readonly #order: BitOrder;
+  readonly #leaves = new Map<unknown, Diagram<unknown>>();
+  readonly #branches = new Map<number, Diagram<unknown>>();
+  #nextId = 2;
+  #steps = 0;
+  #limit = BASE_STEPS;
+
+  constructor(order: BitOrder) {
+    this.#order = order;
+  }
+
+  /** Values are told apart by identity. */
+  leaf<Value>(value: Value): Diagram<Value> {
+    if (typeof value === 'boolean') return (value ? TRUE : FALSE) as Diagram<Value>;
+    let leaf = this.#leaves.get(value);
+    if (!leaf) {
+      this.spend();
+      leaf = { id: this.#nextId++, level: LEAF_LEVEL, value };
+      this.#leaves.set(value, leaf);
+    }
+    return leaf as Diagram<Value>;
+  }
+
+  /** Whether a bit of an input is set. Bit 0 is the lowest. */
+  bit(input: number, bit: number): Test {
+    const depth = BITS - 1 - bit;
+    const level = this.#order === 'by-argument' ? input * BITS + depth : depth * INPUTS + input;
+    return this.#branch(level, FALSE, TRUE);
+  }
+
+  choose<Value>(test: Test, ifTrue: Diagram<Value>, ifFalse: Diagram<Value>): Diagram<Value> {
+    let known: Map<string, Diagram<Value>> | undefined;
+    const visit = (where: Test, yes: Diagram<Value>, no: Diagram<Value>): Diagram<Value> => {
+      if ('value' in where) return where.value ? yes : no;
+      if (yes === no) return yes;
+      if (where.low === FALSE && where.high === TRUE && where.level < Math.min(yes.level, no.level)) {
+        return this.#branch(where.level, no, yes);
+      }
+      known ??= new Map();
+      const key = `${where.id} ${yes.id} ${no.id}`;
+      let result = known.get(key);
+      if (!result) {
+        const level = Math.min(where.level, yes.level, no.level);
+        const low = visit(lowAt(where, level), lowAt(yes, level), lowAt(no, level));
+        const high = visit(highAt(where, level), highAt(yes, level), highAt(no, level));
+        result = this.#branch(level, low, high);
+        known.set(key, result);
+      }
+      return result;
+    };
+    return visit(test, ifTrue, ifFalse);
+  }
+
+  /** `merge` is called once for each pair of leaves that some call reaches. */
+  combine<One, Other, Value>(
+    one: Diagram<One>,
+    other: Diagram<Other>,
+    merge: (one: One, other: Other) => Value,
+  ): Diagram<Value> {
+    if ('value' in one && 'value' in other) return this.leaf(merge(one.value, other.value));
+    const known = new Map<number, Diagram<Value>>();
+    const visit = (left: Diagram<One>, right: Diagram<Other>): Diagram<Value> => {
+      const key = pairIds(left, right);
+      let result = known.get(key);
+      if (!result) {
+        const level = Math.min(left.level, right.level);
+        result =
+          'value' in left && 'value' in right
+            ? this.leaf(merge(left.value, right.value))
+            : this.#branch(
+                level,
+                visit(lowAt(left, level), lowAt(right, level)),
+                visit(highAt(left, level), highAt(right, level)),
+              );
+        known.set(key, result);
+      }
+      return result;
+    };
+    return visit(one, other);
+  }
+
+  map<Value, Result>(diagram: Diagram<Value>, change: (value: Value) => Result): Diagram<Result> {
+    return this.combine(diagram, TRUE, change);
+  }
+
+  /** Every leaf, with the first inputs in the order of bits that reach it. */
+  findExamples<Value>(diagram: Diagram<Value>): Map<Value, bigint[]> {
+    const examples = new Map<Value, bigint[]>();
+    const seen = new Set<Diagram<Value>>();
+    const setBits: number[] = [];
+    const visit = (node: Diagram<Value>): void => {
+      if (seen.has(node)) return;
+      seen.add(node);
+      if ('value' in node) return void examples.set(node.value, this.#toInputs(setBits));
+      visit(node.low);
+      setBits.push(node.level);
+      visit(node.high);
+      setBits.pop();
+    };
+    visit(diagram);
+    return examples;
+  }
+
+  /** Raises the bound, for one more comparison that the policy itself holds. */
+  allowComparison(): void {
+    this.#limit = Math.min(this.#limit + STEPS_FOR_A_COMPARISON, MAX_STEPS);
+  }
+
+  /** @throws TooComplex */
+  spend(): void {
+    if (++this.#steps > this.#limit) throw new TooComplex();
+  }
+
+  #branch<Value>(level: number, low: Diagram<Value>, high: Diagram<Value>): Diagram<Value> {
+    this.spend();
+    if (low === high) return low;
+    const key = pairIds(low, high) * LEAF_LEVEL + level;
+    let branch = this.#branches.get(key);
+    if (!branch) {
+      branch = { id: this.#nextId++, level, low, high };
+      this.#branches.set(key, branch);
+    }
+    return branch as Diagram<Value>;
+  }
+
+  #toInputs(levels: readonly number[]): bigint[] {
+    const inputs = Array<bigint>(INPUTS).fill(0n);
+    for (const level of levels) {
+      const [input, depth] =
+        this.#order === 'by-argument'
+          ? [Math.floor(level / BITS), level % BITS]
+          : [level % INPUTS, Math.floor(level / INPUTS)];
+      inputs[input] = (inputs[input] as bigint) | (1n << BigInt(BITS - 1 - depth));
+    }
+    return inputs;
+  }
+}
+
+function pairIds(one: Diagram<unknown>, other: Diagram<unknown>): number {
+  return one.id * 2 ** 21 + other.id;
+}
+
+function lowAt<Value>(diagram: Diagram<Value>, level: number): Diagram<Value> {
+  return diagram.level === level && 'low' in diagram ? diagram.low : diagram;
+}
+
+function highAt<Value>(diagram: Diagram<Value>, level: number): Diagram<Value> {
+  return diagram.level === level && 'high' in diagram ? diagram.high : diagram;
+}
