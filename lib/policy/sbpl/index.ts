@@ -2,14 +2,15 @@ import { SandboxUnavailable } from '../errors.js';
 import type { Edge, Enforcement, Kernel, LintFinding, Model, Policy, System } from '../policy.js';
 import type { Source } from '../source.js';
 import { AUGMENTS } from './augments.js';
-import { realHost, STOCK_MAC } from './decision/hosts.js';
+import { findLinkedWorkingDirectory, resolvedBeneath, resolveRules } from './dead-rules.js';
+import { realHost, stockMac } from './decision/hosts.js';
 import { Judge } from './decision/judge.js';
 import { SbplModel } from './decision/model.js';
 import { edgesOf } from './edges.js';
 import { compile } from './language/compile.js';
 import { Imports } from './language/imports.js';
 import type { Profile } from './language/profile.js';
-import { inOrder, mistakesOf, warningsOf } from './lint/index.js';
+import { findMistakes, findWarnings, inOrder } from './lint/index.js';
 import { lower } from './lowering/enforcement.js';
 import { type Plan, planLowering } from './lowering/plan.js';
 import { redirectImports, seatbelt } from './seatbelt.js';
@@ -35,6 +36,8 @@ class SbplPolicy implements Policy {
   readonly #files: Imports;
   readonly #profile: Profile;
   readonly #judge: Judge;
+  readonly #workingDirectory = findLinkedWorkingDirectory();
+  readonly #isResolved = resolvedBeneath(this.#workingDirectory);
   readonly #plans = new Map<string, Plan>();
   #knownWarnings: readonly LintFinding[] | undefined;
 
@@ -43,17 +46,17 @@ class SbplPolicy implements Policy {
     this.text = [source, ...appended].map(({ text }) => text).join('\n');
     this.#params = { ...params };
     this.#files = new Imports(source, importPaths, params.IMPORT_DIR);
-    this.#profile = compile(source, appended, this.#params, this.#files);
+    this.#profile = resolveRules(compile(source, appended, this.#params, this.#files), this.#isResolved);
     this.#judge = new Judge(this.#profile);
     this.imports = this.#files.hashes();
   }
 
   isStale(): boolean {
-    return this.#files.isStale();
+    return this.#files.isStale() || this.#workingDirectory !== findLinkedWorkingDirectory();
   }
 
   model(): Model {
-    const model = new SbplModel(this.#judge, STOCK_MAC);
+    const model = new SbplModel(this.#judge, stockMac(this.#isResolved));
     // Only a report asks for the warnings, and `predict` need not wait for them.
     return Object.defineProperty(model, 'warnings', { get: () => this.#warnings() });
   }
@@ -68,7 +71,7 @@ class SbplPolicy implements Policy {
 
   enforce(system: System): Enforcement {
     const { kernel, disk } = system;
-    const model = new SbplModel(this.#judge, realHost(disk, kernel.platform === 'linux'));
+    const model = new SbplModel(this.#judge, realHost(disk, kernel.platform === 'linux', this.#isResolved));
     if (!this.chooseBackend(system).lowered) {
       const source = redirectImports(this.text, this.#profile.headerEnd, this.#files.redirected);
       return seatbelt({ kind: 'seatbelt', source, params: this.#params }, model, this.#warnings());
@@ -79,7 +82,7 @@ class SbplPolicy implements Policy {
   lint(): LintFinding[] {
     const texts = [this.text, ...Array.from(this.#files.sources.values(), ({ text }) => text)];
     const params = Object.keys(this.#params).filter((name) => name !== 'IMPORT_DIR');
-    return inOrder([...this.#warnings(), ...mistakesOf(this.#profile, params, texts)]);
+    return inOrder([...this.#warnings(), ...findMistakes(this.#profile, params, texts)]);
   }
 
   edges({ kernel }: System): Edge[] {
@@ -87,7 +90,7 @@ class SbplPolicy implements Policy {
   }
 
   #warnings(): readonly LintFinding[] {
-    this.#knownWarnings ??= inOrder(warningsOf(this.#profile));
+    this.#knownWarnings ??= inOrder(findWarnings(this.#profile));
     return this.#knownWarnings;
   }
 

@@ -1,4 +1,5 @@
 const SHORT = /^\/(etc|tmp|var)(\/|$)/i;
+const SHORT_ON_LINUX = /^\/(etc|tmp|var)(\/|$)/;
 const LONG = /^\/private\/(etc|tmp|var)(\/|$)/i;
 const MAY_HAVE_CASE = /[^ -@[-~]/;
 const IRREGULAR = /\/\.{0,2}(\/|$)/;
@@ -9,6 +10,11 @@ export const LINKED_DIRECTORIES = ['/etc', '/tmp', '/var'];
 /** `/private/tmp/x` for `/tmp/x`; undefined for a path that crosses none of the three links. */
 export function longSpelling(path: string): string | undefined {
   return SHORT.test(path) ? `/private${path}` : undefined;
+}
+
+/** The one text by which filters name a resolved path of a Linux host, where /TMP is no link. */
+export function spellAsOnMac(path: string): string {
+  return SHORT_ON_LINUX.test(path) ? `/private${path}` : path;
 }
 
 /** `/tmp/x` for `/private/tmp/x`. */

@@ -27,13 +27,16 @@ test('lint finds only what is really wrong', () => {
   const findings = corpusProfiles().flatMap(({ file, text, params }) =>
     loadSbpl({ text }, { params })
       .lint(system())
-      .map(({ code }) => (code === 'missing-import' ? file.split('/')[0] : `${file} ${code}`)),
+      .map(({ code }) =>
+        /^(missing-import|trailing-slash)$/.test(code) ? `${file.split('/')[0]} ${code}` : `${file} ${code}`,
+      ),
   );
   expect([...new Set(findings)].sort()).toEqual([
     'agent-safehouse/10-system-runtime.sb movable-secret',
     'astil-forth/sandbox.sb outbound-local-ip',
-    'bkircher-seatbelt',
+    'bkircher-seatbelt missing-import',
     'docker-model-runner/python.sb outbound-local-ip',
+    'gemini-cli trailing-slash',
     'php-safe/profile.sb dead-path',
   ]);
 });

@@ -1,10 +1,11 @@
 import type { ExecAccess } from '../../../specimen/access.js';
 import { directoryOf } from '../../../support/paths.js';
-import { type Disk, type EntryType, join } from '../../disk.js';
+import { type Disk, type EntryType, join, type Location } from '../../disk.js';
 import { executedFiles } from '../../landlock/loader.js';
-import { fold, isCanonical, LINKED_DIRECTORIES, longSpelling } from '../paths.js';
+import type { IsResolved } from '../dead-rules.js';
+import { fold, isCanonical, LINKED_DIRECTORIES, longSpelling, spellAsOnMac } from '../paths.js';
 
-/** Where a path leads. */
+/** Where a path leads, as a Mac spells it. */
 export interface Place {
   readonly path: string;
   /** Undefined if nothing is there, or if that is not known. */
@@ -19,9 +20,9 @@ export interface Host {
   readonly worker: boolean;
   /** Whether names that differ in case are different files. */
   readonly caseSensitive: boolean;
+  /** False on a real Mac, whose kernel shows what a dead rule does. */
+  readonly flagsDeadRules: boolean;
   locate(path: string, follow: boolean): Place;
-  /** The texts by which a filter may name a resolved path. */
-  spellings(path: string): string[];
   /** The `#!` interpreters that a program needs. */
   interpreters(access: ExecAccess): Place[];
 }
@@ -30,23 +31,30 @@ const NO_LINKS: readonly string[] = [];
 const DEVICES = /^\/dev\/(null|zero|random|urandom|tty|ptmx|dtracehelper)$/;
 
 /** A Mac of which nothing is known but its three links into /private and its standard devices. */
-export const STOCK_MAC: Host = {
-  worker: false,
-  caseSensitive: false,
-  locate(path, follow) {
-    if (!isCanonical(path)) return walk(path, follow);
-    const long = longSpelling(path);
-    if (long === undefined)
-      return { path, type: DEVICES.test(path) ? 'character' : undefined, links: NO_LINKS };
-    const link = path.slice(0, '/tmp'.length);
-    if (link !== path) return { path: long, type: undefined, links: [link] };
-    return follow
-      ? { path: long, type: 'directory', links: [link] }
-      : { path, type: 'symlink', links: NO_LINKS };
-  },
-  spellings: (path) => [path],
-  interpreters: () => [],
-};
+export function stockMac(isResolved: IsResolved): Host {
+  return {
+    worker: false,
+    caseSensitive: false,
+    flagsDeadRules: true,
+    locate(path, follow) {
+      const place = locateOnMac(path, follow);
+      return place.links.length > 0 && isResolved(path) ? { ...place, links: place.links.slice(1) } : place;
+    },
+    interpreters: () => [],
+  };
+}
+
+function locateOnMac(path: string, follow: boolean): Place {
+  if (!isCanonical(path)) return walk(path, follow);
+  const long = longSpelling(path);
+  if (long === undefined)
+    return { path, type: DEVICES.test(path) ? 'character' : undefined, links: NO_LINKS };
+  const link = path.slice(0, '/tmp'.length);
+  if (link !== path) return { path: long, type: undefined, links: [link] };
+  return follow
+    ? { path: long, type: 'directory', links: [link] }
+    : { path, type: 'symlink', links: NO_LINKS };
+}
 
 /** `..` applies to where a link leads, so `/tmp/..` is /private. */
 function walk(written: string, follow: boolean): Place {
@@ -60,30 +68,30 @@ function walk(written: string, follow: boolean): Place {
     links.push(path);
     path = `/private${path}`;
   }
-  const place = STOCK_MAC.locate(path, follow);
+  const place = locateOnMac(path, follow);
   return { ...place, links: [...links, ...place.links] };
 }
 
-/** On Linux, a path beneath /etc, /tmp or /var also answers to the name that it has on a Mac. */
-export function linuxSpellings(path: string): string[] {
-  const long = longSpelling(path);
-  return long === undefined || path.slice(0, 4) !== fold(path.slice(0, 4)) ? [path] : [path, long];
-}
-
-/** The machine that runs the worker. */
-export function realHost(disk: Disk, linux: boolean): Host {
+/** The machine that runs the worker. On Linux, /etc, /tmp and /var count as the links that they are on a Mac. */
+export function realHost(disk: Disk, linux: boolean, isResolved: IsResolved): Host {
+  const mac = stockMac(isResolved);
+  const toPlace = ({ path, entry, links }: Location, crossed = NO_LINKS): Place =>
+    linux
+      ? {
+          path: spellAsOnMac(path),
+          type: entry?.type,
+          links: links.length > 0 ? [...crossed, ...links.map(spellAsOnMac)] : crossed,
+        }
+      : { path, type: entry?.type, links };
   return {
     worker: true,
     caseSensitive: linux,
-    locate(path, follow) {
-      const location = disk.locate(path, follow);
-      return { path: location.path, type: location.entry?.type, links: location.links };
-    },
-    spellings: linux ? linuxSpellings : STOCK_MAC.spellings,
+    flagsDeadRules: linux,
+    locate: (path, follow) => toPlace(disk.locate(path, follow), mac.locate(path, follow).links),
     interpreters({ path, cwd }) {
       // On Linux the last file is normally the ELF loader, which a profile knows nothing about.
-      const files = executedFiles(disk, path, cwd ?? process.cwd()).files.slice(1, linux ? -1 : undefined);
-      return files.map((file) => ({ path: file.path, type: file.entry?.type, links: file.links }));
+      const files = executedFiles(disk, path, cwd).files.slice(1, linux ? -1 : undefined);
+      return files.map((file) => toPlace(file));
     },
   };
 }

@@ -16,6 +16,7 @@ export type Ruling =
   | { readonly outcome: 'unknown'; readonly cause: string; readonly varies?: boolean };
 
 export const isStatement = (ruling: Ruling): ruling is Statement => 'order' in ruling;
+export const isClause = (ruling: Ruling | Clause): ruling is Clause => 'statement' in ruling;
 
 /** The statements that name one operation. */
 interface Level {
@@ -44,9 +45,9 @@ export class Judge {
   readonly #statements = new Map<Operation, Statement[]>();
   readonly #levels = new Map<Operation, Level>();
 
-  constructor({ version, hole, statements }: Profile) {
+  constructor({ version, holes, statements }: Profile) {
     this.#version = version;
-    this.#hole = hole;
+    this.#hole = holes.at(-1);
     this.respell = respeller(statements);
     for (const statement of statements) {
       for (const operation of statement.operations) {
@@ -58,6 +59,12 @@ export class Judge {
   }
 
   decide(operation: Operation, subject: Subject): Ruling {
+    const ruling = this.decideByClause(operation, subject);
+    return isClause(ruling) ? ruling.statement : ruling;
+  }
+
+  /** Where a filtered statement decides, this says by which of its filters. */
+  decideByClause(operation: Operation, subject: Subject): Ruling | Clause {
     return this.#decideAt(this.#level(operation), operation, subject);
   }
 
@@ -71,24 +78,24 @@ export class Judge {
     return operation ? [...(this.#statements.get(operation) ?? []), ...this.bearingOn(operation.parent)] : [];
   }
 
-  #decideAt(level: Level, operation: Operation, subject: Subject): Ruling {
-    let last: Statement | undefined;
+  #decideAt(level: Level, operation: Operation, subject: Subject): Ruling | Clause {
+    let last: Clause | undefined;
     let doubts: Clause[] | undefined;
     for (const clauses of level.index?.candidates(operation, subject) ?? []) {
       for (let at = clauses.length - 1; at >= 0; at--) {
         const clause = clauses[at] as Clause;
-        if (last && clause.statement.order <= last.order) break;
+        if (last && clause.statement.order <= last.statement.order) break;
         const truth = match(clause.filter, operation, subject);
-        if (truth) last = clause.statement;
+        if (truth) last = clause;
         if (truth !== undefined) continue;
         doubts ??= [];
         doubts.push(clause);
       }
     }
-    const floor = last?.order ?? -1;
+    const floor = last?.statement.order ?? -1;
     // What a missing import says about this very name would outrank all but a later filtered rule.
     const hole = this.#hole && floor < this.#hole.before ? this.#hole : undefined;
-    const base: Ruling = hole
+    const base: Ruling | Clause = hole
       ? { outcome: 'unknown', cause: `${hole.cause}, and could decide this; give a copy in import_paths` }
       : (last ?? level.bare ?? this.#fallBack(level, operation, subject));
     if (!doubts) return base;
@@ -105,7 +112,7 @@ export class Judge {
     { exception, parent, operation: { name } }: Level,
     operation: Operation,
     subject: Subject,
-  ): Ruling {
+  ): Ruling | Clause {
     if (exception && !exception.doubtful) {
       const text = `${name} is outside default and its wildcards, and stays allowed until a rule names it`;
       return { outcome: exception.outcome, rule: { text } };
@@ -137,7 +144,12 @@ export class Judge {
 }
 
 /** Clauses that may match, and would outrank `base`, matter only if one of them says otherwise. */
-function weigh(base: Ruling, doubts: readonly Clause[], operation: Operation, subject: Subject): Ruling {
+function weigh(
+  base: Ruling | Clause,
+  doubts: readonly Clause[],
+  operation: Operation,
+  subject: Subject,
+): Ruling | Clause {
   const rival = doubts.find(({ statement }) => statement.outcome !== base.outcome);
   if (!rival) return base;
   const hangsOnName = ({ filter }: Clause): boolean =>
@@ -147,7 +159,9 @@ function weigh(base: Ruling, doubts: readonly Clause[], operation: Operation, su
   const varies = subject.open && doubts.some(hangsOnName);
   if (base.outcome === 'unknown') return varies ? { ...base, varies } : base;
   const [leaf] = unsettled(rival.filter, operation, subject);
-  const cause = `the rule at ${describePlace(rival.statement.rule)} may apply, but ${doubtAbout(leaf as Leaf, subject)}`;
+  const doubt = doubtAbout(leaf as Leaf, subject);
+  const { rule, standIn } = rival.statement;
+  const cause = standIn ? doubt : `the rule at ${describePlace(rule)} may apply, but ${doubt}`;
   return { outcome: 'unknown', cause, varies };
 }
 

@@ -51,6 +51,7 @@ export function unsettled(filter: Filter, operation: Operation, subject: Subject
 /** Whether the access has no such field, as opposed to one that the subject says nothing about. */
 export function lacks(field: Field, operation: Operation, subject: Subject): boolean {
   if (field === EXTENSION) return subject.worker;
+  if (field === subject.unnamed) return true;
   if (field !== subject.field && subject.field && EXCLUSIVE.has(field) && EXCLUSIVE.has(subject.field))
     return true;
   return !operation.has(field);

@@ -4,44 +4,46 @@ import { shorten } from '../../../support/issues.js';
 import { suggest } from '../../../support/suggest.js';
 import type { EntryType } from '../../disk.js';
 import type { Decision, Model } from '../../policy.js';
-import { GLOBAL_NAME, PATH, SYSCTL_NAME, TARGET } from '../language/fields.js';
+import { field, GLOBAL_NAME, PATH, SYSCTL_NAME, TARGET } from '../language/fields.js';
 import {
   BIND,
   CREATE,
   EXEC,
   INTERPRET,
+  IOCTL,
   MACH_LOOKUP,
+  MKNOD,
   OPERATIONS,
   type Operation,
   OUTBOUND,
   operation,
   READ_DATA,
-  READ_METADATA,
   SIGNAL,
   SYSCTL_READ,
   UNLINK,
   WRITE_DATA,
 } from '../language/operations.js';
+import { both, decide, withCause } from './decisions.js';
 import type { Host, Place } from './hosts.js';
-import type { Judge, Ruling } from './judge.js';
+import type { Judge } from './judge.js';
+import { PathModel } from './path-model.js';
 import { subjectOf } from './queries.js';
-import { addressSubject, classifyHost, namedSubject, pathSubject, type Subject } from './subject.js';
+import { addressSubject, classifyHost, namedSubject, type Subject } from './subject.js';
 
 const LINK = operation('file-link');
 const CHANGE_MODE = operation('file-write-mode');
+const IOCTL_COMMAND = field('ioctl-command');
 
 /** A profile's answers on one host. */
 export class SbplModel implements Model {
   readonly #judge: Judge;
   readonly #host: Host;
+  readonly #paths: PathModel;
 
   constructor(judge: Judge, host: Host) {
     this.#judge = judge;
     this.#host = host;
-  }
-
-  predict(access: Access): Decision {
-    return decisionOf(this.#attempt(access));
+    this.#paths = new PathModel(judge, host);
   }
 
   answer({ operation: name, filter }: Query): Decision {
@@ -54,47 +56,49 @@ export class SbplModel implements Model {
     }
     if (filter.kind !== 'path') {
       const subject = subjectOf(filter);
-      return typeof subject === 'string'
-        ? { outcome: 'unknown', cause: subject }
-        : decisionOf(this.#ask(asked, subject));
+      return typeof subject === 'string' ? { outcome: 'unknown', cause: subject } : this.#ask(asked, subject);
     }
     const socket = asked === OUTBOUND || asked === BIND;
-    if (socket && String(filter.value).startsWith('@')) return decisionOf(this.#ask(asked, abstractSocket()));
+    if (socket && String(filter.value).startsWith('@')) return this.#ask(asked, abstractSocket());
     if (typeof filter.value !== 'string' || !filter.value.startsWith('/')) {
       return { outcome: 'unknown', cause: 'a path filter needs an absolute path' };
     }
     const type = socket ? 'socket' : undefined;
-    return decisionOf(this.#reach(asked, this.#host.locate(filter.value, asked !== UNLINK), type));
+    return this.#paths.reach(asked, this.#host.locate(filter.value, asked !== UNLINK), type);
   }
 
-  #attempt(access: Access): Ruling {
+  predict(access: Access): Decision {
     const host = this.#host;
     switch (access.action) {
       case 'read':
       case 'access':
-        return this.#reach(READ_DATA, host.locate(access.path, true));
+        return this.#paths.reach(READ_DATA, host.locate(access.path, true));
       case 'list':
-        return this.#reach(READ_DATA, host.locate(access.path, true), 'directory');
+        return this.#paths.reach(READ_DATA, host.locate(access.path, true), 'directory');
       case 'write':
       case 'truncate':
-        return this.#reach(WRITE_DATA, host.locate(access.path, true));
+        return this.#paths.reach(WRITE_DATA, host.locate(access.path, true));
       case 'chmod':
-        return this.#reach(CHANGE_MODE, host.locate(access.path, true));
       case 'chown':
       case 'utimes':
       case 'setxattr':
-        return this.#reach(operation(ATTEMPTS[access.action].operation), host.locate(access.path, true));
-      case 'ioctl': {
-        const device = host.locate(access.path, true);
-        return both(this.#reach(operation('file-ioctl'), device), this.#reach(READ_DATA, device));
+        return this.#paths.reach(
+          operation(ATTEMPTS[access.action].operation),
+          host.locate(access.path, true),
+        );
+      case 'ioctl':
+        return this.#ioctl(host.locate(access.path, true));
+      case 'mknod': {
+        const node = { ...host.locate(access.path, false), type: access.type };
+        const created = this.#paths.reach(CREATE, node);
+        const isDevice = access.type === 'character' || access.type === 'block';
+        return isDevice ? both(created, this.#paths.reach(MKNOD, node)) : created;
       }
-      case 'mknod':
-        return this.#create(host.locate(access.path, false), access.type);
       case 'env':
         return { outcome: 'unknown', cause: 'SBPL says nothing about the environment' };
       case 'create': {
         const place = host.locate(access.path, true);
-        return this.#reach(place.type ? WRITE_DATA : CREATE, place, 'file');
+        return this.#paths.reach(place.type ? WRITE_DATA : CREATE, place, 'file');
       }
       case 'mkdir':
       case 'symlink':
@@ -103,28 +107,28 @@ export class SbplModel implements Model {
           access.action === 'mkdir' ? 'directory' : 'symlink',
         );
       case 'unlink':
-        return this.#reach(UNLINK, host.locate(access.path, false));
+        return this.#paths.reach(UNLINK, host.locate(access.path, false));
       case 'rmdir':
-        return this.#reach(UNLINK, host.locate(access.path, false), 'directory');
+        return this.#paths.reach(UNLINK, host.locate(access.path, false), 'directory');
       case 'rename': {
         const [from, to] = [host.locate(access.path, false), host.locate(access.to, false)];
-        const moved = both(this.#reach(UNLINK, from), this.#create(to, from.type));
-        return to.type ? both(moved, this.#reach(UNLINK, to)) : moved;
+        const moved = both(this.#paths.reach(UNLINK, from), this.#create(to, from.type));
+        return to.type ? both(moved, this.#paths.reach(UNLINK, to)) : moved;
       }
       case 'link':
         return this.#link(host.locate(access.path, false), host.locate(access.to, false));
       case 'exec':
         return host
           .interpreters(access)
-          .map((place) => this.#reach(INTERPRET, place, 'file'))
-          .reduce(both, this.#reach(EXEC, host.locate(access.path, true), 'file'));
+          .map((place) => this.#paths.reach(INTERPRET, place, 'file'))
+          .reduce(both, this.#paths.reach(EXEC, host.locate(access.path, true), 'file'));
       case 'connect':
       case 'bind':
         return this.#port(access);
       case 'connectUnix':
         return access.path.startsWith('@')
           ? this.#ask(OUTBOUND, abstractSocket())
-          : this.#reach(OUTBOUND, host.locate(access.path, true), 'socket');
+          : this.#paths.reach(OUTBOUND, host.locate(access.path, true), 'socket');
       case 'signal':
         return this.#ask(SIGNAL, namedSubject(TARGET, access.pid === 1 ? 'initproc' : 'others'));
       case 'sysctl':
@@ -136,7 +140,7 @@ export class SbplModel implements Model {
     }
   }
 
-  #port({ action, host, port, protocol }: PortAccess): Ruling {
+  #port({ action, host, port, protocol }: PortAccess): Decision {
     const side = action === 'bind' ? 'local' : 'remote';
     return this.#ask(
       action === 'bind' ? BIND : OUTBOUND,
@@ -144,77 +148,43 @@ export class SbplModel implements Model {
     );
   }
 
-  #create(place: Place, type: EntryType | undefined): Ruling {
-    return this.#reach(CREATE, { ...place, type });
+  #create(place: Place, type: EntryType | undefined): Decision {
+    return this.#paths.reach(CREATE, { ...place, type });
   }
 
-  #link(from: Place, to: Place): Ruling {
-    const ruling = both(this.#create(to, from.type), this.#reach(LINK, from));
-    const gained = [READ_DATA, WRITE_DATA].find(
-      (each) =>
-        this.#onPath(each, from.path, from.type).outcome !== 'allow' &&
-        this.#onPath(each, to.path, from.type).outcome !== 'deny',
-    );
-    if (!gained) return ruling;
-    return both(ruling, {
-      outcome: 'unknown',
-      cause: `a Mac may refuse a hard link that would gain ${gained.name}`,
+  /** Seatbelt refuses a hard link whose new name would have rights that the old one lacks. */
+  #link(from: Place, to: Place): Decision {
+    const gains = [READ_DATA, WRITE_DATA, CHANGE_MODE, CREATE].flatMap((right): Decision[] => {
+      const before = this.#paths.decide(right, from.path, from.type);
+      const after = this.#paths.decide(right, to.path, from.type);
+      if (before.outcome === 'allow' || after.outcome === 'deny') return [];
+      // Whether gaining only the right to create counts depends on the release.
+      return before.outcome === 'deny' && after.outcome === 'allow' && right !== CREATE
+        ? [withCause(before, `a hard link may not gain ${right.name}`)]
+        : [{ outcome: 'unknown', cause: `a Mac may refuse a hard link that would gain ${right.name}` }];
     });
+    return [this.#paths.reach(LINK, from), ...gains].reduce(both, this.#create(to, from.type));
   }
 
-  /** The operation on the object itself, and the reading of each link on the way to it. */
-  #reach(asked: Operation, { path, type, links }: Place, presumed?: EntryType): Ruling {
-    let ruling = this.#onPath(asked, path, type ?? presumed);
-    for (const link of links) {
-      if (ruling.outcome === 'deny') break;
-      ruling = both(ruling, this.#onPath(READ_METADATA, link, 'symlink'));
-    }
-    return ruling;
+  /** The probe sends a request that no filter names, but a denial must hold for every request. */
+  #ioctl(device: Place): Decision {
+    const general = this.#paths.reach(IOCTL, device);
+    const probed = this.#paths.reach(IOCTL, device, undefined, IOCTL_COMMAND);
+    return both(probed.outcome === 'allow' ? probed : general, this.#paths.reach(READ_DATA, device));
   }
 
-  #onPath(asked: Operation, path: string, type: EntryType | undefined): Ruling {
-    const ruling = this.#asSpelt(asked, path, type);
-    for (const other of this.#judge.respell(path)) {
-      if (ruling.outcome === 'unknown' || this.#asSpelt(asked, other, type).outcome === ruling.outcome)
-        continue;
-      return {
-        outcome: 'unknown',
-        cause: `a rule spells the accents of ${path} in another Unicode form (NFC or NFD), which is the same file on a Mac`,
-      };
-    }
-    return ruling;
-  }
-
-  #asSpelt(asked: Operation, path: string, type: EntryType | undefined): Ruling {
-    const spellings = this.#host.spellings(path);
-    const onMac = this.#ask(asked, pathSubject(spellings, true, type));
-    if (!this.#host.caseSensitive) return onMac;
-    const here = this.#ask(asked, pathSubject(spellings, false, type));
-    if (here.outcome === onMac.outcome) return here;
-    return {
-      outcome: 'unknown',
-      cause: `a rule matches ${path} only if case is ignored, as it is on a Mac but not here`,
-    };
-  }
-
-  #ask(asked: Operation, subject: Subject): Ruling {
-    return this.#judge.decide(asked, subject.ofWorker(this.#host.worker));
+  #ask(asked: Operation, subject: Subject): Decision {
+    const decision = decide(this.#judge, asked, subject.ofWorker(this.#host.worker));
+    const { address } = subject;
+    if (!address?.mapped) return decision;
+    const asLocalhost = this.#ask(asked, addressSubject({ ...address, localhost: true, mapped: false }));
+    return asLocalhost.outcome === decision.outcome
+      ? decision
+      : withCause(decision, 'localhost does not match the IPv4-mapped IPv6 address ::ffff:127.0.0.1');
   }
 }
 
 /** A Unix socket that has no path. */
 export function abstractSocket(): Subject {
   return namedSubject(PATH, undefined);
-}
-
-/** An attempt needs both. Where both allow, the first is the one to name. */
-function both(first: Ruling, second: Ruling): Ruling {
-  if (first.outcome === 'deny' || second.outcome === 'allow') return first;
-  return second.outcome === 'deny' || first.outcome === 'allow' ? second : first;
-}
-
-function decisionOf(ruling: Ruling): Decision {
-  return ruling.outcome === 'unknown'
-    ? { outcome: 'unknown', cause: ruling.cause }
-    : { outcome: ruling.outcome, rule: ruling.rule };
 }

@@ -7,7 +7,7 @@ import {
   type TextFilter,
 } from '../language/filter.js';
 import type { Operation } from '../language/operations.js';
-import type { Statement } from '../language/profile.js';
+import type { Outcome, Statement } from '../language/profile.js';
 import { fold } from '../paths.js';
 import { lacks, separatorOf } from './match.js';
 import { Radix } from './radix.js';
@@ -16,7 +16,11 @@ import type { Subject } from './subject.js';
 /** One of a statement's alternative filters. */
 export interface Clause {
   readonly statement: Statement;
+  readonly outcome: Outcome;
   readonly filter: Filter;
+  /** The filter's place among the statement's, counted from 1, and how many those are. */
+  readonly position: number;
+  readonly count: number;
 }
 
 interface Shelf {
@@ -33,8 +37,15 @@ export class RuleIndex {
   /** The statements must be in order. */
   constructor(statements: readonly Statement[]) {
     for (const statement of statements) {
-      for (const filter of statement.filter ? alternativesOf(statement.filter) : []) {
-        this.#file({ statement, filter });
+      const filters = statement.filter ? alternativesOf(statement.filter) : [];
+      for (const [index, filter] of filters.entries()) {
+        this.#file({
+          statement,
+          outcome: statement.outcome,
+          filter,
+          position: index + 1,
+          count: filters.length,
+        });
       }
     }
   }

@@ -12,6 +12,8 @@ export interface Address {
   /** Whether a Mac counts the host as `localhost`. */
   readonly localhost: boolean | undefined;
   readonly port: number | undefined;
+  /** It is 127.0.0.1 written as an IPv6 address, which looks like `localhost` and is not. */
+  readonly mapped?: boolean;
 }
 
 /** What is known about the object of an operation. */
@@ -29,6 +31,8 @@ export class Subject {
   type: EntryType | undefined = undefined;
   number: number | undefined = undefined;
   address: Address | undefined = undefined;
+  /** A field for which the access has a value that no filter names. */
+  unnamed: Field | undefined = undefined;
   /** The process is a worker, which holds no sandbox extension. */
   worker = false;
 
@@ -69,12 +73,16 @@ export function addressSubject(address: Address): Subject {
 }
 
 /** `host` is an IP literal, `localhost` or `*`. */
-export function classifyHost(host: string): Pick<Address, 'family' | 'localhost'> {
+export function classifyHost(host: string): Pick<Address, 'family' | 'localhost' | 'mapped'> {
   if (host === 'localhost' || host === '*')
     return { family: undefined, localhost: host === '*' ? undefined : true };
   if (host.includes(':') && net().isIPv6(host)) {
     const { address } = new (net().SocketAddress)({ address: host, family: 'ipv6' });
-    return { family: 6, localhost: address === '::1' || address === '::' };
+    return {
+      family: 6,
+      localhost: address === '::1' || address === '::',
+      mapped: address === '::ffff:127.0.0.1',
+    };
   }
   if (host === '127.0.0.1' || host === '0.0.0.0') return { family: 4, localhost: true };
   // The rest of 127/8 is a Mac's own only where somebody has added it as an alias.

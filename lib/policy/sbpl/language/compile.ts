@@ -4,14 +4,17 @@ import type { Source } from '../../source.js';
 import { scanned } from '../scheme/atoms.js';
 import { procedures } from '../scheme/library.js';
 import { type Embedding, Machine } from '../scheme/machine.js';
-import { errorAt, ruleAt, scriptOf } from '../scheme/origin.js';
+import { errorAt, type Origin, ruleAt, scriptOf } from '../scheme/origin.js';
 import { read } from '../scheme/reader.js';
 import { asNumber, expected, Fault, type Native, Unset, type Value } from '../scheme/values.js';
+import { standInFor } from './apple-imports.js';
+import { History } from './history.js';
 import type { Imports } from './imports.js';
-import type { Hole, Profile, Statement } from './profile.js';
+import type { Hole, MissingImport, Profile, Statement } from './profile.js';
 import { statementForms } from './statements.js';
 import { LEGACY_NAMES, lookUpWord, vocabulary } from './vocabulary.js';
 
+const STEPS_PER_DOUBT = 100;
 const NO_VERSION = 'no version specified: a profile starts with (version 1)';
 
 /**
@@ -35,19 +38,20 @@ export function compile(
   }
   if (!compilation.header || headerEnd === undefined) throw errorAt(start, NO_VERSION);
   for (const text of appended) machine.run(read(scriptOf(text)));
-  const { header, statements, hole, missingImports, askedParams } = compilation;
-  return { ...header, headerEnd, statements, hole, missingImports, askedParams };
+  const { header, statements, holes, missingImports, askedParams } = compilation;
+  return { ...header, headerEnd, statements, holes, missingImports, askedParams };
 }
 
 class Compilation implements Embedding {
   readonly statements: Statement[] = [];
-  readonly missingImports: { name: string; rule: Rule }[] = [];
+  readonly missingImports: MissingImport[] = [];
+  readonly holes: Hole[] = [];
   readonly askedParams = new Set<string>();
   header: { version: number; declaration: Rule } | undefined;
-  hole: Hole | undefined;
   /** Apple's own files import across versions, so the old names stay once any file has asked for them. */
   #legacy = false;
   readonly #statementForms = new Map(statementForms(this.statements));
+  readonly #history: History;
   readonly #imports: Imports;
   readonly #directives: ReadonlyMap<string, Value>;
 
@@ -61,8 +65,11 @@ class Compilation implements Embedding {
       const name = scanned(file, machine);
       if (imports.within(name, (source) => machine.run(read(scriptOf(source))))) return true;
       if (!this.header) throw new Fault(NO_VERSION);
-      this.missingImports.push({ name: shorten(name, 200), rule: ruleAt(machine.site) });
-      this.skip(this.doubt() as string);
+      const rule = ruleAt(machine.site);
+      const defined = standInFor(imports.nameAmongApples(name), this.statements, rule);
+      this.missingImports.push({ name: shorten(name, 200), rule, bounded: defined !== undefined });
+      if (!defined) this.skip(this.doubt() as string, machine, `(import ${JSON.stringify(name)})`);
+      for (const [word, value] of defined ?? []) machine.globals.bindings.set(word, value);
       return true;
     };
     const version: Native = ([number], machine) => {
@@ -73,6 +80,7 @@ class Compilation implements Embedding {
     };
     const compatible: Native = ([number]) => (this.header?.version ?? 1) <= asNumber(number);
     this.#imports = imports;
+    this.#history = new History(params);
     this.#directives = new Map(
       procedures({ version, param, getenv: param, import: include, 'sbpl-version-compatible?': compatible }),
     );
@@ -100,7 +108,16 @@ class Compilation implements Embedding {
     return LEGACY_NAMES.has(name) ? ', which only version 1 has' : undefined;
   }
 
-  skip(cause: string): void {
-    this.hole = { before: this.statements.length, cause };
+  skip(cause: string, machine: Machine, identity = this.identifyDoubt(machine)): void {
+    this.holes.push({ before: this.statements.length, cause, identity, rule: ruleAt(machine.site) });
+  }
+
+  identifyDoubt(machine: Machine): string {
+    machine.charge(STEPS_PER_DOUBT);
+    return this.#history.identifyDoubt();
+  }
+
+  within(form: Origin, run: () => void): void {
+    this.#history.within(form, run);
   }
 }

@@ -4,15 +4,17 @@ import { words } from '../../../support/words.js';
 import { fold } from '../paths.js';
 import { scanned } from '../scheme/atoms.js';
 import { procedures } from '../scheme/library.js';
-import type { Machine } from '../scheme/machine.js';
+import { MAX_STRING_LENGTH, type Machine } from '../scheme/machine.js';
 import {
   asNumber,
   asString,
+  describe,
   expected,
   Fault,
   Foreign,
   type Native,
   Opaque,
+  Pair,
   Procedure,
   Sym,
   Syntax,
@@ -22,6 +24,7 @@ import { Constant, MAX_PORT, TARGETS, TRANSPORTS, UNIX_TRANSPORTS, VNODE_TYPES }
 import { ADDRESS, EXTENSION, FIELDS, type Field, field, PATH, TARGET, VNODE_TYPE } from './fields.js';
 import { type Combination, type Filter, isCombination, type TextFilter } from './filter.js';
 import { Pattern } from './pattern.js';
+import { printFilter } from './print-filter.js';
 
 const MAX_FILTER_DEPTH = 256;
 const MAX_TEXT_LENGTH = 4096;
@@ -36,8 +39,14 @@ export class FilterValue extends Foreign {
   }
 }
 
-export function asFilter(value: Value | undefined): Filter {
-  if (value instanceof Opaque) return { kind: 'unknown', field: undefined, cause: value.cause };
+export function asFilter(value: Value | undefined, machine: Machine): Filter {
+  if (value instanceof Opaque)
+    return {
+      kind: 'unknown',
+      field: undefined,
+      cause: value.cause,
+      identity: machine.embedding.identifyDoubt(machine),
+    };
   return value instanceof FilterValue ? value.filter : expected('a filter', value);
 }
 
@@ -51,8 +60,32 @@ export function combine(kind: Combination['kind'], filters: readonly Filter[]): 
   return { kind, filters, depth, size: filters.reduce((size, each) => size + sizeOf(each), 1) };
 }
 
-function unmodelled(name: string, on?: Field): FilterValue {
-  return new FilterValue({ kind: 'unknown', field: on, cause: `the filter ${name} is not modelled` });
+/** Arguments as SBPL, in full. */
+export function printValues(values: readonly Value[], machine: Machine): string[] {
+  return values.map((value) => {
+    let text = describe(value);
+    if (typeof value === 'string') text = JSON.stringify(value);
+    else if (value instanceof Constant) text = value.name;
+    else if (value instanceof FilterValue) text = printFilter(value.filter, MAX_STRING_LENGTH);
+    else if (value instanceof Pair) text = `(${printValues(machine.items(value), machine).join(' ')})`;
+    else if (value instanceof Opaque) text = machine.embedding.identifyDoubt(machine);
+    machine.chargeText(text.length);
+    return text;
+  });
+}
+
+function unmodelled(name: string, args: readonly string[], on?: Field): FilterValue {
+  const identity = `(${[name, ...args].join(' ')})`;
+  return new FilterValue({
+    kind: 'unknown',
+    field: on,
+    cause: `the filter ${name} is not modelled`,
+    identity,
+  });
+}
+
+function unmodelledFilter(name: string, on?: Field): Native {
+  return (args, machine) => unmodelled(name, printValues(args, machine), on);
 }
 
 function boundedText(value: Value | undefined, machine: Machine): string {
@@ -65,15 +98,21 @@ function boundedText(value: Value | undefined, machine: Machine): string {
   return text;
 }
 
-function textFilter(kind: TextFilter['kind'], on: Field, written: string): Filter {
+export function textFilter(kind: TextFilter['kind'], on: Field, written: string): Filter {
   const variable = /\$\{[A-Z_]+(:[^$}]*)?\}/.exec(written)?.[0];
-  if (variable)
-    return { kind: 'unknown', field: on, cause: `a Mac fills in ${variable} as the process runs` };
+  if (variable) {
+    const cause = `a Mac fills in ${variable} as the process runs`;
+    return { kind: 'unknown', field: on, cause, identity: `(${on.name}-${kind} ${JSON.stringify(written)})` };
+  }
   if (kind === 'subpath' && written === '') throw new Fault('a subpath must not be empty');
   const slashed = on === PATH && kind !== 'prefix' && written.length > 1 && written.endsWith('/');
   const text = slashed ? written.slice(0, -1) : written;
-  const doubt = slashed ? `nobody has recorded what a ${kind} with a trailing slash matches` : undefined;
-  return { kind, field: on, text, folded: on === PATH ? fold(text) : text, doubt };
+  // A subpath is reported to compile to the same bytes with the slash as without it.
+  const doubt =
+    slashed && kind === 'literal'
+      ? 'nobody has recorded what a literal with a trailing slash matches'
+      : undefined;
+  return { kind, field: on, written, text, folded: on === PATH ? fold(text) : text, doubt };
 }
 
 /** Several arguments are alternatives. */
@@ -141,7 +180,12 @@ function network(side: 'local' | 'remote'): Native {
     const name = asOneOf(transport, [...TRANSPORTS, ...UNIX_TRANSPORTS]);
     if (UNIX_TRANSPORTS.includes(name)) {
       return new FilterValue(
-        rest.length > 0 ? combine('any', rest.map(asFilter)) : { kind: 'unix', field: PATH },
+        rest.length > 0
+          ? combine(
+              'any',
+              rest.map((value) => asFilter(value, machine)),
+            )
+          : { kind: 'unix', field: PATH },
       );
     }
     const protocol = name.startsWith('ip') ? undefined : (name.slice(0, 3) as Protocol);
@@ -151,7 +195,8 @@ function network(side: 'local' | 'remote'): Native {
       if (port === undefined) throw new Fault('a network address must be host:port, such as "localhost:*"');
       if (host !== '*' && host !== 'localhost')
         throw new Fault('host must be * or localhost in a network address');
-      if (/^[a-z][a-z\d-]*$/.test(port)) return unmodelled(`${side} with a service name`, ADDRESS).filter;
+      if (/^[a-z][a-z\d-]*$/.test(port))
+        return unmodelled(`${side} with a service name`, [name, host, port], ADDRESS).filter;
       if (port !== '*' && !(/^\d+$/.test(port) && Number(port) <= MAX_PORT)) {
         throw new Fault(`port must be * or a number up to ${MAX_PORT} in a network address`);
       }
@@ -171,9 +216,14 @@ function network(side: 'local' | 'remote'): Native {
 }
 
 function combining(kind: Combination['kind']): Native {
-  return (args) => {
+  return (args, machine) => {
     if (kind === 'none' && args.length !== 1) throw new Fault('require-not takes one filter');
-    return new FilterValue(combine(kind, args.map(asFilter)));
+    return new FilterValue(
+      combine(
+        kind,
+        args.map((value) => asFilter(value, machine)),
+      ),
+    );
   };
 }
 
@@ -207,7 +257,7 @@ export function filterBuilders(): [string, Value][] {
     ...open.map((on): [string, Value] => [on.name, openConstants(on)]),
     ['mach-extension', openConstants(EXTENSION)],
     ['granted-extensions', openConstants(EXTENSION)],
-    ...procedures(Object.fromEntries(PROCESS_FILTERS.map((name) => [name, () => unmodelled(name)]))),
+    ...procedures(Object.fromEntries(PROCESS_FILTERS.map((name) => [name, unmodelledFilter(name)]))),
     ...procedures(
       { 'require-all': combining('all'), 'require-any': combining('any'), 'require-not': combining('none') },
       true,
@@ -242,5 +292,5 @@ export function filterBuilders(): [string, Value][] {
 /** Apple's lists of related system calls. Their members are not published. */
 export function syscallGroup(name: string): Procedure | undefined {
   if (!name.startsWith('syscall-group-')) return undefined;
-  return new Procedure(name, () => unmodelled(name, field('syscall-number')));
+  return new Procedure(name, unmodelledFilter(name, field('syscall-number')));
 }

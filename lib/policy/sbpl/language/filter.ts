@@ -5,6 +5,8 @@ import type { Pattern } from './pattern.js';
 export interface TextFilter {
   readonly kind: 'literal' | 'subpath' | 'prefix';
   readonly field: Field;
+  /** As the profile gave it. */
+  readonly written: string;
   readonly text: string;
   /** `text` as a volume that ignores case compares it. */
   readonly folded: string;
@@ -36,6 +38,14 @@ export interface AddressFilter {
   readonly port: number | undefined;
 }
 
+export interface UnknownFilter {
+  readonly kind: 'unknown';
+  readonly field: Field | undefined;
+  readonly cause: string;
+  /** Equal in two profiles only if the filter surely is. */
+  readonly identity: string;
+}
+
 export type Leaf =
   | TextFilter
   | RegexFilter
@@ -43,7 +53,7 @@ export type Leaf =
   | AddressFilter
   /** Any Unix socket. */
   | { readonly kind: 'unix'; readonly field: Field }
-  | { readonly kind: 'unknown'; readonly field: Field | undefined; readonly cause: string };
+  | UnknownFilter;
 
 /** `require-not` is `none` of one filter. */
 export interface Combination {
@@ -64,15 +74,22 @@ export function leavesOf(filter: Filter | undefined): Leaf[] {
   return isCombination(filter) ? filter.filters.flatMap(leavesOf) : [filter];
 }
 
+/** The same filter with its leaves changed. What does not change is not copied. */
+export function mapLeaves(filter: Filter, change: (leaf: Leaf) => Leaf): Filter {
+  if (!isCombination(filter)) return change(filter);
+  const filters = filter.filters.map((each) => mapLeaves(each, change));
+  return filters.every((each, at) => each === filter.filters[at]) ? filter : { ...filter, filters };
+}
+
 /** The filters of which any one makes this one match. */
 export function alternativesOf(filter: Filter): Filter[] {
   return filter.kind === 'any' ? filter.filters.flatMap(alternativesOf) : [filter];
 }
 
-/** A leaf's text or regex; empty for any other kind. */
+/** A leaf's text or regex as the profile gave it; empty for any other kind. */
 export function textOf(leaf: Leaf): string {
   if (leaf.kind === 'regex') return leaf.pattern.source;
-  return isText(leaf) ? leaf.text : '';
+  return isText(leaf) ? leaf.written : '';
 }
 
 /** The text with which every match starts, if there is one. */

@@ -26,7 +26,7 @@ export class Imports {
     this.#open = main.file === undefined ? [] : [resolve(main.file)];
     this.#outermost = this.#open.length;
     this.#extra = importPaths;
-    this.#standard = importDir === undefined ? SYSTEM_DIRECTORIES : [importDir];
+    this.#standard = importDir === undefined ? SYSTEM_DIRECTORIES : importDir.split(':');
   }
 
   /** Runs `use` on the file, or returns false if there is none. */
@@ -48,6 +48,12 @@ export class Imports {
   /** The path of the import that is running, if one is. */
   current(): string | undefined {
     return this.#open.length > this.#outermost ? this.#open.at(-1) : undefined;
+  }
+
+  /** The name of the file, if a Mac would find this import in Apple's own directories. */
+  nameAmongApples(name: string): string | undefined {
+    const directories = name.includes('/') ? [dirname(name)] : this.#standard;
+    return directories.some((each) => SYSTEM_DIRECTORIES.includes(each)) ? basename(name) : undefined;
   }
 
   hashes(): { path: string; sha256: string }[] {

@@ -1,6 +1,6 @@
 import { re2 } from '../../../support/libraries.js';
 import { fold } from '../paths.js';
-import { type Branches, parseRegex, quoteCharacter, type Term } from './regex-syntax.js';
+import { type Branches, isDot, type Parsed, parseRegex, type Term } from './regex-syntax.js';
 
 const MAX_COMPILED = 512;
 const CACHES = [new Map<string, RE2JS>(), new Map<string, RE2JS>()] as const;
@@ -17,7 +17,7 @@ export class Pattern {
   readonly unsupported: string | undefined;
   /** The text with which every match starts; empty unless the regex is anchored. */
   readonly stem: string;
-  readonly #branches: Branches;
+  readonly branches: Branches;
   /** The stem, and the longest text that every match holds; as written, then folded. */
   readonly #literals: readonly (readonly [stem: string, required: string])[];
   /** The regex is nothing but one literal, with or without anchors. */
@@ -28,9 +28,12 @@ export class Pattern {
   readonly #rendered: Partial<Record<Mode, string>> = {};
 
   /** @throws Fault */
-  constructor(readonly source: string) {
-    ({ branches: this.#branches, unsupported: this.unsupported } = parseRegex(source));
-    const terms = this.#branches.length === 1 ? (this.#branches[0] as readonly Term[]) : [];
+  constructor(
+    readonly source: string,
+    parsed: Parsed = parseRegex(source),
+  ) {
+    ({ branches: this.branches, unsupported: this.unsupported } = parsed);
+    const terms = this.branches.length === 1 ? (this.branches[0] as readonly Term[]) : [];
     const start = terms[0]?.kind === 'start' && terms[0].repeat === '';
     const end = terms.at(-1)?.kind === 'end' && terms.at(-1)?.repeat === '';
     const runs = literalRuns(terms.slice(start ? 1 : 0, end ? -1 : undefined));
@@ -38,7 +41,7 @@ export class Pattern {
     this.stem = start ? (runs[0] as string) : '';
     const rest = terms.slice(1 + [...this.stem].length);
     this.#skipsStem = start && !hasStart(rest);
-    this.#rest = this.#skipsStem ? [rest] : this.#branches;
+    this.#rest = this.#skipsStem ? [rest] : this.branches;
     this.#plain = terms.length > 0 && runs.length === 1 ? { start, end } : undefined;
     this.#literals = [
       [this.stem, required],
@@ -69,7 +72,7 @@ export class Pattern {
 
   /** A short text that should match. */
   example(): string {
-    return exampleOf(this.#branches);
+    return exampleOf(this.branches);
   }
 
   #literalsFor(folded: boolean): readonly [string, string] {
@@ -124,14 +127,20 @@ function render(branches: Branches, mode: Mode, last: boolean): string {
   return branches.map(sequence).join('|');
 }
 
+const quote = (code: number): string => `\\x{${code.toString(16)}}`;
+
 function renderTerm(term: Term, mode: Mode, last: boolean): string {
   const consuming = (source: string): string =>
     (mode === 'viable' ? `(?:${source}|$)` : source) + term.repeat;
   switch (term.kind) {
     case 'character':
-      return consuming(quoteCharacter(term.text));
+      return consuming(quote(term.text.codePointAt(0) as number));
     case 'set':
-      return consuming(term.source);
+      return consuming(
+        isDot(term)
+          ? '.'
+          : `[${term.negated ? '^' : ''}${term.ranges.map((range) => range.map(quote).join('-')).join('')}]`,
+      );
     case 'never':
       return NEVER + term.repeat;
     case 'start':
@@ -146,7 +155,7 @@ function renderTerm(term: Term, mode: Mode, last: boolean): string {
 /** A final `.*$`, `.+$` or `(/.*)?$` takes whatever follows, so a text need only reach it. */
 function withOpenEnd(terms: readonly Term[]): readonly Term[] {
   const takesAll = (term: Term | undefined): boolean =>
-    term?.kind === 'set' && term.source === '.' && (term.repeat === '*' || term.repeat === '+');
+    isDot(term) && (term?.repeat === '*' || term?.repeat === '+');
   const anchored = terms.at(-1)?.kind === 'end';
   const body = anchored ? terms.slice(0, -1) : terms;
   const final = body.at(-1);

@@ -4,11 +4,19 @@ const MAX_GROUP_DEPTH = 50;
 const BRACKET = /\[(\^?)(\]?(?:\[:[a-z]+:\]|[^\]])*)\]/y;
 const INTERVAL = /\{\d+(,\d*)?\}/y;
 
+/** A dot is the negation of no ranges. */
+interface CharacterSet {
+  readonly kind: 'set';
+  /** Code points, with both ends included. */
+  readonly ranges: readonly (readonly [low: number, high: number])[];
+  readonly negated: boolean;
+  readonly example: string;
+}
+
 /** One piece of a regex. `repeat` is `*`, `+`, `?` or empty. */
 export type Term = { repeat: string } & (
   | { readonly kind: 'character'; readonly text: string }
-  /** `source` is in RE2's syntax. */
-  | { readonly kind: 'set'; readonly source: string; readonly example: string }
+  | CharacterSet
   | { readonly kind: 'start' | 'end' | 'never' }
   | { readonly kind: 'group'; readonly branches: Branches }
 );
@@ -21,11 +29,10 @@ export interface Parsed {
   readonly unsupported: string | undefined;
 }
 
-const anything = (repeat = ''): Term => ({ kind: 'set', source: '.', example: 'x', repeat });
+const anything = (repeat = ''): Term => ({ kind: 'set', ranges: [], negated: true, example: 'x', repeat });
+const toCode = (character: string): number => character.codePointAt(0) as number;
 
-export function quoteCharacter(character: string): string {
-  return /\w/.test(character) ? character : `\\x{${character.codePointAt(0)?.toString(16)}}`;
-}
+export const isDot = (term: Term | undefined): boolean => term?.kind === 'set' && term.ranges.length === 0;
 
 /** Reads Apple's dialect, which is close to POSIX extended. */
 export function parseRegex(source: string): Parsed {
@@ -58,13 +65,13 @@ export function parseRegex(source: string): Parsed {
       high,
     }));
     if (ranges.length === 0) fail('a bracket is empty');
-    if (ranges.some(({ low, high }) => Number(low.codePointAt(0)) > Number(high.codePointAt(0)))) {
+    if (ranges.some(({ low, high }) => toCode(low) > toCode(high))) {
       fail('a range runs backwards');
     }
-    const members = ranges.map(({ low, high }) => `${quoteCharacter(low)}-${quoteCharacter(high)}`).join('');
+    const codes = ranges.map(({ low, high }) => [toCode(low), toCode(high)] as const);
     const outside = [...'x0_'].find((each) => !ranges.some(({ low, high }) => low <= each && each <= high));
     const example = (negated ? outside : ranges[0]?.low) ?? '~';
-    return { kind: 'set', source: `[${negated}${members}]`, example, repeat: '' };
+    return { kind: 'set', ranges: codes, negated: negated !== '', example, repeat: '' };
   }
 
   function group(depth: number): Term {

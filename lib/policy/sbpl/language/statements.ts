@@ -14,7 +14,7 @@ import {
 } from '../scheme/values.js';
 import { Constant, MODIFIERS } from './constants.js';
 import type { Filter } from './filter.js';
-import { asFilter, combine, FilterValue, sizeOf } from './filter-builders.js';
+import { asFilter, combine, FilterValue, printValues, sizeOf } from './filter-builders.js';
 import { Operation, operation } from './operations.js';
 import type { Outcome, Statement } from './profile.js';
 
@@ -24,7 +24,10 @@ const STEPS_PER_STATEMENT = 10;
 class Modifier extends Foreign {
   readonly description = 'a modifier';
 
-  constructor(readonly name: string) {
+  constructor(
+    readonly name: string,
+    readonly effect = name,
+  ) {
     super();
   }
 }
@@ -32,14 +35,14 @@ class Modifier extends Foreign {
 /** What the forms around a statement add to it. */
 interface Context {
   readonly filters: readonly Filter[];
-  readonly modifiers: readonly string[];
-  /** Statements here govern the messages on a connection, which no query asks about. */
-  readonly messages: boolean;
+  readonly modifiers: readonly Modifier[];
+  /** Statements here govern the messages on a connection. No query asks about those, so only their text is kept. */
+  readonly messages: string[] | undefined;
 }
 
 /** The forms that make statements, each of which is added to `statements`. */
 export function statementForms(statements: Statement[]): [string, Value][] {
-  let context: Context = { filters: [], modifiers: [], messages: false };
+  let context: Context = { filters: [], modifiers: [], messages: undefined };
 
   function inside(change: Partial<Context>, body: readonly Value[], machine: Machine, scope: Scope): true {
     const outer = context;
@@ -54,27 +57,36 @@ export function statementForms(statements: Statement[]): [string, Value][] {
     (args, machine) => {
       const operations = new Set<Operation>();
       const filters: Filter[] = [];
-      const modifiers = [...context.modifiers];
+      const given = [...context.modifiers];
       for (const value of args) {
         // Before the first filter, a name from a missing import could be any operation.
         if (value instanceof Opaque && filters.length === 0 && (value.bare || operations.size === 0))
           return value;
         if (value instanceof Operation) operations.add(value);
-        else if (value instanceof Modifier) modifiers.push(value.name);
-        else if (value instanceof FilterValue || value instanceof Opaque) filters.push(asFilter(value));
+        else if (value instanceof Modifier) given.push(value);
+        else if (value instanceof FilterValue || value instanceof Opaque)
+          filters.push(asFilter(value, machine));
         else
           throw new Fault(
             `illegal argument: ${outcome} takes operations, filters and modifiers, not ${describe(value)}`,
           );
       }
       const named = [...operations];
-      check(outcome, named, modifiers, context.messages);
+      const modifiers = given.map(({ name }) => name);
+      const effects = given.map(({ effect }) => effect);
+      check(outcome, named, modifiers, context.messages !== undefined);
       const required = filters.length > 0 ? [combine('any', filters), ...context.filters] : context.filters;
       const filter = required.length > 0 ? combine('all', required) : undefined;
       machine.charge(
         STEPS_PER_STATEMENT + modifiers.length + 4 * operations.size * (filter ? sizeOf(filter) : 1),
       );
-      if (context.messages) return true;
+      if (context.messages) {
+        const printed = printValues(filter ? [new FilterValue(filter)] : [], machine);
+        context.messages.push(
+          `(${[outcome, ...named.map(({ name }) => name), ...printed, ...effects].join(' ')})`,
+        );
+        return true;
+      }
       const previous = statements.at(-1);
       statements.push({
         order: statements.length,
@@ -82,6 +94,7 @@ export function statementForms(statements: Statement[]): [string, Value][] {
         operations: shared(named, previous?.operations),
         filter,
         modifiers: shared(modifiers, previous?.modifiers),
+        effects: shared(effects, previous?.effects),
         rule: ruleAt(machine.site),
       });
       return true;
@@ -95,18 +108,19 @@ export function statementForms(statements: Statement[]): [string, Value][] {
     }),
     ...syntaxes({
       'with-filter': ([filter, ...body], machine, scope) => {
-        const added = asFilter(machine.evaluate(asValue(filter), scope));
+        const added = asFilter(machine.evaluate(asValue(filter), scope), machine);
         return inside({ filters: [...context.filters, added] }, body, machine, scope);
       },
       'with-modifier': ([first, ...body], machine, scope) => {
         const added = machine.evaluate(asValue(first), scope);
         if (!(added instanceof Modifier))
           return added instanceof Opaque ? added : expected('a modifier', added);
-        return inside({ modifiers: [...context.modifiers, added.name] }, body, machine, scope);
+        return inside({ modifiers: [...context.modifiers, added] }, body, machine, scope);
       },
       'apply-message-filter': (body, machine, scope) => {
-        inside({ messages: true, filters: [], modifiers: [] }, body, machine, scope);
-        return new Modifier('message-filter');
+        const messages: string[] = [];
+        inside({ messages, filters: [], modifiers: [] }, body, machine, scope);
+        return new Modifier('message-filter', ['message-filter', ...messages].join(' '));
       },
     }),
   ];
@@ -119,9 +133,11 @@ function shared<Item>(items: readonly Item[], earlier: readonly Item[] | undefin
     : items;
 }
 
-const modifier: Native = ([name]) => {
-  if (name instanceof Opaque) return new Modifier('unknown');
-  if (name instanceof Constant && MODIFIERS.includes(name.name)) return new Modifier(name.name);
+const modifier: Native = (args, machine) => {
+  const [name] = args;
+  const effect = printValues(args, machine).join(' ');
+  if (name instanceof Opaque) return new Modifier('unknown', effect);
+  if (name instanceof Constant && MODIFIERS.includes(name.name)) return new Modifier(name.name, effect);
   return expected('the name of a modifier, such as no-log', name);
 };
 

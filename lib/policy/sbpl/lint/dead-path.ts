@@ -3,19 +3,21 @@ import { shorten } from '../../../support/issues.js';
 import { directoryOf } from '../../../support/paths.js';
 import type { LintFinding } from '../../policy.js';
 import { isStatement, type Judge } from '../decision/judge.js';
+import { match } from '../decision/match.js';
 import { pathSubject } from '../decision/subject.js';
 import { PATH } from '../language/fields.js';
 import { alternativesOf, isText, type Leaf, leavesOf, stemOf, textOf } from '../language/filter.js';
-import type { Operation } from '../language/operations.js';
+import { type Operation, operation, READ_METADATA } from '../language/operations.js';
 import type { Profile, Statement } from '../language/profile.js';
 import { isCanonical, LINKED_DIRECTORIES, longSpelling } from '../paths.js';
+import { looksLikePattern } from './path-text.js';
 
 /** Filters that no resolved path can match on a Mac. */
 export function deadPaths({ statements }: Profile, judge: Judge): LintFinding[] {
   const written = new Set(
     statements.flatMap((statement) =>
       pathLeaves(statement).flatMap((leaf) =>
-        statement.operations.map((operation) => keyOf(statement, operation, leaf, textOf(leaf))),
+        statement.operations.map((operation) => keyOf(statement, operation, leaf)),
       ),
     ),
   );
@@ -24,27 +26,38 @@ export function deadPaths({ statements }: Profile, judge: Judge): LintFinding[] 
     const hasTwin = (leaf: Leaf): boolean =>
       statement.operations.every(
         (operation) =>
-          written.has(keyOf(statement, operation, leaf, textOf(leaf).replace('/', '/private/'))) ||
+          written.has(keyOf(statement, operation, leaf).replace('/', '/private/')) ||
           (alternatives.has(leaf) && isCovered(statement, operation, leaf, judge)),
       );
     const leaves = pathLeaves(statement);
-    const short = leaves
-      .filter((leaf) => isShort(leaf) && !hasTwin(leaf))
-      .map((leaf) => stemOf(leaf) as string);
+    const short = leaves.filter(
+      (leaf) => isShort(leaf) && !onlyCrossesLink(statement, leaf) && !hasTwin(leaf),
+    );
     const malformed = leaves.filter(isMalformed).map(textOf);
     return [...shortFindings(statement, short), ...malformedFindings(statement, malformed)];
   });
 }
 
 const pathLeaves = ({ filter }: Statement): Leaf[] => leavesOf(filter).filter(({ field }) => field === PATH);
-const keyOf = ({ outcome }: Statement, { name }: Operation, { kind }: Leaf, text: string): string =>
-  `${outcome} ${name} ${kind} ${text}`;
+const keyOf = ({ outcome }: Statement, { name }: Operation, leaf: Leaf): string =>
+  `${outcome} ${name} ${leaf.kind} ${isText(leaf) ? leaf.text : textOf(leaf)}`;
 
 /** A filter on the link itself is alive: crossing the link needs its metadata. */
 function isShort(leaf: Leaf): boolean {
   const stem = stemOf(leaf);
   if (stem === undefined || longSpelling(stem) === undefined) return false;
   return leaf.kind !== 'literal' || !LINKED_DIRECTORIES.includes(stem);
+}
+
+const ON_LINKS = [READ_METADATA, operation('file-test-existence')];
+
+function matchesLink(leaf: Leaf): boolean {
+  return LINKED_DIRECTORIES.some((link) => match(leaf, READ_METADATA, pathSubject([link], true)));
+}
+
+/** `(allow file-read-metadata (subpath "/var"))` is there to let programs cross the link, and does. */
+function onlyCrossesLink({ outcome, operations }: Statement, leaf: Leaf): boolean {
+  return outcome === 'allow' && operations.every((each) => ON_LINKS.includes(each)) && matchesLink(leaf);
 }
 
 /** Whether another filter already gives the long spelling the same answer. */
@@ -62,7 +75,7 @@ function isCovered({ outcome }: Statement, operation: Operation, leaf: Leaf, jud
 }
 
 function isMalformed(leaf: Leaf): boolean {
-  if (!isText(leaf)) return false;
+  if (!isText(leaf) || looksLikePattern(leaf)) return false;
   return leaf.kind === 'prefix' ? leaf.text !== '' && !isCanonical(`${leaf.text}x`) : !isCanonical(leaf.text);
 }
 
@@ -72,12 +85,21 @@ function finding({ outcome, rule }: Statement, message: string, fix: string): Li
 
 const listed = (paths: readonly string[]): string => shorten([...new Set(paths)].join(', '), 300);
 
-function shortFindings(statement: Statement, paths: readonly string[]): LintFinding[] {
-  if (paths.length === 0) return [];
+function shortFindings(statement: Statement, leaves: readonly Leaf[]): LintFinding[] {
+  if (leaves.length === 0) return [];
+  const paths = leaves.map((leaf) => stemOf(leaf) as string);
+  const long = listed(paths.map((path) => `/private${path}`));
+  const onLink = leaves.some(matchesLink);
+  const needed =
+    onLink &&
+    statement.outcome === 'allow' &&
+    statement.operations.some((each) => each.covers(READ_METADATA));
   return finding(
     statement,
-    `on a Mac this rule never applies to ${listed(paths)}: /etc, /tmp and /var are links into /private, and a path is resolved before it is matched`,
-    `write ${listed(paths.map((path) => `/private${path}`))}, which works on Linux too`,
+    `on a Mac this rule never applies ${onLink ? 'beneath' : 'to'} ${listed(paths)}: /etc, /tmp and /var are links into /private, and a path is resolved before it is matched`,
+    needed
+      ? `add ${long}, which works on Linux too, and keep the short path, which lets programs cross the link`
+      : `write ${long}, which works on Linux too`,
   );
 }
 

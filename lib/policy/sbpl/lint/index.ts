@@ -3,37 +3,47 @@ import { nearest } from '../../../support/suggest.js';
 import type { LintFinding } from '../../policy.js';
 import { Judge } from '../decision/judge.js';
 import { match } from '../decision/match.js';
-import { addressSubject } from '../decision/subject.js';
+import { addressSubject, Subject } from '../decision/subject.js';
 import { alternativesOf, leavesOf } from '../language/filter.js';
-import { OUTBOUND } from '../language/operations.js';
+import { OUTBOUND, operation } from '../language/operations.js';
 import type { Profile } from '../language/profile.js';
 import { deadPaths } from './dead-path.js';
 import { movableSecrets } from './movable-secret.js';
+import { findLiteralPatterns, findTooManyFilters, findTrailingSlashes } from './path-text.js';
 import { shadowedRules } from './shadowed-rule.js';
 
 /** What is wrong with the rules that can be seen stays wrong whatever a missing import holds. */
-const judgeOfVisible = (profile: Profile): Judge => new Judge({ ...profile, hole: undefined });
+function keepVisible(profile: Profile): Profile {
+  return { ...profile, holes: [], statements: profile.statements.filter(({ standIn }) => !standIn) };
+}
 
 /** The findings that bear on every run. */
-export function warningsOf(profile: Profile): LintFinding[] {
+export function findWarnings(profile: Profile): LintFinding[] {
+  const visible = keepVisible(profile);
+  const judge = new Judge(visible);
   return [
     ...missingImports(profile),
-    ...deadPaths(profile, judgeOfVisible(profile)),
-    ...unsupportedRegexes(profile),
+    ...deadPaths(visible, judge),
+    ...findLiteralPatterns(visible),
+    ...unsupportedRegexes(visible),
+    ...(profile.holes.length > 0 ? [] : findDeniedSyscalls(visible, judge)),
   ];
 }
 
 /** The other findings. `texts` are those of the profile and its imports. */
-export function mistakesOf(
+export function findMistakes(
   profile: Profile,
   params: readonly string[],
   texts: readonly string[],
 ): LintFinding[] {
-  const judge = judgeOfVisible(profile);
+  const visible = keepVisible(profile);
+  const judge = new Judge(visible);
   return [
-    ...shadowedRules(profile, judge),
+    ...shadowedRules(visible, judge),
     ...movableSecrets(judge),
-    ...outboundLocalIp(profile),
+    ...outboundLocalIp(visible),
+    ...findTrailingSlashes(visible),
+    ...findTooManyFilters(visible),
     ...unusedParams(profile, params, texts),
   ];
 }
@@ -48,10 +58,10 @@ export function inOrder(findings: readonly LintFinding[]): LintFinding[] {
 }
 
 function missingImports({ missingImports }: Profile): LintFinding[] {
-  return missingImports.map(({ name, rule }) => ({
+  return missingImports.map(({ name, rule, bounded }) => ({
     code: 'missing-import',
     severity: 'warning',
-    message: `the import ${JSON.stringify(name)} is missing here, so every answer that it could change is unknown`,
+    message: `the import ${JSON.stringify(name)} is missing here, so ${bounded ? "what it may allow is unknown: system files, devices, sysctls and Apple's services" : 'every answer that it could change is unknown'}`,
     rule,
     fix: 'put a copy of it in a directory, and list that in import_paths',
   }));
@@ -73,6 +83,20 @@ function unsupportedRegexes({ statements }: Profile): LintFinding[] {
       ];
     }),
   );
+}
+
+function findDeniedSyscalls({ version, declaration }: Profile, judge: Judge): LintFinding[] {
+  const syscall = operation('syscall-unix');
+  if (version === 1 || judge.decide(syscall, new Subject()).outcome !== 'deny') return [];
+  return [
+    {
+      code: 'missing-syscalls',
+      severity: 'error',
+      message: `in version ${version}, default covers system calls too, and no rule allows syscall-unix, so on a Mac no program can run`,
+      rule: declaration,
+      fix: 'add (allow syscall*), allow the calls by syscall-number, or declare (version 1)',
+    },
+  ];
 }
 
 function outboundLocalIp({ statements }: Profile): LintFinding[] {
@@ -101,7 +125,7 @@ function outboundLocalIp({ statements }: Profile): LintFinding[] {
 }
 
 function unusedParams(profile: Profile, params: readonly string[], texts: readonly string[]): LintFinding[] {
-  if (profile.hole) return [];
+  if (profile.holes.length > 0) return [];
   // A name that the text holds may be read on a branch that these params do not take.
   const unused = params.filter(
     (name) => !profile.askedParams.has(name) && !texts.some((text) => text.includes(`"${name}"`)),

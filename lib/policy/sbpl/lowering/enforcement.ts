@@ -3,9 +3,11 @@ import type { Disk } from '../../disk.js';
 import { LandlockModel, landlockDeniesWith } from '../../landlock/model.js';
 import { isEmpty, type Ruleset } from '../../landlock/ruleset.js';
 import type { Decision, Enforcement, LintFinding } from '../../policy.js';
+import { explainDeadRule } from '../dead-rules.js';
 import type { SbplModel } from '../decision/model.js';
 import { bannedWith } from './calls.js';
 import { grantFiles } from './files.js';
+import { describeFileGaps } from './gaps.js';
 import type { Plan } from './plan.js';
 
 const UNRESTRICTED: Decision = { outcome: 'allow', rule: { text: 'nothing is restricted' } };
@@ -19,7 +21,8 @@ export function lower(
   warnings: readonly LintFinding[],
 ): Enforcement {
   const { handledFs, handledNet, scoped, ports, filter, bans } = plan;
-  const { paths, gaps } = grantFiles(plan.files, handledFs, disk);
+  const { paths, gaps: onDisk } = grantFiles(plan.files, handledFs, disk);
+  const gaps = [...onDisk, ...plan.gaps];
   const ruleset: Ruleset = { kind: 'landlock', handledFs, handledNet, scoped, paths, ports };
   let landlock: LandlockModel | undefined;
 
@@ -34,13 +37,15 @@ export function lower(
     backend: filter ? 'landlock+seccomp' : 'landlock',
     lowered: true,
     layers: [...(isEmpty(ruleset) ? [] : [ruleset]), ...(filter ? [filter] : [])],
-    gaps: [...gaps, ...plan.gaps],
+    gaps,
+    execCaveat: describeFileGaps(gaps),
     warnings,
     kills: false,
     predict: (access) => model.predict(access),
     answer: (query) => model.answer(query),
     deniesWith: (access, errno) => bannedWith(bans, access) === errno || landlockDeniesWith(access, errno),
     explainGap(access, predicted) {
+      if (predicted.deadRule) return explainDeadRule(predicted.deadRule);
       if (predicted.outcome === 'unknown') return `the profile's answer is not known: ${predicted.cause}`;
       const lowered = byKernel(access);
       if (lowered.outcome === 'unknown') return `the profile cannot be enforced here: ${lowered.cause}`;

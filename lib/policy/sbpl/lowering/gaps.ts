@@ -1,3 +1,4 @@
+import { shorten } from '../../../support/issues.js';
 import { withSlash } from '../../../support/paths.js';
 import { words } from '../../../support/words.js';
 import { FS, NET, namesOf, type Rights, SCOPE } from '../../landlock/rights.js';
@@ -44,9 +45,11 @@ export function operationGaps(profile: Profile, judge: Judge, listenBanned: bool
       reason: 'a child cannot leave the sandbox on Linux',
       rule,
     })),
-    ...(profile.hole
-      ? [{ operation: 'default', reason: `${profile.hole.cause}, so what it could decide is denied` }]
-      : []),
+    ...profile.missingImports.map(({ name, rule }) => ({
+      operation: 'default',
+      reason: `the import ${JSON.stringify(name)} is missing here, so what it could decide is denied`,
+      rule,
+    })),
   ];
 }
 
@@ -69,4 +72,15 @@ export function abiGaps(dropped: Rights, abi: number): Gap[] {
     operation: name,
     reason: `Landlock ABI ${abi} cannot restrict it, so it stays allowed`,
   }));
+}
+
+/** What to say of a program that ran under these gaps, if any of them concerns files. */
+export function describeFileGaps(gaps: readonly Gap[]): string | undefined {
+  const [first, ...others] = gaps.filter(
+    ({ operation: name, rule }) =>
+      /^(file|process-exec)/.test(name) || name in FS || (name === 'default' && rule !== undefined),
+  );
+  if (!first) return undefined;
+  const more = others.length > 0 ? `; report.enforcement.gaps lists ${others.length} more` : '';
+  return `the program ran under a lowering that has file gaps, so the profile itself may treat it otherwise (${first.operation}: ${shorten(first.reason, 300)}${more})`;
 }

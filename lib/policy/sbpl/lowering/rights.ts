@@ -1,7 +1,6 @@
 import { withSlash } from '../../../support/paths.js';
 import type { EntryType } from '../../disk.js';
 import { FS } from '../../landlock/rights.js';
-import { linuxSpellings } from '../decision/hosts.js';
 import { isStatement, type Judge, type Ruling } from '../decision/judge.js';
 import { namedSubject, pathSubject, type Subject } from '../decision/subject.js';
 import { SYSCTL_NAME } from '../language/fields.js';
@@ -19,6 +18,7 @@ import {
   UNLINK,
   WRITE_DATA,
 } from '../language/operations.js';
+import { spellAsOnMac } from '../paths.js';
 
 export const SYSCTL_DIRECTORY = '/proc/sys';
 
@@ -92,7 +92,9 @@ export class Reading {
    */
   standing(path: string, open: boolean, within = UNDECIDED): Standing {
     const start = open ? withSlash(path) : path;
-    const subject = pathSubject(linuxSpellings(start), this.folded).beneath(open).ofWorker();
+    const subject = pathSubject([spellAsOnMac(start)], this.folded)
+      .beneath(open)
+      .ofWorker();
     const sysctl = start.startsWith(`${SYSCTL_DIRECTORY}/`) ? sysctlSubject(start).beneath(open) : undefined;
     const refusedByType: Partial<Record<EntryType, number>> | undefined = this.typed ? {} : undefined;
     const total = { refused: 0, possible: within.possible & ~within.varying, varying: 0, refusedByType };

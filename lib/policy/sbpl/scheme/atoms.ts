@@ -137,6 +137,13 @@ export const ATOM_PROCEDURES: Readonly<Record<string, Native>> = {
     const end = to === undefined ? text.length : asIndex(to, text.length);
     return text.slice(asIndex(from, end), end);
   },
+  'split-string': ([text, separator], machine) => {
+    const parts = scanned(text, machine).split(
+      separator instanceof Char ? asChar(separator) : asString(separator),
+    );
+    machine.charge(2 * parts.length);
+    return listOf(parts);
+  },
   'string->list': ([text], machine) => {
     machine.charge(2 * asString(text).length);
     return listOf(

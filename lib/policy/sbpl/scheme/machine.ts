@@ -9,7 +9,7 @@ const MAX_STEPS = 3_000_000;
 const MAX_DEPTH = 1200;
 /** A longer list costs more for each item, since it is likely to be copied and kept. */
 const SHORT_LIST = 64;
-const MAX_STRING_LENGTH = 1024 * 1024;
+export const MAX_STRING_LENGTH = 1024 * 1024;
 
 /** The language that is embedded in Scheme. */
 export interface Embedding {
@@ -21,7 +21,11 @@ export interface Embedding {
   /** What to say after "unbound variable", where there is something better than the nearest name. */
   explain(name: string): string | undefined;
   /** A statement could not be run, so it may have done anything. */
-  skip(cause: string): void;
+  skip(cause: string, machine: Machine): void;
+  /** A text for something that could not be run, which another profile shares only if it would do the same. */
+  identifyDoubt(machine: Machine): string;
+  /** Runs a top-level form. */
+  within(form: Origin, run: () => void): void;
 }
 
 /** Runs a profile's Scheme, within a budget of steps that also bounds its memory. */
@@ -45,7 +49,7 @@ export class Machine {
     try {
       for (const { value, origin } of forms) {
         this.site = origin;
-        this.discard(this.evaluate(value, this.globals));
+        this.embedding.within(origin, () => this.discard(this.evaluate(value, this.globals)));
       }
     } catch (error) {
       // The caller may have left less stack than the limit on depth assumes.
@@ -84,7 +88,7 @@ export class Machine {
 
   /** Takes the value of something that was run for its effects. */
   discard(value: Value): void {
-    if (value instanceof Opaque) this.embedding.skip(value.cause);
+    if (value instanceof Opaque) this.embedding.skip(value.cause, this);
   }
 
   invoke(callee: Value | undefined, args: readonly Value[], scope: Scope): Value | Tail {

@@ -7,6 +7,8 @@ const MAX_FORMS = 1_000_000;
 const MAX_STRING_BYTES = 1023;
 
 const ATOM = /[^ \t\n\v\f\r()";]*/y;
+const CURLY_QUOTE = /[\u2018-\u201f]/;
+const PASTED = /[\u00a0\u00ad\u2000-\u200f\u2018-\u201f\u2028-\u202f\u205f\u2060\u3000\ufeff]/;
 const COMMENT = /[^\r\n]*/y;
 const ESCAPE = /\\(?:[xX]([0-9a-fA-F]{2})|([0-3][0-7]{0,2}|[4-7][0-7]?)|(.))/gs;
 const ESCAPED: Readonly<Record<string, string>> = { n: '\n', t: '\t', r: '\r' };
@@ -89,10 +91,27 @@ class Reader {
       default: {
         this.#at = start;
         const word = this.#take(ATOM);
+        this.#refusePasted(word, start);
         if (word === '.') return inList ? DOT : this.#fail(start, 'a dot outside a list');
         return (first <= '9' ? parseNumber(word) : undefined) ?? new Sym(word, this.#since(start));
       }
     }
+  }
+
+  /** An editor or a web page puts these in, and an error that only quoted them would look right. */
+  #refusePasted(word: string, start: number): void {
+    const found = PASTED.exec(word);
+    if (!found) return;
+    const [character] = found;
+    const code = `U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}`;
+    const space = character === '\u00a0' ? 'a no-break space' : 'an invisible character or unusual space';
+    this.#at = start + word.length;
+    this.#fail(
+      start + found.index,
+      CURLY_QUOTE.test(character)
+        ? `a curly quote (${code}) stands here; strings take straight quotes (")`
+        : `${space} (${code}) stands here; only a plain space separates words`,
+    );
   }
 
   #items(start: number, depth: number): Value[] {
@@ -128,6 +147,7 @@ class Reader {
     }
     this.#at = start;
     const word = this.#take(ATOM);
+    this.#refusePasted(word, start);
     if (word === '#t' || word === '#f') return word === '#t';
     return parseNumber(word) ?? this.#fail(start, 'unknown # syntax; a comment starts with a semicolon');
   }
@@ -136,7 +156,7 @@ class Reader {
     const from = this.#at;
     let escapes = false;
     for (let code = this.#text.charCodeAt(from); code !== 0x22; code = this.#text.charCodeAt(++this.#at)) {
-      if (Number.isNaN(code)) this.#fail(start, 'this string is never closed');
+      if (Number.isNaN(code)) this.#failUnclosed(start);
       if (code !== 0x5c || raw) continue;
       escapes = true;
       this.#at++;
@@ -148,6 +168,11 @@ class Reader {
       this.#fail(start, `a string is longer than the limit of ${MAX_STRING_BYTES} bytes; pass it as a param`);
     }
     return text;
+  }
+
+  #failUnclosed(start: number): never {
+    const hint = CURLY_QUOTE.test(this.#text.slice(start)) ? '; a curly quote does not close it' : '';
+    return this.#fail(start, `this string is never closed${hint}`);
   }
 
   #take(pattern: RegExp): string {

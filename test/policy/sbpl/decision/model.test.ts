@@ -49,7 +49,26 @@ test.each([
   [on('file-write-create', '/a'), { action: 'rename', path: '/a', to: '/b' }, 'allow'],
   [on('file-write-unlink', '/tmp'), { action: 'unlink', path: '/tmp' }, 'deny'],
   [on('file-link', '/a'), { action: 'link', path: '/a', to: '/b' }, 'deny'],
-  [on('file-read*', '/a'), { action: 'link', path: '/a', to: '/b' }, 'unknown'],
+  [on('file-read*', '/a'), { action: 'link', path: '/a', to: '/b' }, 'deny'],
+  [on('file-write-mode', '/a'), { action: 'link', path: '/a', to: '/b' }, 'deny'],
+  [on('file-write-create', '/a'), { action: 'link', path: '/a', to: '/b' }, 'unknown'],
+  [on('file-read*', '/b'), { action: 'link', path: '/a', to: '/b' }, 'allow'],
+  [on('file-write-owner', '/a'), { action: 'chown', path: '/a' }, 'deny'],
+  [on('file-write-times', '/a'), { action: 'utimes', path: '/a' }, 'deny'],
+  [on('file-write-xattr', '/a'), { action: 'setxattr', path: '/a' }, 'deny'],
+  [on('file-write-data', '/a'), { action: 'setxattr', path: '/a' }, 'allow'],
+  [on('file-write-create', '/a'), { action: 'mknod', path: '/a', type: 'fifo' }, 'deny'],
+  [on('file-mknod', '/a'), { action: 'mknod', path: '/a', type: 'fifo' }, 'allow'],
+  [on('file-mknod', '/a'), { action: 'mknod', path: '/a', type: 'character' }, 'deny'],
+  [on('file-ioctl', '/a'), { action: 'ioctl', path: '/a' }, 'deny'],
+  [on('file-read-data', '/a'), { action: 'ioctl', path: '/a' }, 'deny'],
+  ['(allow default) (deny file-ioctl (ioctl-command TIOCSTI))', { action: 'ioctl', path: '/a' }, 'allow'],
+  [
+    '(allow file-read*) (allow file-ioctl (ioctl-command TIOCSTI))',
+    { action: 'ioctl', path: '/a' },
+    'unknown',
+  ],
+  ['(allow file-read* (subpath "/a/"))', { action: 'list', path: '/a' }, 'allow'],
   [on('process-exec', '/a'), { action: 'exec', path: '/a' }, 'deny'],
   ['(allow process-exec)', { action: 'exec', path: '/a' }, 'allow'],
   [on('network-outbound', '/a'), { action: 'connectUnix', path: '/a' }, 'deny'],
@@ -89,7 +108,7 @@ test.each([
   ['(allow file-read* (vnode-type DIRECTORY))', 'vnode-type'],
   ['(allow file-read* (extension "a"))', 'extension'],
   ['(allow file-read* (require-not (require-entitlement "a")))', 'require-entitlement'],
-  ['(allow file-read* (subpath "/a/"))', 'trailing slash'],
+  ['(allow file-read* (literal "/a/b/"))', 'trailing slash'],
   ['(allow file-read* (subpath "${HOME}/a"))', '${HOME}'],
 ])('%s is unknown, with its cause, until another rule settles the matter', (rule, cause) => {
   expect(ask(load(rule), 'file-read-data', 'path', '/a/b').cause).toContain(cause);
@@ -147,4 +166,46 @@ test.each([
       expect(answer('/w/rené/x')).toBe(otherwise);
     }
   }
+});
+
+test('a denial that comes from a crossed link says so', () => {
+  const rules = '(deny default) (allow file-read* (subpath "/private/etc"))';
+  expect(predict(rules, { action: 'read', path: '/etc/hosts' }).rule).toMatchObject({
+    text: '(deny default) ; crossing the link /etc needs file-read-metadata on it',
+    line: 2,
+  });
+  expect(predict(rules, { action: 'write', path: '/etc/hosts' }).rule.text).toBe('(deny default)');
+});
+
+test('a mapped address that localhost misses says so, whichever way that falls', () => {
+  const connect = (host) => ({ action: 'connect', host, port: 80, protocol: 'tcp' });
+  for (const [outcome, otherwise] of [
+    ['allow', 'deny'],
+    ['deny', 'allow'],
+  ]) {
+    const rules = `(${otherwise} default) (${outcome} network-outbound (remote ip "localhost:*"))`;
+    expect(predict(rules, connect('::ffff:7f00:1'))).toMatchObject({
+      outcome: otherwise,
+      rule: { text: expect.stringMatching(/default\) ; localhost does not match the IPv4-mapped/) },
+    });
+  }
+  expect(predict('(deny default)', connect('::ffff:7f00:1')).rule.text).toBe('(deny default)');
+});
+
+test('a rule with many filters names the one that matched, with its params filled in', () => {
+  const filters = Array.from({ length: 28 }, (_, n) => `(subpath (string-append home "/${n}"))`);
+  const policy =
+    load(`(define home "/h")\n(deny file-read* mach-lookup (global-name-prefix "a.") ${filters.join(' ')}
+    (require-all (regex #"\\.k$") (require-not (literal "/k.k"))))`);
+  expect([
+    ask(policy, 'mach-lookup', 'global_name', 'a.b').rule,
+    ask(policy, 'file-read-data', 'path', '/h/16/x').rule,
+    ask(policy, 'file-read-data', 'path', '/a.k').rule,
+  ]).toEqual(
+    [
+      '(deny file-read* mach-lookup (global-name-prefix "a.") …) ; filter 1 of 30',
+      '(deny file-read* mach-lookup … (subpath "/h/16") …) ; filter 18 of 30',
+      '(deny file-read* mach-lookup … (require-all (regex #"\\.k$") (require-not (literal "/k.k")))) ; filter 30 of 30',
+    ].map((text) => ({ text, line: 3, column: 1 })),
+  );
 });

@@ -27,7 +27,7 @@ test("an import is found by its path, through IMPORT_DIR, or as a copy of one of
   const { root } = tree({ 'copied.sb': BASE });
   const policies = [
     load(`(import "${root}/copied.sb")`),
-    load('(import "copied.sb")', { params: { IMPORT_DIR: root } }),
+    load('(import "copied.sb")', { params: { IMPORT_DIR: `/nowhere:${root}` } }),
     load('(import "/System/Library/Sandbox/Profiles/copied.sb")', { importPaths: [root] }),
   ];
   expect(policies.map((policy) => reads(policy, '/h/a'))).toEqual(['allow', 'allow', 'allow']);

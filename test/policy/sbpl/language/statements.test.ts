@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
 import { loadSbpl } from '../../../../lib/policy/sbpl/index.js';
+import { compile } from '../../../../lib/policy/sbpl/language/compile.js';
+import { Imports } from '../../../../lib/policy/sbpl/language/imports.js';
 import { Stack } from '../../../../lib/policy/stack.js';
 import { ask, errorOf, load, reads } from '../helpers.js';
 
@@ -65,10 +67,45 @@ test('an augment changes the hash, opens what no filtered rule denies, and is na
 
 test("a long rule's text is cut", () => {
   const { rule } = ask(
-    load(`(allow file* ${'(literal "/a") '.repeat(1000)})`),
+    load(`(allow file* (literal "/a") ${' '.repeat(1000)})`),
     'file-read-data',
     'path',
     '/a',
   );
   expect(rule.text).toMatch(/^\(allow file\* \(literal "\/a"\).{400,500}…$/);
+});
+
+const compiled = (rules, params = {}) => {
+  const source = { text: `(version 1) ${rules}` };
+  return compile(source, [], params, new Imports(source, [], undefined));
+};
+
+test('what is unknown is the same in two profiles only if all that it could depend on is', () => {
+  const identify = (rules, params?) => {
+    const { statements, holes } = compiled(`(import "absent.sb") ${rules}`, params);
+    return JSON.stringify([statements.at(-1)?.filter?.identity, holes.map(({ identity }) => identity)]);
+  };
+  const distinct = [
+    '(allow file* (require-entitlement "a"))',
+    '(allow file* (require-entitlement "b"))',
+    '(allow file* (require-entitlement "a" (entitlement-value "b")))',
+    '(allow file* (home-subpath "/a"))',
+    '(allow file* (home-subpath "/b"))',
+    '(define p "/a") (allow file* (home-subpath p))',
+    '(define p "/b") (allow file* (home-subpath p))',
+    '(helper 1)',
+    '(helper 2)',
+  ].map((rules) => identify(rules));
+  const byParam = ['1', '2'].map((P) => identify('(helper (param "P"))', { P }));
+  expect(new Set([...distinct, ...byParam]).size).toBe(distinct.length + 2);
+  expect(identify('(deny signal)\n(allow file* (home-subpath "/a"))')).toBe(distinct[3]);
+});
+
+test('modifiers keep their arguments', () => {
+  const { statements } = compiled(`(deny signal (with errno EACCES) (with no-log))
+    (allow mach-bootstrap (apply-message-filter (deny mach-message-send (message-number 1))))`);
+  expect(statements.map(({ effects }) => effects)).toEqual([
+    ['errno EACCES', 'no-log'],
+    ['message-filter (deny mach-message-send (message-number 1))'],
+  ]);
 });
