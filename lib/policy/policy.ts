@@ -1,5 +1,6 @@
 import type { Access, Protocol, Query } from '../specimen/access.js';
 import type { Disk } from './disk.js';
+import type { FilterCompiler } from './seccomp/compiler.js';
 import type { PolicySets, SetOptions } from './sets/types.js';
 
 /** The name of a policy format. */
@@ -68,8 +69,8 @@ export interface Kernel {
 export interface System {
   readonly kernel: Kernel;
   readonly disk: Disk;
-  /** Whether the system's libseccomp can name a call. Only the enforcement of a seccomp policy asks. */
-  readonly libseccompKnows: (name: string) => boolean;
+  /** Runs the system's libseccomp. Only the enforcement of a seccomp policy asks. */
+  readonly compileSeccomp: FilterCompiler;
   /** The policy is applied behind a launcher, whose files may not be those of `disk`. */
   readonly launched?: boolean;
   /** Ends slow work, such as a walk of the disk, when the call is aborted or its time is up. */
@@ -103,24 +104,6 @@ export interface BpfLayer {
   readonly program: Uint8Array;
 }
 
-/** The calls to libseccomp that build a filter. Actions and operators are libseccomp's numbers. */
-export interface LibseccompLayer {
-  readonly kind: 'libseccomp';
-  readonly defaultAction: number;
-  readonly rules: readonly {
-    readonly name: string;
-    readonly action: number;
-    readonly conditions: readonly {
-      readonly index: number;
-      readonly op: number;
-      readonly value: bigint;
-      readonly valueTwo: bigint;
-    }[];
-  }[];
-  /** Instructions that run before the compiled filter, and fall through into it. */
-  readonly preamble: Uint8Array;
-}
-
 export interface SeatbeltLayer {
   readonly kind: 'seatbelt';
   readonly source: string;
@@ -128,7 +111,7 @@ export interface SeatbeltLayer {
 }
 
 /** One restriction that the worker applies to itself. */
-export type Layer = LandlockLayer | BpfLayer | LibseccompLayer | SeatbeltLayer;
+export type Layer = LandlockLayer | BpfLayer | SeatbeltLayer;
 
 /** A program that sets up a sandbox and runs the worker in it. */
 export interface Launcher {

@@ -1,24 +1,13 @@
 import { constants } from 'node:os';
 import type { Access, Query } from '../specimen/access.js';
 import { accessOf } from '../specimen/queries.js';
-import type { PolicyInput, SinglePolicy } from '../specimen/types.js';
 import { RequestError } from '../support/request-error.js';
 import { NO_RULES } from './command/index.js';
 import type { Disk } from './disk.js';
 import { PolicyError } from './errors.js';
+import { type Format, loadPolicy, type PolicyInput, type SinglePolicy } from './formats.js';
 import { LandlockModel } from './landlock/model.js';
-import { loadPolicy } from './load.js';
-import type {
-  Decision,
-  Edge,
-  Enforcement,
-  Format,
-  LintFinding,
-  Model,
-  Policy,
-  Rule,
-  System,
-} from './policy.js';
+import type { Decision, Edge, Enforcement, LintFinding, Model, Policy, Rule, System } from './policy.js';
 import type { SetOptions } from './sets/index.js';
 import { sha256 } from './source.js';
 import { StackSets } from './stack-sets.js';

@@ -26,7 +26,9 @@ export {
   ENTRY_TYPES,
   listValues,
   pathTopic,
+  pathTopics,
   portTopics,
+  TARGETS,
   topicKey,
 } from './topics.js';
 export type { AccessSet, Clause, ClauseList, Example, PolicySets, SetOptions, Topic } from './types.js';

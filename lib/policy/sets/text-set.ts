@@ -24,7 +24,7 @@ export class TextSet implements AccessSet {
   }
 
   and(other: this): this {
-    return this.#with(and([this.language, other.language]));
+    return new TextSet(and([this.language, other.language]), and([this.universe, other.universe])) as this;
   }
 
   minus(others: readonly this[]): this {

@@ -16,6 +16,21 @@ export const ENTRY_TYPES: readonly EntryType[] = [
   'block',
 ];
 
+/** Opening follows a link, and a directory is not opened for writing. */
+const OPENED = ENTRY_TYPES.filter((type) => type !== 'symlink');
+const TYPES: Readonly<Record<string, readonly EntryType[]>> = {
+  'file-read-data': OPENED,
+  'file-write-data': OPENED.filter((type) => type !== 'directory'),
+  'file-ioctl': ['character', 'block', 'file', 'directory', 'fifo', 'socket'],
+  truncate: ['file'],
+  'process-exec*': ['file'],
+  'process-exec-interpreter': ['file'],
+  refer: ['directory'],
+};
+
+/** The kinds of process that a signal can be aimed at. */
+export const TARGETS: readonly string[] = ['others', 'initproc', 'self', 'children', 'same-sandbox', 'pgrp'];
+
 /** Loopback and other addresses, of each family. The others are reserved for documentation. */
 const HOSTS = ['127.0.0.1', '::1', '192.0.2.1', '2001:db8::1', '127.0.0.2'];
 const PROTOCOLS: readonly Protocol[] = ['tcp', 'udp'];
@@ -36,13 +51,18 @@ export function actionTopic(action: Action, type: EntryType): Topic {
   return pathTopic(action === 'truncate' ? action : ATTEMPTS[action].operation, type);
 }
 
-export function portTopics(operation: string): Topic[] {
-  const kind = operation === 'network-outbound' ? 'remote_ip' : 'local_ip';
+/** One for each type of entry that the operation can be asked of. */
+export function pathTopics(operation: string): Topic[] {
+  const types = operation.startsWith('network') ? (['socket'] as const) : (TYPES[operation] ?? ENTRY_TYPES);
+  return types.map((type) => pathTopic(operation, type));
+}
+
+export function portTopics(operation: string, kind: 'remote_ip' | 'local_ip'): Topic[] {
   return PROTOCOLS.flatMap((protocol) => HOSTS.map((host) => ({ operation, kind, protocol, host })));
 }
 
-export function topicKey({ operation, kind, type, protocol, host, name }: Topic): string {
-  return `${operation} ${kind} ${type} ${protocol} ${host} ${name}`;
+export function topicKey({ operation, kind, type, protocol, host, name, modifier }: Topic): string {
+  return `${operation} ${kind} ${type} ${protocol} ${host} ${name} ${modifier}`;
 }
 
 function digit(low: number, high: number): Language {
@@ -70,6 +90,7 @@ let ports: Language | undefined;
 export function listValues({ kind }: Topic): Language {
   if (kind === 'path') return CANONICAL_PATHS;
   if (kind === 'none' || kind === ABSTRACT_SOCKET) return EMPTY;
+  if (kind === 'target') return or(TARGETS.map((target) => literal(target)));
   if (kind !== 'remote_ip' && kind !== 'local_ip') return NAMES;
   ports ??= numbersUpTo(65_535);
   return ports;

@@ -21,7 +21,9 @@ export interface Topic {
   readonly host?: string;
   /** For the kind `syscall_name`: the call. */
   readonly name?: string;
-  /** Other topics cover the same accesses, so this one only serves to make a doubt certain. */
+  /** The access is allowed with this modifier of SBPL. Unlike any other, such a topic is denied unless it is governed. */
+  readonly modifier?: string;
+  /** The operation's other topics cover the same accesses, so this one only serves to settle their doubts. */
   readonly secondary?: boolean;
 }
 
@@ -58,7 +60,7 @@ export interface Clause<Accesses extends AccessSet = AccessSet> {
   readonly decision: Decision & { readonly rule?: Rule };
   /**
    * What it does beyond its outcome, in words that do not depend on its place in the file: a modifier, an errno,
-   * `SCMP_ACT_NOTIFY`. Two unknown outcomes with the same effects cannot differ.
+   * `SCMP_ACT_NOTIFY`, but not logging. Two unknown outcomes with the same effects cannot differ.
    */
   readonly effects?: readonly string[];
 }
