@@ -1,16 +1,19 @@
 import {
   chmodSync,
-  lstatSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
   realpathSync,
-  rmSync,
+  statSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { ASYNC_DISPOSE, DISPOSE } from '../support/disposal.js';
+import { removeAtExit } from './removal.js';
+
+const PREFIX = 'policywitness-';
 
 /** Names and what they hold: text or bytes for a file, a tree for a directory. A name may have slashes. */
 export interface Tree {
@@ -27,7 +30,7 @@ export class SymbolicLink {
   }
 }
 
-/** A temporary directory. It is removed by `using`, by `remove()`, or when the process exits. */
+/** A temporary directory. It is removed by `using`, by `remove()`, or when the process or the test run ends. */
 export interface Fixture extends Disposable, AsyncDisposable {
   /** The directory, with no symbolic link in its path. */
   readonly root: string;
@@ -37,12 +40,6 @@ export interface Fixture extends Disposable, AsyncDisposable {
   remove(): void;
 }
 
-const alive = new Set<string>();
-
-function removeAll(): void {
-  for (const root of alive) remove(root);
-}
-
 /**
  * Makes a disposable temporary tree.
  *
@@ -50,12 +47,18 @@ function removeAll(): void {
  * using tree = fixture({ 'project/notes.txt': 'hello', cache: {}, latest: fixture.symlink('project') });
  */
 export function fixture(tree: Tree = {}): Fixture {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'policywitness-')));
-  if (alive.size === 0) process.on('exit', removeAll);
-  alive.add(root);
-  const dispose = (): void => remove(root);
+  const temporary = realpathSync(tmpdir());
+  const outer = mkdtempSync(join(temporary, PREFIX));
+  const dispose = removeAtExit(outer);
+  let root = outer;
   try {
+    // The tree is open to every user, so where others can look, it lies in a directory that they cannot list.
+    if (statSync(temporary).mode & 0o011) {
+      root = mkdtempSync(join(outer, PREFIX));
+      chmodSync(outer, 0o711);
+    }
     plant(root, tree);
+    openToAll(root);
   } catch (error) {
     dispose();
     throw error;
@@ -64,8 +67,8 @@ export function fixture(tree: Tree = {}): Fixture {
     root,
     path: (...names) => join(root, ...names),
     remove: dispose,
-    [Symbol.dispose]: dispose,
-    [Symbol.asyncDispose]: async () => dispose(),
+    [DISPOSE]: dispose,
+    [ASYNC_DISPOSE]: async () => dispose(),
   };
 }
 
@@ -92,20 +95,11 @@ function plant(root: string, tree: Tree): void {
   for (const [target, path] of links) symlinkSync(target, path);
 }
 
-function remove(root: string): void {
-  if (!alive.delete(root)) return;
-  if (alive.size === 0) process.off('exit', removeAll);
-  try {
-    rmSync(root, { recursive: true, force: true });
-  } catch {
-    // Tests of file modes leave directories that their owner may not enter.
-    unlock(root);
-    rmSync(root, { recursive: true, force: true });
+/** A launcher may change the user, and the fixture's modes must not pass for a protection of the sandbox's. */
+function openToAll(directory: string): void {
+  for (const entry of readdirSync(directory, { withFileTypes: true })) {
+    if (entry.isDirectory()) openToAll(join(directory, entry.name));
+    else if (entry.isFile()) chmodSync(join(directory, entry.name), 0o666);
   }
-}
-
-function unlock(path: string): void {
-  if (!lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) return;
-  chmodSync(path, 0o700);
-  for (const name of readdirSync(path)) unlock(join(path, name));
+  chmodSync(directory, 0o777);
 }

@@ -1,6 +1,7 @@
 import type { Socket } from 'node:dgram';
 import type { AddressInfo, Server, ListenOptions as ServerAddress } from 'node:net';
 import type { Protocol } from '../specimen/access.js';
+import { ASYNC_DISPOSE } from '../support/disposal.js';
 import { dgram, net } from '../support/libraries.js';
 
 /** A socket that is open until `close()` or the end of an `await using`. It never keeps Node alive. */
@@ -56,7 +57,7 @@ export async function listen(
     closed ??= new Promise((resolve) => socket.close(() => resolve()));
     return closed;
   };
-  const listener = { close, [Symbol.asyncDispose]: close };
+  const listener = { close, [ASYNC_DISPOSE]: close };
   if (path === undefined)
     return { port: (socket.address() as AddressInfo).port, host, protocol, ...listener };
   return { path, ...listener };

@@ -18,7 +18,17 @@ const running = new WeakMap<object, { count: number }>();
 
 expect.extend(createMatchers(failIfNotAwaited));
 
-function failIfNotAwaited({ task }: MatcherState): (() => void) | undefined {
+/** Before 4.1, Vitest does not tell a matcher its test, and only the worker's state has it. */
+function findTest(state: MatcherState): MatcherState['task'] {
+  if ('task' in state) return state.task;
+  const { __vitest_worker__: worker } = globalThis as {
+    __vitest_worker__?: { current?: MatcherState['task'] };
+  };
+  return worker?.current?.type === 'test' ? worker.current : undefined;
+}
+
+function failIfNotAwaited(state: MatcherState): (() => void) | undefined {
+  const task = findTest(state);
   // Among concurrent tests, the global `expect` cannot tell which one is calling.
   if (!task || task.concurrent) return undefined;
   const assertions = running.get(task) ?? { count: 0 };

@@ -1,9 +1,11 @@
 import { once } from 'node:events';
-import { chmodSync, existsSync, readFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, existsSync, readFileSync, statSync } from 'node:fs';
 import { connect } from 'node:net';
+import { basename, dirname } from 'node:path';
 import { expect, test } from 'vitest';
-import { fixture, listen } from '../../lib/index.js';
-import { tree } from '../support/policies.js';
+import { fixture, listen, probe, workerPath } from '../../lib/index.js';
+import { tree, verdictsOf } from '../support/policies.js';
+import { root as checkout, hasProgram, needs } from '../support/prerequisites.js';
 import { runScript } from '../support/processes.js';
 
 test('a fixture holds its tree, and takes nothing else with it', () => {
@@ -42,4 +44,54 @@ test('a listener accepts until it is closed, and only on loopback', async () => 
   await server.close();
   await expect(once(connect(server.port, server.host), 'connect')).rejects.toThrow(/ECONNREFUSED/);
   await expect(listen({ host: '0.0.0.0' })).rejects.toThrow(/loopback/);
+});
+
+const asRoot = needs({ root: process.getuid() === 0, setpriv: hasProgram('setpriv') });
+
+asRoot(
+  "a fixture's modes refuse nothing to a launcher that changes the user, whatever the umask",
+  async () => {
+    const umask = process.umask(0o077);
+    const t = tree({ 'a/b/f': 'text', gone: '' });
+    process.umask(umask);
+    const executable = tree().path('worker');
+    copyFileSync(workerPath(), executable);
+    const policy = {
+      format: 'command',
+      argv: ['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups'],
+    };
+    const plan = [
+      probe.list(t.root),
+      probe.read(t.path('a/b/f')),
+      probe.write(t.path('a/b/f')),
+      probe.create(t.path('a/new')),
+      probe.unlink(t.path('gone')),
+    ];
+    const verdicts = await verdictsOf(policy, plan, { runner: { executable }, mutable: [t.root] });
+    expect(verdicts).toEqual(plan.map(() => 'allowed'));
+  },
+);
+
+test('other users can neither list nor change the directory that holds a fixture', () => {
+  const { root } = tree();
+  expect(statSync(dirname(root)).mode & 0o066).toBe(0);
+  expect(basename(root)).toMatch(/^policywitness-\w{6}$/);
+});
+
+test('a thread that is terminated leaves no fixture, and takes nothing else with it', async () => {
+  const outside = tree({ f: 'precious' });
+  const thread = `const { parentPort, workerData } = require('node:worker_threads');
+    import(workerData.library).then(({ fixture }) => {
+      const t = fixture({ 'locked/f': '', away: fixture.symlink(workerData.outside) });
+      require('node:fs').chmodSync(t.path('locked'), 0);
+      parentPort.postMessage(t.root);
+      setInterval(() => {}, 1000);
+    });`;
+  const left = await runScript(
+    `const { Worker } = await import('node:worker_threads');
+    const worker = new Worker(data.thread, { eval: true, execArgv: [], workerData: data });
+    worker.on('message', (root) => worker.terminate().then(() => console.log(JSON.stringify(root))));`,
+    { thread, outside: outside.root, library: `${checkout}/dist/index.js` },
+  );
+  expect([existsSync(dirname(left)), existsSync(outside.path('f'))]).toEqual([false, true]);
 });

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { fixture } from '../../lib/index.js';
@@ -22,9 +22,9 @@ const project = (files) =>
     ...files,
   });
 
-const node = (cwd, args) =>
+const node = (cwd, args, env = process.env) =>
   new Promise((resolve) =>
-    execFile(process.execPath, args, { cwd, timeout: 100_000 }, (_, out, error) => resolve(out + error)),
+    execFile(process.execPath, args, { cwd, env, timeout: 100_000 }, (_, out, error) => resolve(out + error)),
   );
 
 // A title says how its test must end: `passes`, or with a piece of the failure's message.
@@ -115,6 +115,49 @@ for (const globals of [true, false]) {
     return check(files, VITEST);
   });
 }
+
+const LEAVING = `
+const kept = fixture({ f: '' });
+test('uses it', async () => {
+  const server = await listen();
+  expect(probe.connect(server).attempt.target).toBe('127.0.0.1:' + server.port);
+  expect(Object.keys(kept)).toEqual(['root', 'path', 'remove']);
+});`;
+
+test.each([
+  ['Jest, in its own process', JEST],
+  ['Jest, in workers', [...JEST.filter((flag) => flag !== '--runInBand'), '--maxWorkers=2']],
+  ...['forks', 'threads', 'vmForks', 'vmThreads'].map((pool) => [
+    `Vitest's ${pool}`,
+    [...VITEST, `--pool=${pool}`, '--maxWorkers=1'],
+  ]),
+])(
+  'a fixture at the top of a file goes after the run, and a listener is an endpoint: %s',
+  async (name, args) => {
+    const names = 'fixture, listen, probe';
+    const [extension, head] = name.startsWith('Jest')
+      ? ['js', required(names, 'policywitness')]
+      : ['mjs', imported(names, 'policywitness') + imported(GLOBALS, 'vitest')];
+    const { root: cwd, path } = project({
+      'vitest.config.mjs': `export default { cacheDir: 'cache', test: { server: { deps: { external: [${JSON.stringify(root)}] } } } };`,
+      [`a.test.${extension}`]: head + LEAVING,
+      [`b.test.${extension}`]: head + LEAVING,
+      tmp: {},
+    });
+    const output = await node(cwd, [...args, '--outputFile=results.json'], {
+      ...process.env,
+      TMPDIR: path('tmp'),
+    });
+    expect(JSON.parse(readFileSync(path('results.json'), 'utf8')), output).toMatchObject({
+      numPassedTests: 2,
+    });
+    await expect
+      .poll(() => readdirSync(path('tmp')).filter((entry) => entry.startsWith('policywitness')), {
+        timeout: 10_000,
+      })
+      .toEqual([]);
+  },
+);
 
 const TYPED = `
 import { probe } from 'policywitness';
