@@ -8,7 +8,8 @@ that holds a policy object, a stack or a specimen.
   --augment NAME       SBPL: append a fragment, such as exec_baseline. Repeatable.
   --import-path DIR    SBPL: look for imports here first. Repeatable.
   --abi N              Landlock: act as a kernel of at most this ABI.
-  --capability NAME    seccomp: use these capabilities, not Docker's. Repeatable; '' for none.`;
+  --capability NAME    seccomp: use these capabilities, not Docker's. Repeatable; '' for none.
+  --arch NAME          seccomp: read the profile for x64 or arm64.`;
 
 const EXPLORING = `  --root PATH          Take probes from here, besides what the policy names. Repeatable.
   --mutable DIR        Probes may change what is beneath it, and every change is undone. Repeatable.

@@ -4,6 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { parseJson } from '../policy/document.js';
 import { quoteLongNumbers } from '../policy/long-numbers.js';
 import { UsageError } from './exit.js';
+import { expandHome } from './paths.js';
 
 /** What a command line names as a file. */
 export interface Input {
@@ -17,7 +18,8 @@ export interface Input {
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** Reads a file, a pipe, or standard input for `-`. @throws UsageError */
-export async function readInput(path: string): Promise<Input> {
+export async function readInput(operand: string): Promise<Input> {
+  const path = expandHome(operand);
   const name = path === '-' ? 'standard input' : path;
   try {
     if (path === '-') return { name, text: decode(await buffer(process.stdin)), directory: undefined };

@@ -1,7 +1,8 @@
 import type { SinglePolicy } from '../policy/formats.js';
 import { absolute } from '../support/paths.js';
-import { integer, type Options, type Values } from './arguments.js';
+import { choice, integer, type Options, type Values } from './arguments.js';
 import { UsageError } from './exit.js';
+import { expandHome } from './paths.js';
 
 export const SETTING_OPTIONS = {
   param: { type: 'string', multiple: true, short: 'D' },
@@ -9,6 +10,7 @@ export const SETTING_OPTIONS = {
   'import-path': { type: 'string', multiple: true },
   abi: { type: 'string' },
   capability: { type: 'string', multiple: true },
+  arch: { type: 'string' },
 } satisfies Options;
 
 type Settings = Values<typeof SETTING_OPTIONS>;
@@ -19,6 +21,7 @@ const FORMAT_OF: Readonly<Record<keyof Settings, SinglePolicy['format']>> = {
   'import-path': 'sbpl',
   abi: 'landlock',
   capability: 'seccomp',
+  arch: 'seccomp',
 };
 
 /** Sets each option on every policy of its format. One that fits none is refused. @throws UsageError */
@@ -29,14 +32,20 @@ export function applySettings(policies: readonly SinglePolicy[], settings: Setti
       throw new UsageError(`--${option} applies only to a policy of the format ${format}`);
     }
   }
-  const { param = [], augment = [], 'import-path': importPaths = [], abi, capability } = settings;
+  const { param = [], augment = [], 'import-path': importPaths = [], abi, capability, arch } = settings;
   for (const policy of policies) {
     if (policy.format === 'landlock') policy.abi = integer('abi', abi) ?? policy.abi;
-    if (policy.format === 'seccomp') policy.capabilities = capability?.filter(Boolean) ?? policy.capabilities;
+    if (policy.format === 'seccomp') {
+      policy.capabilities = capability?.filter(Boolean) ?? policy.capabilities;
+      policy.arch = choice('arch', arch, ['x64', 'arm64']) ?? policy.arch;
+    }
     if (policy.format !== 'sbpl') continue;
     policy.params = { ...policy.params, ...Object.fromEntries(param.map(nameAndValue)) };
     policy.augments = [...new Set([...(policy.augments ?? []), ...augment])];
-    policy.import_paths = [...importPaths.map((path) => absolute(path)), ...(policy.import_paths ?? [])];
+    policy.import_paths = [
+      ...importPaths.map((path) => absolute(expandHome(path))),
+      ...(policy.import_paths ?? []),
+    ];
   }
 }
 

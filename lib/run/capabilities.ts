@@ -3,7 +3,7 @@ import { FORMAT_NAMES, FORMATS, type Format, type SinglePolicy } from '../policy
 import { FS, NET, namesOf, rightsOf, SCOPE } from '../policy/landlock/rights.js';
 import type { Host } from '../report/types.js';
 import { addonIfAny, workerPath } from './addon.js';
-import { libseccompKnows, libseccompVersion } from './libseccomp.js';
+import { libseccompVersion, requireLibseccomp } from './libseccomp.js';
 import { loadStack } from './predict.js';
 import { currentSystem, hostOf, kernel } from './system.js';
 
@@ -31,7 +31,7 @@ export interface Capabilities extends Host {
   formats: Record<Format, FormatSupport>;
 }
 
-/** What this host can enforce, and why not the rest. It starts no process. */
+/** What this host can enforce, and why not the rest. */
 export function capabilities(): Capabilities {
   const { fs, net, scope } = rightsOf(kernel().landlockAbi);
   const native = addonIfAny() !== undefined;
@@ -51,7 +51,7 @@ function support(policy: SinglePolicy): FormatSupport {
   try {
     if (!existsSync(workerPath())) throw new Error(`the worker ${workerPath()} is missing`);
     const part = loadStack(policy).policies[0]?.chooseBackend(currentSystem());
-    if (policy.format === 'seccomp') libseccompKnows('read');
+    if (policy.format === 'seccomp') requireLibseccomp();
     return {
       enforceable: true,
       backend: part?.backend ?? null,

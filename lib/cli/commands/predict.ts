@@ -4,6 +4,7 @@ import type { StackModel } from '../../policy/stack.js';
 import { checkOf } from '../../report/check.js';
 import { loadStack, predictOne } from '../../run/predict.js';
 import { currentSystem } from '../../run/system.js';
+import { currentDirectory } from '../../support/paths.js';
 import { RequestError } from '../../support/request-error.js';
 import { parse } from '../arguments.js';
 import { Exit, UsageError } from '../exit.js';
@@ -20,7 +21,7 @@ export async function main(args: string[]): Promise<number> {
   if (operands[0] === '-') throw new UsageError('the queries come from standard input, so the policy cannot');
   const [{ policy, directory }] = await readPolicies(operands, values);
   const stack = loadStack(policy);
-  const here = process.cwd();
+  const here = currentDirectory() ?? '.';
   let number = 0;
   for await (const lines of linesOf(process.stdin)) {
     // The disk may have changed while this waited. The policy's paths start from its directory, a query's from here.

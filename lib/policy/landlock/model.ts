@@ -11,7 +11,7 @@ import type { Ruleset } from './ruleset.js';
 
 const { EACCES, EPERM, EXDEV } = constants.errno;
 
-const MAKE: Readonly<Record<EntryType, number>> = {
+export const MAKE: Readonly<Record<EntryType, number>> = {
   file: FS.make_reg,
   directory: FS.make_dir,
   symlink: FS.make_sym,
@@ -21,7 +21,7 @@ const MAKE: Readonly<Record<EntryType, number>> = {
   block: FS.make_block,
 };
 
-const removal = (type: EntryType): number => (type === 'directory' ? FS.remove_dir : FS.remove_file);
+export const removal = (type: EntryType): number => (type === 'directory' ? FS.remove_dir : FS.remove_file);
 
 /** Whether Landlock ever refuses this access with this errno. */
 export function landlockDeniesWith(access: Access, errno: number): boolean {

@@ -8,6 +8,8 @@ import type { PathGrant, Ruleset } from './ruleset.js';
 
 export interface Resolved {
   readonly ruleset: Ruleset;
+  /** The rules that are skipped because nothing is at their path. */
+  readonly missing: readonly Omit<PathGrant, 'entry'>[];
   /** What best effort has left out. */
   readonly dropped: readonly (LintFinding & { readonly operation: string })[];
 }
@@ -32,13 +34,16 @@ export function resolve(config: Config, disk: Disk, abi: number, launched = fals
   }
 
   const paths: PathGrant[] = [];
+  const missing: Resolved['missing'][number][] = [];
   for (const written of config.paths) {
     const rights = written.entry.rights & supported.fs;
     if (!rights) continue;
     const rule = pathRule(config, written);
     const whole = makeAbsolute(written.path);
-    const entry = whole && disk.locate(whole).entry;
-    if (!entry || (written.path.endsWith('/') && entry.type !== 'directory')) {
+    const location = whole === undefined ? undefined : disk.locate(whole);
+    const entry = location?.entry;
+    if (location && !entry) missing.push({ path: location.path, access: rights, rule });
+    if (!whole || !entry || (written.path.endsWith('/') && entry.type !== 'directory')) {
       dropped.push(deadPath(written.path, rule, launched));
       continue;
     }
@@ -68,7 +73,7 @@ export function resolve(config: Config, disk: Disk, abi: number, launched = fals
         config.entries.find((entry) => entry.family === family && entry.rights & right)?.at ?? [],
       ),
   };
-  return { ruleset, dropped };
+  return { ruleset, missing, dropped };
 }
 
 /** Undefined for a `parent` that names nothing: an empty one, or a relative one with no working directory. */
