@@ -39,7 +39,10 @@
       "worker/linux/files.c",
       "worker/linux/process.c",
       "worker/linux/spawn.c",
-      "worker/linux/system.c"
+      "worker/linux/system.c",
+      "worker/route/calls.c",
+      "worker/route/entry.c",
+      "worker/route/ring.c"
     ],
     "worker_darwin_sources": [
       "worker/apply/seatbelt.c",

@@ -16,7 +16,7 @@
 #include <stdint.h>
 
 // A hash of the definitions below, written by `npm run generate`. Parts that differ in it refuse each other.
-#define PW_FINGERPRINT 0x64829b67
+#define PW_FINGERPRINT 0x33c8f267
 #define PW_MAGIC 0x50574954
 #define PW_PREPARED 0x52454459
 

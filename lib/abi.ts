@@ -1,6 +1,6 @@
-// Generated from abi/policywitness.h by `npm run generate`. Do not edit.
+// Generated from the headers in abi/ by `npm run generate`. Do not edit.
 
-export const FINGERPRINT = 1686281063;
+export const FINGERPRINT = 868807271;
 export const MAGIC = 1347897684;
 export const PREPARED = 1380271193;
 export const MAX_STEPS = 100000;
@@ -19,6 +19,9 @@ export const CONNECT_MS = 3000;
 export const FD_REGION = 3;
 export const FD_SOCKET = 4;
 export const FD_LEASH = 5;
+export const MAX_CALLS = 12;
+export const MAX_CALL_DATA = 16384;
+export const CALLS_REPLY = 32;
 
 export const Exit = {
   done: 0,
@@ -183,6 +186,22 @@ export const Note = {
 } as const;
 export type Note = keyof typeof Note;
 
+export const Entry = {
+  native: 0,
+  i386: 1,
+  socketcall: 2,
+  ring: 3,
+  harness: 4,
+} as const;
+export type Entry = keyof typeof Entry;
+
+export const Base = {
+  none: 0,
+  data: 1,
+  descriptor: 2,
+} as const;
+export type Base = keyof typeof Base;
+
 export const SpanAt = {
   offset: 0,
   length: 4,
@@ -343,4 +362,28 @@ export const RunAt = {
   launcherStdout: 80,
   launcherStderr: 88,
   sizeof: 96,
+} as const;
+
+export const CallAt = {
+  args: 0,
+  number: 48,
+  entry: 52,
+  opens: 54,
+  bases: 56,
+  sizeof: 64,
+} as const;
+
+export const CallsAt = {
+  count: 0,
+  timeoutMs: 4,
+  calls: 8,
+  sizeof: 776,
+} as const;
+
+export const CallsResultAt = {
+  outcome: 0,
+  error: 4,
+  completed: 8,
+  reply: 12,
+  sizeof: 44,
 } as const;

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 
 export interface Struct {
   size: number;
@@ -16,6 +17,12 @@ export interface Header {
 }
 
 const alignUp = (value: number, alignment: number): number => Math.ceil(value / alignment) * alignment;
+
+export function readHeaders(): string {
+  return ['policywitness.h', 'routes.h']
+    .map((name) => readFileSync(new URL(`../abi/${name}`, import.meta.url), 'utf8'))
+    .join('');
+}
 
 export function parseHeader(text: string): Header {
   const code = text.replace(/\/\/.*/g, '');

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { parseHeader } from './abi-header.js';
+import { parseHeader, readHeaders } from './abi-header.js';
 
 const HEADER = 'abi/policywitness.h';
 const OUTPUT = 'lib/abi.ts';
@@ -12,13 +12,13 @@ const table = (entries: [string, number][]): string =>
   `{\n${entries.map(([name, value]) => `${name}: ${value},\n`).join('')}} as const`;
 
 const text = readFileSync(HEADER, 'utf8');
-const { defines, enums, structs, fingerprint } = parseHeader(text);
+const { defines, enums, structs, fingerprint } = parseHeader(readHeaders());
 const hex = `0x${fingerprint.toString(16).padStart(8, '0')}`;
 if (defines.PW_FINGERPRINT !== fingerprint) {
   writeFileSync(HEADER, text.replace(/(#define PW_FINGERPRINT) \w+/, `$1 ${hex}`));
 }
 
-const lines = [`// Generated from ${HEADER} by \`npm run generate\`. Do not edit.\n`];
+const lines = [`// Generated from the headers in abi/ by \`npm run generate\`. Do not edit.\n`];
 for (const [name, value] of Object.entries({ ...defines, PW_FINGERPRINT: fingerprint })) {
   lines.push(`export const ${name.slice('PW_'.length)} = ${value};`);
 }

@@ -1,15 +1,12 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import * as abi from '../../lib/abi.js';
 import { ACTIONS } from '../../lib/specimen/attempts.js';
-import { parseHeader } from '../../scripts/abi-header.js';
+import { parseHeader, readHeaders } from '../../scripts/abi-header.js';
 import { compile, withCompiler } from '../support/native.js';
 import { tree } from '../support/policies.js';
-import { root } from '../support/prerequisites.js';
 
-const header = readFileSync(join(root, 'abi/policywitness.h'), 'utf8');
+const header = readHeaders();
 const snake = (name) => name.replace(/\B[A-Z]/g, '_$&').toLowerCase();
 
 /** Every number that TypeScript has, under the C expression that must give it. */
@@ -26,7 +23,7 @@ function expressions() {
 
 withCompiler('the compiler agrees with every size, offset and value in TypeScript', () => {
   const prints = expressions().map(([expression]) => `printf("%llu\\n", (unsigned long long)${expression});`);
-  const source = `#include <stddef.h>\n#include <stdio.h>\n#include "policywitness.h"\nint main(void) {${prints.join('\n')}}`;
+  const source = `#include <stddef.h>\n#include <stdio.h>\n#include "policywitness.h"\n#include "routes.h"\nint main(void) {${prints.join('\n')}}`;
   const printed = execFileSync(compile(tree().root, 'printer', source), { encoding: 'utf8' })
     .trim()
     .split('\n');
