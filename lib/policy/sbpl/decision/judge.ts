@@ -28,7 +28,7 @@ interface Level {
   readonly parent: Level | undefined;
 }
 
-const NO_DEFAULT: Ruling = {
+export const NO_DEFAULT: { readonly outcome: 'deny'; readonly rule: Rule } = {
   outcome: 'deny',
   rule: { text: 'no rule matches, and a profile without a default denies' },
 };
@@ -109,21 +109,17 @@ export class Judge {
   }
 
   #fallBack(
-    { exception, parent, operation: { name } }: Level,
+    { exception, parent, operation: own }: Level,
     operation: Operation,
     subject: Subject,
   ): Ruling | Clause {
     if (exception && !exception.doubtful) {
-      const text = `${name} is outside default and its wildcards, and stays allowed until a rule names it`;
-      return { outcome: exception.outcome, rule: { text } };
+      return { outcome: exception.outcome, rule: { text: describeException(own, exception) } };
     }
     const inherited = parent ? this.#decideAt(parent, operation, subject) : NO_DEFAULT;
     if (!exception || inherited.outcome === exception.outcome || inherited.outcome === 'unknown')
       return inherited;
-    return {
-      outcome: 'unknown',
-      cause: `no rule names ${name}, and it is not known whether a wider rule covers it`,
-    };
+    return { outcome: 'unknown', cause: describeException(own, exception) };
   }
 
   #level(operation: Operation): Level {
@@ -141,6 +137,12 @@ export class Judge {
     }
     return level;
   }
+}
+
+export function describeException({ name }: Operation, { doubtful }: Exception): string {
+  return doubtful
+    ? `no rule names ${name}, and it is not known whether a wider rule covers it`
+    : `${name} is outside default and its wildcards, and stays allowed until a rule names it`;
 }
 
 /** Clauses that may match, and would outrank `base`, matter only if one of them says otherwise. */

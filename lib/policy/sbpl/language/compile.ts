@@ -3,10 +3,19 @@ import type { Rule } from '../../policy.js';
 import type { Source } from '../../source.js';
 import { scanned } from '../scheme/atoms.js';
 import { procedures } from '../scheme/library.js';
-import { type Embedding, Machine } from '../scheme/machine.js';
+import { Interpreter } from '../scheme/machine.js';
 import { errorAt, type Origin, ruleAt, scriptOf } from '../scheme/origin.js';
 import { read } from '../scheme/reader.js';
-import { asNumber, expected, Fault, type Native, Unset, type Value } from '../scheme/values.js';
+import {
+  asNumber,
+  type Embedding,
+  expected,
+  Fault,
+  type Machine,
+  type Native,
+  Unset,
+  type Value,
+} from '../scheme/values.js';
 import { standInFor } from './apple-imports.js';
 import { History } from './history.js';
 import type { Imports } from './imports.js';
@@ -30,7 +39,7 @@ export function compile(
   const script = scriptOf(source);
   const start = { script, start: 0, end: 0 };
   const compilation = new Compilation(params, imports);
-  const machine = new Machine(compilation, start);
+  const machine = new Interpreter(compilation, start);
   let headerEnd: number | undefined;
   for (const form of read(script)) {
     machine.run([form]);

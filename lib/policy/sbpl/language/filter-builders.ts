@@ -4,7 +4,7 @@ import { words } from '../../../support/words.js';
 import { fold } from '../paths.js';
 import { scanned } from '../scheme/atoms.js';
 import { procedures } from '../scheme/library.js';
-import { MAX_STRING_LENGTH, type Machine } from '../scheme/machine.js';
+import { MAX_STRING_LENGTH } from '../scheme/machine.js';
 import {
   asNumber,
   asString,
@@ -12,6 +12,7 @@ import {
   expected,
   Fault,
   Foreign,
+  type Machine,
   type Native,
   Opaque,
   Pair,

@@ -1,15 +1,15 @@
 import { procedures, syntaxes } from '../scheme/library.js';
-import type { Machine } from '../scheme/machine.js';
 import { ruleAt } from '../scheme/origin.js';
-import type { Scope } from '../scheme/scope.js';
 import {
   asValue,
   describe,
   expected,
   Fault,
   Foreign,
+  type Machine,
   type Native,
   Opaque,
+  type Scope,
   type Value,
 } from '../scheme/values.js';
 import { Constant, MODIFIERS } from './constants.js';

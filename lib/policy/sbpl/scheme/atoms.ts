@@ -1,4 +1,3 @@
-import type { Machine } from './machine.js';
 import { parseNumber } from './reader.js';
 import {
   asChar,
@@ -9,6 +8,7 @@ import {
   Char,
   expected,
   listOf,
+  type Machine,
   type Native,
   Sym,
   type Value,

@@ -1,4 +1,3 @@
-import type { Machine } from './machine.js';
 import {
   asIndex,
   asPair,
@@ -7,6 +6,7 @@ import {
   isFalse,
   isSame,
   listOf,
+  type Machine,
   type Native,
   Opaque,
   Pair,

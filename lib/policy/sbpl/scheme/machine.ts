@@ -1,9 +1,21 @@
 import { shorten } from '../../../support/issues.js';
 import { suggest } from '../../../support/suggest.js';
 import { errorAt, type Origin } from './origin.js';
-import type { Form } from './reader.js';
-import { Scope } from './scope.js';
-import { expected, Fault, Opaque, Pair, Procedure, Sym, Syntax, Tail, type Value } from './values.js';
+import {
+  type Embedding,
+  expected,
+  Fault,
+  type Form,
+  type Machine,
+  Opaque,
+  Pair,
+  Procedure,
+  Scope,
+  Sym,
+  Syntax,
+  Tail,
+  type Value,
+} from './values.js';
 
 const MAX_STEPS = 3_000_000;
 const MAX_DEPTH = 1200;
@@ -11,27 +23,9 @@ const MAX_DEPTH = 1200;
 const SHORT_LIST = 64;
 export const MAX_STRING_LENGTH = 1024 * 1024;
 
-/** The language that is embedded in Scheme. */
-export interface Embedding {
-  /** The value of a name that the profile has not bound. */
-  builtIn(name: string): Value | undefined;
-  builtInNames(): Iterable<string>;
-  /** Why a name that is bound nowhere may still be bound on a Mac. */
-  doubt(): string | undefined;
-  /** What to say after "unbound variable", where there is something better than the nearest name. */
-  explain(name: string): string | undefined;
-  /** A statement could not be run, so it may have done anything. */
-  skip(cause: string, machine: Machine): void;
-  /** A text for something that could not be run, which another profile shares only if it would do the same. */
-  identifyDoubt(machine: Machine): string;
-  /** Runs a top-level form. */
-  within(form: Origin, run: () => void): void;
-}
-
 /** Runs a profile's Scheme, within a budget of steps that also bounds its memory. */
-export class Machine {
+export class Interpreter implements Machine {
   readonly globals = new Scope();
-  /** The innermost form that is running and has a place in a source. */
   site: Origin;
   #steps = 0;
   #depth = 0;
@@ -43,7 +37,6 @@ export class Machine {
     this.site = start;
   }
 
-  /** @throws PolicyError */
   run(forms: Iterable<Form>): void {
     const caller = this.site;
     try {
@@ -78,7 +71,6 @@ export class Machine {
     }
   }
 
-  /** Runs all but the last statement, and leaves that one as a tail. */
   sequence(body: readonly Value[], scope: Scope): Value | Tail {
     for (let index = 0; index < body.length - 1; index++) {
       this.discard(this.evaluate(body[index] as Value, scope));
@@ -86,7 +78,6 @@ export class Machine {
     return body.length === 0 ? null : new Tail(body.at(-1) as Value, scope);
   }
 
-  /** Takes the value of something that was run for its effects. */
   discard(value: Value): void {
     if (value instanceof Opaque) this.embedding.skip(value.cause, this);
   }
@@ -114,7 +105,6 @@ export class Machine {
     return holder ? holder.bindings.get(name) : this.embedding.builtIn(name);
   }
 
-  /** The items of a proper list. */
   items(list: Value | undefined): Value[] {
     const items: Value[] = [];
     let rest = list;
@@ -123,7 +113,6 @@ export class Machine {
     return rest === null ? items : expected('a list', rest);
   }
 
-  /** Accounts for a string that is about to be built or scanned. */
   chargeText(length: number): void {
     if (length > MAX_STRING_LENGTH) throw new Fault('a string grows past the limit of 1 MiB');
     this.charge(length >> 3);

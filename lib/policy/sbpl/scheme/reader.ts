@@ -1,5 +1,5 @@
 import { errorAt, type Origin, type Script } from './origin.js';
-import { Char, listOf, Pair, Sym, type Value } from './values.js';
+import { Char, type Form, listOf, Pair, Sym, type Value } from './values.js';
 
 const MAX_NESTING = 256;
 const MAX_FORMS = 1_000_000;
@@ -20,11 +20,6 @@ const QUOTES: Readonly<Record<string, string>> = {
   ',@': 'unquote-splicing',
 };
 const DOT = new Sym('.');
-
-export interface Form {
-  readonly value: Value;
-  readonly origin: Origin;
-}
 
 /** The top-level forms of a script, one at a time, so that each is garbage once it has been run. */
 export function read(script: Script): Iterable<Form> {

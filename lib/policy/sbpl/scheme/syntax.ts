@@ -1,5 +1,3 @@
-import type { Machine } from './machine.js';
-import { Scope } from './scope.js';
 import {
   asName,
   asPair,
@@ -9,9 +7,11 @@ import {
   isFalse,
   isSame,
   listOf,
+  type Machine,
   Opaque,
   Pair,
   Procedure,
+  Scope,
   Sym,
   Syntax,
   Tail,

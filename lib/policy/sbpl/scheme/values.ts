@@ -1,7 +1,7 @@
 import { shorten } from '../../../support/issues.js';
-import type { Machine } from './machine.js';
 import type { Origin } from './origin.js';
-import type { Scope } from './scope.js';
+
+const MAX_SCOPES = 1000;
 
 /** A fault in the running profile. The machine knows where it is, and adds the place. */
 export class Fault extends Error {}
@@ -88,6 +88,73 @@ export type Value =
   | Foreign
   | Procedure
   | Syntax;
+
+export interface Form {
+  readonly value: Value;
+  readonly origin: Origin;
+}
+
+export class Scope {
+  readonly bindings = new Map<string, Value>();
+  readonly depth: number;
+
+  constructor(readonly parent?: Scope) {
+    this.depth = parent ? parent.depth + 1 : 0;
+    if (this.depth > MAX_SCOPES) throw new Fault(`scopes are nested past the limit of ${MAX_SCOPES}`);
+  }
+
+  /** The innermost scope that binds the name. */
+  holder(name: string): Scope | undefined {
+    let scope: Scope | undefined = this;
+    while (scope && !scope.bindings.has(name)) scope = scope.parent;
+    return scope;
+  }
+
+  *names(): Iterable<string> {
+    for (let scope: Scope | undefined = this; scope; scope = scope.parent) yield* scope.bindings.keys();
+  }
+}
+
+/** What a built-in procedure can ask of the interpreter. */
+export interface Machine {
+  readonly embedding: Embedding;
+  readonly globals: Scope;
+  /** The innermost form that is running and has a place in a source. */
+  readonly site: Origin;
+  /** @throws PolicyError */
+  run(forms: Iterable<Form>): void;
+  evaluate(expression: Value, scope: Scope): Value;
+  /** Runs all but the last statement, and leaves that one as a tail. */
+  sequence(body: readonly Value[], scope: Scope): Value | Tail;
+  /** Takes the value of something that was run for its effects. */
+  discard(value: Value): void;
+  invoke(callee: Value | undefined, args: readonly Value[], scope: Scope): Value | Tail;
+  finish(result: Value | Tail): Value;
+  call(callee: Value | undefined, args: readonly Value[], scope: Scope): Value;
+  lookUp(name: string, scope: Scope): Value | undefined;
+  /** The items of a proper list. */
+  items(list: Value | undefined): Value[];
+  /** Accounts for a string that is about to be built or scanned. */
+  chargeText(length: number): void;
+  charge(steps: number): void;
+}
+
+/** The language that is embedded in Scheme. */
+export interface Embedding {
+  /** The value of a name that the profile has not bound. */
+  builtIn(name: string): Value | undefined;
+  builtInNames(): Iterable<string>;
+  /** Why a name that is bound nowhere may still be bound on a Mac. */
+  doubt(): string | undefined;
+  /** What to say after "unbound variable", where there is something better than the nearest name. */
+  explain(name: string): string | undefined;
+  /** A statement could not be run, so it may have done anything. */
+  skip(cause: string, machine: Machine): void;
+  /** A text for something that could not be run, which another profile shares only if it would do the same. */
+  identifyDoubt(machine: Machine): string;
+  /** Runs a top-level form. */
+  within(form: Origin, run: () => void): void;
+}
 
 export function isFalse(value: Value): boolean {
   return value === false || value instanceof Unset;
