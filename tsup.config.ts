@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, rmSync, writeFileSync } from 'node:fs';
 import { defineConfig, type Options } from 'tsup';
 import { noticeOf } from './scripts/bundle/notices.js';
 import { requireChunks } from './scripts/bundle/require-chunks.js';
@@ -10,41 +10,35 @@ const LIBRARIES = {
   fuzz: 'lib/explore/index.ts',
 };
 
-const shared: Options = { target: 'node20', removeNodeProtocol: false };
+/** Every call needs a small part of valibot. jsonc-parser's main file hides its imports from users' bundlers. */
+const BUNDLED = ['valibot', 'jsonc-parser'];
 
-const core: Options = {
-  ...shared,
+const shared: Options = {
+  target: 'node20',
+  removeNodeProtocol: false,
+  // The entry points share one core.
   splitting: true,
-  // This also has Rollup write the CommonJS chunks. tsup's other way rewrites `?.` and `??` as slow calls.
   treeshake: true,
-  // All of valibot takes longer to load than a run takes.
-  noExternal: ['valibot'],
+  dts: { entry: LIBRARIES },
+  noExternal: BUNDLED,
   external: ['./libraries.cjs'],
-  inject: ['scripts/bundle/core.ts'],
+  esbuildOptions(options) {
+    options.mainFields = ['module', 'main'];
+  },
 };
 
-// The builds run at once, so none of them can be the one that cleans.
+// The builds run at once, so neither can be the one that cleans.
 rmSync('dist', { recursive: true, force: true });
 
 export default defineConfig([
-  { ...core, format: 'esm', entry: { ...LIBRARIES, cli: 'lib/cli/main.ts' } },
-  { ...core, format: 'cjs', entry: LIBRARIES, plugins: [requireChunks] },
-  { ...shared, format: ['esm', 'cjs'], entry: LIBRARIES, dts: { only: true } },
+  { ...shared, format: 'cjs', entry: LIBRARIES, plugins: [requireChunks] },
   {
     ...shared,
-    format: 'cjs',
-    // jsonc-parser's main file hides its imports from bundlers, and Node cannot load its ES modules. The copy
-    // has a file of its own, since Node scans all of a CommonJS file that an ES module imports.
-    entry: { libraries: 'lib/support/libraries.cjs', jsonc: 'node_modules/jsonc-parser/lib/esm/main.js' },
-    noExternal: ['jsonc-parser'],
-    esbuildPlugins: [
-      {
-        name: 'jsonc-copy',
-        setup: (build) =>
-          build.onResolve({ filter: /^jsonc-parser$/ }, () => ({ path: './jsonc.cjs', external: true })),
-      },
-    ],
-    onSuccess: async () =>
-      writeFileSync('dist/NOTICES', ['valibot', 'jsonc-parser'].map(noticeOf).join('\n\n')),
+    format: 'esm',
+    entry: { ...LIBRARIES, cli: 'lib/cli/main.ts' },
+    async onSuccess() {
+      copyFileSync('lib/support/libraries.cjs', 'dist/libraries.cjs');
+      writeFileSync('dist/NOTICES', BUNDLED.map(noticeOf).join('\n\n'));
+    },
   },
 ]);

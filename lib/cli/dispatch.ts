@@ -1,18 +1,22 @@
 import { version } from '../../package.json';
 import { suggestOrList } from '../support/suggest.js';
 import { printableLines } from '../support/terminal.js';
+import { main as doctor } from './commands/doctor.js';
+import { main as lint } from './commands/lint.js';
+import { main as predict } from './commands/predict.js';
+import { main as run } from './commands/run.js';
 import { Exit, Interrupted, UsageError } from './exit.js';
 import { COMMAND_HELP, type CommandName, HELP } from './help.js';
 import { write } from './output.js';
 
-/** Each is loaded when it is asked for, so that none pays for another's libraries. */
-const COMMANDS: Readonly<Record<CommandName, () => Promise<{ main(args: string[]): Promise<number> }>>> = {
-  run: () => import('./commands/run.js'),
-  predict: () => import('./commands/predict.js'),
-  lint: () => import('./commands/lint.js'),
-  diff: () => import('./commands/diff.js'),
-  fuzz: () => import('./commands/fuzz.js'),
-  doctor: () => import('./commands/doctor.js'),
+const COMMANDS: Readonly<Record<CommandName, (args: string[]) => Promise<number>>> = {
+  run,
+  predict,
+  lint,
+  // These two bring libraries that the others should not wait for.
+  diff: async (args) => (await import('./commands/diff.js')).main(args),
+  fuzz: async (args) => (await import('./commands/fuzz.js')).main(args),
+  doctor,
 };
 
 /** Runs a command line, and gives its exit code. It never rejects. */
@@ -26,8 +30,7 @@ export async function dispatch([first, ...rest]: string[]): Promise<number> {
     const name = named(first);
     const options = rest.includes('--') ? rest.slice(0, rest.indexOf('--')) : rest;
     if (options.some(isHelp)) return await say(COMMAND_HELP[name]);
-    const { main } = await COMMANDS[name]();
-    return await main(rest);
+    return await COMMANDS[name](rest);
   } catch (error) {
     if (error instanceof Interrupted) return error.raiseAtExit();
     const message = error instanceof Error ? error.message : String(error);

@@ -1,7 +1,14 @@
-import type { Node, ParseError } from 'jsonc-parser';
+import {
+  findNodeAtLocation,
+  type Node,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+  visit,
+} from 'jsonc-parser';
 import * as v from 'valibot';
 import { fieldName, type Key, problemOf } from '../support/issues.js';
-import { jsonc, toml } from '../support/libraries.js';
+import { toml } from '../support/libraries.js';
 import { PolicyError } from './errors.js';
 import type { Rule } from './policy.js';
 import { positionsIn, type Source } from './source.js';
@@ -27,10 +34,10 @@ export function parseJson(source: Source, written = true, reviver?: (text: strin
     data: JSON.parse(reviver ? reviver(source.text) : source.text),
     place(path) {
       if (!written) return placed(source, path);
-      tree ??= jsonc().parseTree(source.text) as Node;
+      tree ??= parseTree(source.text) as Node;
       // A missing key has no place of its own, so its nearest ancestor stands in.
       let node = tree;
-      for (const key of path) node = jsonc().findNodeAtLocation(node, [key]) ?? node;
+      for (const key of path) node = findNodeAtLocation(node, [key]) ?? node;
       return placed(
         source,
         path,
@@ -49,7 +56,7 @@ function checkJson(text: string, fail: (reason: string, offset: number) => Polic
   };
   const leave = (): void => void open.pop();
   let comma: number | undefined;
-  jsonc().visit(
+  visit(
     text,
     {
       onObjectBegin: enter,
@@ -68,9 +75,7 @@ function checkJson(text: string, fail: (reason: string, offset: number) => Polic
           throw fail('not valid JSON: a trailing comma is not allowed', comma);
         const stranger = describeStranger(text.slice(offset, offset + 2));
         if (stranger) throw fail(`not valid JSON: ${stranger}`, offset);
-        const words = jsonc()
-          .printParseErrorCode(code)
-          .replace(/\B[A-Z]/g, ' $&');
+        const words = printParseErrorCode(code).replace(/\B[A-Z]/g, ' $&');
         throw fail(`not valid JSON: ${words.toLowerCase()}`, offset);
       },
     },

@@ -2,6 +2,5 @@
 module.exports = {
   re2: () => require('re2js'),
   toml: () => require('smol-toml'),
-  jsonc: () => require('jsonc-parser'),
   levenshtein: () => require('fastest-levenshtein'),
 };

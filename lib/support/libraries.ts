@@ -17,7 +17,6 @@ function builtIn<Library>(name: `node:${string}`): () => Library {
 
 export const re2 = lazily(loaders.re2);
 export const toml = lazily(loaders.toml);
-export const jsonc = lazily(loaders.jsonc);
 export const levenshtein = lazily(loaders.levenshtein);
 export const crypto = builtIn<typeof import('node:crypto')>('node:crypto');
 export const net = builtIn<typeof import('node:net')>('node:net');
