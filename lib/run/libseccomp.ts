@@ -88,5 +88,4 @@ function explainFailure(error: Error): SandboxUnavailable {
   return new SandboxUnavailable(`the compiler of seccomp filters failed: ${error.message}`);
 }
 
-export const libseccompKnows = (_name: string): string => requireLibseccomp();
 export type LibseccompAddon = object;

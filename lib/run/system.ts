@@ -23,6 +23,5 @@ export function hostOf({ platform, arch, release, landlockAbi }: Kernel): Host {
 
 /** This host, with a view of the disk that has seen nothing yet. */
 export function currentSystem(on: Kernel = kernel()): System {
-  const system = { kernel: on, disk: new Disk(), compileSeccomp, libseccompKnows: () => true };
-  return system;
+  return { kernel: on, disk: new Disk(), compileSeccomp };
 }

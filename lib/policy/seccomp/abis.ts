@@ -1,3 +1,5 @@
+import { words } from '../../support/words.js';
+
 /** An entry to the kernel, with its own numbers for calls. The 64-bit ones are named as by `process.arch`. */
 export type Abi = 'x64' | 'x86' | 'x32' | 'arm64' | 'arm';
 
@@ -13,14 +15,28 @@ export const AUDIT_ARCH: Readonly<Record<Abi, number>> = {
   arm: 0x4000_0028,
 };
 
-/** As a profile's `architectures` names them. */
-export const SCMP_ARCH: Readonly<Record<Abi, string>> = {
-  x64: 'SCMP_ARCH_X86_64',
-  x32: 'SCMP_ARCH_X32',
-  x86: 'SCMP_ARCH_X86',
-  arm64: 'SCMP_ARCH_AARCH64',
-  arm: 'SCMP_ARCH_ARM',
+/** As `includes` and `excludes` name architectures, in Go's way. */
+export const GO_ARCHES: readonly string[] = words(`
+  amd64 arm64 x86 x32 386 arm loong64 loongarch64 mips mipsle mipsel mips64 mips64le mips64n32 mipsel64
+  mipsel64n32 mips3l64n32 ppc ppc64 ppc64le riscv64 s390 s390x`);
+
+const COMPAT_ABIS: Readonly<Record<string, readonly string[]>> = {
+  x64: ['x86', 'x32'],
+  arm64: ['arm'],
+  mips64: ['mips', 'mips64n32'],
+  mipsel64: ['mipsel', 'mipsel64n32'],
+  ppc64: ['ppc'],
+  s390x: ['s390'],
 };
+
+const NARROW_ABIS: ReadonlySet<string> = new Set(
+  words('x86 x32 386 arm mips mipsle mipsel mips64n32 mipsel64n32 mips3l64n32 ppc s390'),
+);
+
+/** As a profile's `architectures` names it. */
+export function toScmpArch(abi: string): string {
+  return `SCMP_ARCH_${{ x64: 'X86_64', arm64: 'AARCH64' }[abi] ?? abi.toUpperCase()}`;
+}
 
 /** Whether filters can be enforced on this value of `process.arch`. */
 export function isSupportedArch(arch: string): arch is 'x64' | 'arm64' {
@@ -29,11 +45,15 @@ export function isSupportedArch(arch: string): arch is 'x64' | 'arm64' {
 
 /** The other entries that a kernel of this architecture may have. */
 export function listCompatAbis(arch: string): readonly Abi[] {
-  if (arch === 'x64') return ['x86', 'x32'];
-  return arch === 'arm64' ? ['arm'] : [];
+  return isSupportedArch(arch) ? (listAbis(arch).slice(1) as Abi[]) : [];
+}
+
+/** The native ABI and then the others, of any architecture. */
+export function listAbis(arch: string): string[] {
+  return [arch, ...(COMPAT_ABIS[arch] ?? [])];
 }
 
 /** Whether libseccomp compares only the low half of each argument. */
 export function is32Bit(abi: string): boolean {
-  return abi === 'x86' || abi === 'x32' || abi === 'arm';
+  return NARROW_ABIS.has(abi);
 }

@@ -1,4 +1,4 @@
-import { type Diagram, Diagrams, FALSE, type Test, TooComplex, TRUE } from './diagram.js';
+import { BIT_ORDERS, type Diagram, Diagrams, FALSE, type Test, TooComplex, TRUE } from './diagram.js';
 import { compare, makeWord, type Word } from './word.js';
 
 /** An argument's value, or the values that it may have: a range, or those with `equals` under `mask`. */
@@ -14,7 +14,7 @@ export const LOW_HALF = 0xffff_ffffn;
 
 export const ANY: Argument = { mask: 0n, equals: 0n };
 
-const INDEXES = [0, 1, 2, 3, 4, 5];
+const ARGUMENT_COUNT = 6;
 const OUTSIDE = Symbol('outside the ranges');
 
 /** The arguments of one call, as a filter reads them. Those that are left out may have any value. */
@@ -28,7 +28,6 @@ export class CallArguments {
     this.#args = args;
   }
 
-  /** Index 6 is the instruction pointer. */
   readHalf(index: number, half: Half): Word {
     const at = 2 * index + (half === 'high' ? 1 : 0);
     this.#words[at] ??= this.#makeHalf(index, half);
@@ -42,7 +41,7 @@ export class CallArguments {
     return compare(diagrams, this.readHalf(index, 'high'), cutHalf(value, 'high'), less, low, greater);
   }
 
-  /** The leaves that these arguments can reach, each with six values that do. */
+  /** The leaves that these arguments can reach, each with values that do. */
   findExamples<Value>(diagram: Diagram<Value>): Map<Value, readonly bigint[]> {
     const { diagrams } = this;
     const examples = new Map<Value, readonly bigint[]>();
@@ -63,7 +62,11 @@ export class CallArguments {
   #makeHalf(index: number, half: Half): Word {
     const argument = this.#args[index] ?? ANY;
     if (typeof argument === 'bigint') return cutHalf(argument, half);
-    const known = 'mask' in argument ? cutHalf(argument.mask, half) : 0;
+    // In a range, the bits above those of its end are clear.
+    const known = cutHalf(
+      'mask' in argument ? argument.mask : -1n << BigInt(argument.high.toString(2).length),
+      half,
+    );
     const set = 'mask' in argument ? cutHalf(argument.equals, half) : 0;
     return makeWord((bit) =>
       (known >>> bit) & 1
@@ -74,7 +77,7 @@ export class CallArguments {
 
   /** A diagram does not test the bits that are given, so its examples lack them. */
   #complete(inputs: readonly bigint[]): bigint[] {
-    return INDEXES.map((index) => {
+    return Array.from({ length: Math.max(ARGUMENT_COUNT, this.#args.length) }, (_, index) => {
       const argument = this.#args[index] ?? ANY;
       if (typeof argument === 'bigint') return argument;
       if ('mask' in argument) return (inputs[index] ?? 0n) | (argument.equals & argument.mask);
@@ -91,7 +94,7 @@ export function listResults<Value>(
   args: readonly Argument[],
   decide: (input: CallArguments) => Diagram<Value>,
 ): Map<Value, readonly bigint[]> | undefined {
-  for (const order of ['by-argument', 'by-bit'] as const) {
+  for (const order of BIT_ORDERS) {
     try {
       const input = new CallArguments(new Diagrams(order), args);
       return input.findExamples(decide(input));

@@ -2,10 +2,10 @@ import { PolicyError, SandboxUnavailable } from '../errors.js';
 import type { BpfLayer, Gap } from '../policy.js';
 import type { Abi } from './abis.js';
 import { enosysAbove } from './bpf.js';
+import type { CallRule } from './call-rules.js';
 import type { FilterCompiler, FilterReply } from './compiler.js';
 import type { Filter } from './filter.js';
 import { MULTIPLEXERS } from './multiplexers.js';
-import type { CallRule } from './overlaps.js';
 import { decodeProgram, INSTRUCTION_BYTES, type Instruction, MAX_INSTRUCTIONS } from './program.js';
 import { syscallNumber } from './syscalls.js';
 

@@ -15,20 +15,28 @@ export function findRelease({ platform, release }: Kernel): string {
   return platform === 'linux' ? release : '9999.0';
 }
 
-export function applies({ includes, excludes }: ProfileEntry, container: Container): boolean {
-  const arch = container.arch === 'x64' ? 'amd64' : container.arch;
+export function applies(entry: ProfileEntry, container: Container): boolean {
+  const { includes, excludes } = entry;
   const held = (capability: string): boolean => container.capabilities.has(capability);
-  if (excludes.arches.includes(arch) || excludes.caps.some(held)) return false;
-  if (excludes.minKernel && isAtLeast(container.release, excludes.minKernel)) return false;
-  if (includes.arches.length && !includes.arches.includes(arch)) return false;
-  return (
-    includes.caps.every(held) && (!includes.minKernel || isAtLeast(container.release, includes.minKernel))
-  );
+  const isAtLeast = (version: string): boolean => readVersion(container.release) >= readVersion(version);
+  if (!appliesOn(entry, container.arch) || excludes.caps.some(held)) return false;
+  if (excludes.minKernel && isAtLeast(excludes.minKernel)) return false;
+  return includes.caps.every(held) && (!includes.minKernel || isAtLeast(includes.minKernel));
 }
 
-export function isAtLeast(release: string, version: string): boolean {
-  const parts = (text: string): number[] => text.split('.').map((part) => Number.parseInt(part, 10));
-  const [major = 0, minor = 0] = parts(release);
-  const [leastMajor = 0, leastMinor = 0] = parts(version);
-  return major === leastMajor ? minor >= leastMinor : major > leastMajor;
+export function appliesOn({ includes, excludes }: ProfileEntry, arch: string): boolean {
+  const name = arch === 'x64' ? 'amd64' : arch;
+  return !excludes.arches.includes(name) && (includes.arches.length === 0 || includes.arches.includes(name));
+}
+
+/** A kernel's major and minor version, as one number that sorts as they do. */
+export function readVersion(release: string): number {
+  const [major = 0, minor = 0] = release
+    .split('.')
+    .map((part) => Math.min(Number.parseInt(part, 10) || 0, 0xffff));
+  return major * 0x1_0000 + minor;
+}
+
+export function describeVersion(version: number): string {
+  return `${Math.floor(version / 0x1_0000)}.${version % 0x1_0000}`;
 }

@@ -1,11 +1,11 @@
 import { is32Bit } from './abis.js';
-import { RETURN, sameEffect } from './actions.js';
+import { sameEffect } from './actions.js';
 import type { CallArguments } from './arguments.js';
+import { type CallRule, toRuling } from './call-rules.js';
 import { testConditions } from './conditions.js';
 import { type Diagram, FALSE } from './diagram.js';
-import type { Filter } from './filter.js';
-import type { CallRule } from './overlaps.js';
-import type { Ruling, Rulings } from './rulings.js';
+import { type Filter, makeAbiRuling } from './filter.js';
+import type { Rulings } from './rulings.js';
 
 /** Of the rules that match, the first with each effect. Equal lists are the same array. */
 type Matches = readonly CallRule[];
@@ -23,10 +23,7 @@ export function decideCall(
   input: CallArguments,
 ): Diagram<Rulings> {
   const { diagrams } = input;
-  if (!filter.admits(abi)) {
-    const rule = filter.profile.architecturesRule(`${abi} is not among the profile's architectures`);
-    return diagrams.leaf([{ action: RETURN.killThread, rule: () => rule }]);
-  }
+  if (!filter.admits(abi)) return diagrams.leaf([makeAbiRuling(filter.profile)]);
   if (filter.isTooNew(name, abi)) return diagrams.leaf([filter.findFallback(name, abi)]);
   const { kept, skipped } = filter.findRules(name, abi);
   const bits = is32Bit(abi) ? 32 : 64;
@@ -40,10 +37,6 @@ export function decideCall(
     const [first, ...rivals] = rules.map(toRuling);
     return first ? [first, ...rivals] : [filter.findFallback(name, abi)];
   });
-}
-
-function toRuling({ entry, name }: CallRule): Ruling {
-  return { action: entry.action, rule: () => entry.rule(name) };
 }
 
 function match(rules: readonly CallRule[], input: CallArguments, bits: 32 | 64): Diagram<Matches> {

@@ -19,13 +19,20 @@ export type Diagram<Value> = Leaf<Value> | Branch<Value>;
 export type Test = Diagram<boolean>;
 
 /** Whole arguments one after another, or the same bit of each in turn. High bits come first in both. */
-export type BitOrder = 'by-argument' | 'by-bit';
+export const BIT_ORDERS = ['by-argument', 'by-bit'] as const;
 
-/** Six arguments and the instruction pointer. */
-export const INPUTS = 7;
+export type BitOrder = (typeof BIT_ORDERS)[number];
+
+/** The numbers that a diagram can test, after the six arguments. The last four describe a container. */
+export const INPUT = { instructionPointer: 6, arch: 7, abi: 8, kernel: 9, capabilities: 10 } as const;
 
 const BITS = 64;
-const LEAF_LEVEL = INPUTS * BITS;
+const CALL_INPUTS = INPUT.arch;
+const INPUT_COUNT = INPUT.capabilities + 1;
+
+/** The container's bits come first in both orders, so that an example keeps them clear if it can. */
+const FIRST_CALL_LEVEL = (INPUT_COUNT - CALL_INPUTS) * BITS;
+const LEAF_LEVEL = INPUT_COUNT * BITS;
 
 export const TRUE: Test = { id: 1, level: LEAF_LEVEL, value: true };
 export const FALSE: Test = { id: 0, level: LEAF_LEVEL, value: false };
@@ -45,6 +52,7 @@ export class Diagrams {
   readonly #order: BitOrder;
   readonly #leaves = new Map<unknown, Diagram<unknown>>();
   readonly #branches = new Map<number, Diagram<unknown>>();
+  readonly #bits = new Map<number, { readonly input: number; readonly bit: number }>();
   #nextId = 2;
   #steps = 0;
   #limit = BASE_STEPS;
@@ -68,7 +76,9 @@ export class Diagrams {
   /** Whether a bit of an input is set. Bit 0 is the lowest. */
   bit(input: number, bit: number): Test {
     const depth = BITS - 1 - bit;
-    const level = this.#order === 'by-argument' ? input * BITS + depth : depth * INPUTS + input;
+    const inCall = this.#order === 'by-argument' ? input * BITS + depth : depth * CALL_INPUTS + input;
+    const level = input < CALL_INPUTS ? FIRST_CALL_LEVEL + inCall : (input - CALL_INPUTS) * BITS + depth;
+    this.#bits.set(level, { input, bit });
     return this.#branch(level, FALSE, TRUE);
   }
 
@@ -168,13 +178,9 @@ export class Diagrams {
   }
 
   #toInputs(levels: readonly number[]): bigint[] {
-    const inputs = Array<bigint>(INPUTS).fill(0n);
-    for (const level of levels) {
-      const [input, depth] =
-        this.#order === 'by-argument'
-          ? [Math.floor(level / BITS), level % BITS]
-          : [level % INPUTS, Math.floor(level / INPUTS)];
-      inputs[input] = (inputs[input] as bigint) | (1n << BigInt(BITS - 1 - depth));
+    const inputs = Array<bigint>(INPUT_COUNT).fill(0n);
+    for (const { input, bit } of levels.flatMap((level) => this.#bits.get(level) ?? [])) {
+      inputs[input] = (inputs[input] as bigint) | (1n << BigInt(bit));
     }
     return inputs;
   }

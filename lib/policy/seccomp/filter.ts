@@ -1,10 +1,9 @@
 import { type Abi, is32Bit, listCompatAbis } from './abis.js';
 import { allows, RETURN, readKind } from './actions.js';
 import { ENOSYS } from './bpf.js';
-import { type Condition, narrowConditions, OPERATORS } from './conditions.js';
+import { type CallRule, listCallRules, listOutranking } from './call-rules.js';
+import { narrowConditions } from './conditions.js';
 import { applies, type Container } from './container.js';
-import { MULTIPLEXERS } from './multiplexers.js';
-import { type CallRule, findOutranking } from './overlaps.js';
 import type { Profile, ProfileEntry } from './profile.js';
 import type { Ruling } from './rulings.js';
 import { syscallNumber } from './syscalls.js';
@@ -60,7 +59,9 @@ export class Filter {
       const added = written.filter(({ entry }) => entry.action !== this.profile.defaultAction);
       const skipped = written.filter(({ entry }) => entry.action === this.profile.defaultAction);
       const unconditional = added.find(({ conditions }) => conditions.length === 0);
-      const kept = unconditional ? [unconditional] : added.filter((rule) => !findOutranking(rule, added));
+      const kept = unconditional
+        ? [unconditional]
+        : added.filter((rule) => listOutranking(rule, added).length === 0);
       rules = { added, skipped, kept };
       this.#rules.set(key, rules);
     }
@@ -69,18 +70,8 @@ export class Filter {
 
   /** runc answers ENOSYS to any call with a higher number, as a kernel of the profile's age would. */
   findNewest(abi: string = this.arch): NumberedCall | undefined {
-    const { defaultAction } = this.profile;
-    if (allows(defaultAction) || readKind(defaultAction) === RETURN.trace) return undefined;
-    if (!this.#newest.has(abi)) {
-      let newest: NumberedCall | undefined;
-      for (const entry of this.entries) {
-        for (const name of entry.names) {
-          const number = syscallNumber(name, abi) ?? 0;
-          if (number > (newest?.number ?? 0)) newest = { name, number };
-        }
-      }
-      this.#newest.set(abi, newest);
-    }
+    if (!stubsNewCalls(this.profile)) return undefined;
+    if (!this.#newest.has(abi)) this.#newest.set(abi, findNewestCall(this.entries, abi));
     return this.#newest.get(abi);
   }
 
@@ -93,8 +84,7 @@ export class Filter {
   findFallback(name: string, abi: string = this.arch): Ruling {
     const { defaultAction, defaultRule } = this.profile;
     if (!this.isTooNew(name, abi)) return { action: defaultAction, rule: defaultRule };
-    const text = `ENOSYS from runc, for a call newer than ${this.findNewest(abi)?.name}, the newest that the profile names`;
-    return { action: RETURN.errno + ENOSYS, rule: () => ({ ...defaultRule(), text }) };
+    return makeStubRuling(this.profile, this.findNewest(abi)?.name);
   }
 
   /** Every action that a native call can get, whatever its arguments. */
@@ -104,29 +94,40 @@ export class Filter {
     return kept[0]?.conditions.length === 0 ? actions : [...actions, this.findFallback(name).action];
   }
 
-  #listWritten(call: string, abi: string): CallRule[] {
-    const selectors = abi === 'x86' ? MULTIPLEXERS.get(call) : undefined;
-    const entries = selectors ? this.profile.entries : (this.profile.entriesByName.get(call) ?? []);
-    return entries
-      .filter((entry) => this.entries.has(entry))
-      .flatMap((entry) =>
-        (selectors ? entry.names.filter((name) => name === call || selectors.has(name)) : [call]).flatMap(
-          (name) =>
-            entry.alternatives.map((written) => {
-              const conditions = is32Bit(abi) ? narrowConditions(written) : written;
-              return { entry, name, conditions: select(selectors?.get(name), conditions) };
-            }),
-        ),
-      );
+  #listWritten(name: string, abi: string): CallRule[] {
+    const rules = listCallRules(this.profile, name, abi === 'x86').filter(({ entry }) =>
+      this.entries.has(entry),
+    );
+    return is32Bit(abi)
+      ? rules.map((rule) => ({ ...rule, conditions: narrowConditions(rule.conditions) }))
+      : rules;
   }
 }
 
-/**
- * libseccomp copies a rule to its call's multiplexer. The selector takes the place of a test of the first
- * argument, and other tests stay, although the multiplexer has other arguments there.
- */
-function select(selector: number | undefined, conditions: readonly Condition[]): readonly Condition[] {
-  if (selector === undefined) return conditions;
-  const selects = { index: 0, op: OPERATORS.SCMP_CMP_EQ, value: BigInt(selector), valueTwo: 0n };
-  return [selects, ...conditions.filter(({ index }) => index > 0)];
+/** runc answers ENOSYS to calls that are newer than a profile, unless its default lets them through. */
+export function stubsNewCalls({ defaultAction }: Profile): boolean {
+  return !allows(defaultAction) && readKind(defaultAction) !== RETURN.trace;
+}
+
+/** The call with the highest number that the entries name. */
+export function findNewestCall(entries: Iterable<ProfileEntry>, abi: string): NumberedCall | undefined {
+  let newest: NumberedCall | undefined;
+  for (const entry of entries) {
+    for (const name of entry.names) {
+      const number = syscallNumber(name, abi) ?? 0;
+      if (number > (newest?.number ?? 0)) newest = { name, number };
+    }
+  }
+  return newest;
+}
+
+/** `newest` is the name of the newest call, where that is the same in every container. */
+export function makeStubRuling({ defaultRule }: Profile, newest?: string): Ruling {
+  const text = `ENOSYS from runc, for a call newer than ${newest ? `${newest}, ` : ''}the newest that the profile names`;
+  return { action: RETURN.errno + ENOSYS, rule: () => ({ ...defaultRule(), text }) };
+}
+
+export function makeAbiRuling(profile: Profile): Ruling {
+  const text = 'SCMP_ACT_KILL for a call through an ABI that the profile does not list';
+  return { action: RETURN.killThread, rule: () => profile.architecturesRule(text) };
 }

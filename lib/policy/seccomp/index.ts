@@ -1,6 +1,6 @@
 import { untilAborted } from '../../support/abort.js';
 import { SandboxUnavailable } from '../errors.js';
-import type { Kernel, LintFinding, Policy, System } from '../policy.js';
+import type { Kernel, LintFinding, Policy } from '../policy.js';
 import type { Source } from '../source.js';
 import { isSupportedArch } from './abis.js';
 import { capabilitySet } from './capabilities.js';
@@ -10,9 +10,10 @@ import { findRelease } from './container.js';
 import { edgesOf } from './edges.js';
 import { SeccompEnforcement } from './enforcement.js';
 import { Filter } from './filter.js';
-import { droppedRules, lintFilter } from './lint.js';
+import { lintDroppedRules, lintFilter } from './lint/index.js';
 import { SeccompModel } from './model.js';
 import { readProfile } from './profile.js';
+import { makeSets } from './sets/index.js';
 
 export interface SeccompOptions {
   /** False for text that was made from an object. */
@@ -50,6 +51,12 @@ export function loadSeccomp(source: Source, options: SeccompOptions): Policy {
     format: 'seccomp',
     text: source.text,
     model: (system) => new SeccompModel(resolve(system.kernel), system),
+    sets: (system, { anyHost = false }) =>
+      makeSets(profile, system, {
+        anyHost,
+        arch: options.arch,
+        capabilities: options.capabilities && capabilities,
+      }),
     chooseBackend({ kernel: { platform, arch } }) {
       if (platform !== 'linux' || !isSupportedArch(arch)) {
         throw new SandboxUnavailable(
@@ -64,8 +71,7 @@ export function loadSeccomp(source: Source, options: SeccompOptions): Policy {
     async enforce(system) {
       this.chooseBackend(system);
       const filter = resolve(system.kernel);
-      const { compileSeccomp } = system as System & { compileSeccomp: FilterCompiler };
-      const { compiled, warnings } = compileOnce(filter, compileSeccomp);
+      const { compiled, warnings } = compileOnce(filter, system.compileSeccomp);
       return new SeccompEnforcement(filter, await untilAborted(compiled, system.signal), warnings, system);
     },
     lint: (system) => lintFilter(resolve(system.kernel)),
@@ -76,7 +82,11 @@ export function loadSeccomp(source: Source, options: SeccompOptions): Policy {
 function compileOnce(filter: Filter, compiler: FilterCompiler): Compilation {
   const known = compilations.get(filter);
   if (known?.compiler === compiler) return known;
-  const compilation = { compiler, compiled: compileFilter(filter, compiler), warnings: droppedRules(filter) };
+  const compilation = {
+    compiler,
+    compiled: compileFilter(filter, compiler),
+    warnings: lintDroppedRules(filter),
+  };
   compilations.set(filter, compilation);
   // A failure may pass, as when the process was out of descriptors.
   compilation.compiled.catch(() => compilations.delete(filter));

@@ -1,6 +1,6 @@
 import { normalizeAction, RETURN } from './actions.js';
 import type { CallArguments } from './arguments.js';
-import { type Diagram, type Diagrams, FALSE, type Test, TooComplex, TRUE } from './diagram.js';
+import { type Diagram, type Diagrams, FALSE, INPUT, type Test, TooComplex, TRUE } from './diagram.js';
 import {
   A,
   ARCH_AT,
@@ -18,8 +18,6 @@ export interface CallHeader {
   readonly number: number;
   readonly arch: number;
 }
-
-const INSTRUCTION_POINTER = 6;
 
 /**
  * The action that a compiled filter gives a call, for every value of its arguments. Where a jump depends on a
@@ -89,7 +87,7 @@ export function runProgram(
 function load(offset: number, header: CallHeader, input: CallArguments): Word {
   if (offset === NUMBER_AT) return header.number;
   if (offset === ARCH_AT) return header.arch;
-  const index = offset < ARGUMENTS_AT ? INSTRUCTION_POINTER : Math.floor((offset - ARGUMENTS_AT) / 8);
+  const index = offset < ARGUMENTS_AT ? INPUT.instructionPointer : Math.floor((offset - ARGUMENTS_AT) / 8);
   return input.readHalf(index, offset % 8 ? 'high' : 'low');
 }
 

@@ -7,7 +7,15 @@ import { type Call, listDirectCalls } from './calls.js';
 import { decideCall } from './decide.js';
 import type { Diagram } from './diagram.js';
 import type { Filter } from './filter.js';
-import { cite, describeTooComplex, type Ruling, type Rulings, toDecision, unknown } from './rulings.js';
+import {
+  cite,
+  describeTooComplex,
+  describeUnguardable,
+  type Ruling,
+  type Rulings,
+  toDecision,
+  unknown,
+} from './rulings.js';
 import { syscallNumber, UNGUARDABLE } from './syscalls.js';
 
 /** What a filter does with a call. */
@@ -78,7 +86,7 @@ export class SeccompModel implements Model, CallFilter {
       return { decision: unknown(`${name} is not a known system call on ${arch}`) };
     }
     if (UNGUARDABLE.has(name)) {
-      return { decision: unknown(`recent kernels carry out ${name} without asking seccomp`) };
+      return { decision: unknown(describeUnguardable(name)) };
     }
     const treatments = [...(listResults(args, (input) => this.treat(name, arch, input))?.keys() ?? [])];
     const gap = treatments.find(({ departure }) => departure)?.departure?.rule().text;

@@ -4,11 +4,10 @@ import { PolicyError } from '../errors.js';
 import { quoteLongNumbers } from '../long-numbers.js';
 import type { Rule } from '../policy.js';
 import type { Source } from '../source.js';
-import { type Abi, SCMP_ARCH } from './abis.js';
+import { toScmpArch } from './abis.js';
 import { ACTIONS, type ActionName, describeAction, RETURN } from './actions.js';
 import { type Condition, describeCondition, normalizeConditions, OPERATORS } from './conditions.js';
 import { type EntryData, profileSchemas } from './schema.js';
-import { listUnread } from './unread.js';
 
 const EPERM = 1;
 const MAX_ERRNO = 4094;
@@ -36,11 +35,13 @@ export interface Profile {
   readonly entries: readonly ProfileEntry[];
   /** For each name as written, the entries that have it. */
   readonly entriesByName: ReadonlyMap<string, readonly ProfileEntry[]>;
-  /** The parts of an OCI configuration that bear on its sandbox and that we do not read, as JSON by field. */
-  readonly unread: Readonly<Record<string, string>>;
+  /** The whole OCI configuration, if the profile is part of one. */
+  readonly config: unknown;
+  /** Who answers for SCMP_ACT_NOTIFY, and what it is told. */
+  readonly listener: readonly string[];
   defaultRule(): Rule;
   /** Whether the filter for a host of this architecture takes the calls of another ABI. */
-  admits(abi: Abi, arch: string): boolean;
+  admits(abi: string, arch: string): boolean;
   /** Where it lists the ABIs. */
   architecturesRule(text: string): Rule;
 }
@@ -85,12 +86,11 @@ export function readProfile(source: Source, written: boolean): Profile {
     defaultAction,
     entries,
     entriesByName: indexByName(entries),
-    get unread() {
-      return listUnread(document.data, isConfig);
-    },
+    config: isConfig ? document.data : undefined,
+    listener: [data.listenerPath, data.listenerMetadata].flatMap((text) => text || []),
     admits(abi, arch) {
-      const mapped = data.archMap.find(({ architecture }) => architecture === SCMP_ARCH[arch as Abi]);
-      return (mapped?.subArchitectures ?? data.architectures).includes(SCMP_ARCH[abi]);
+      const mapped = data.archMap.find(({ architecture }) => architecture === toScmpArch(arch));
+      return (mapped?.subArchitectures ?? data.architectures).includes(toScmpArch(abi));
     },
     architecturesRule: (text) => ({ text, ...top.place(data.archMap.length ? 'archMap' : 'architectures') }),
     defaultRule() {
@@ -131,12 +131,14 @@ function readEntry(data: EntryData, part: Part): ProfileEntry {
     normalizeConditions,
   );
   const rules = new Map<string, Rule>();
+  let place: ReturnType<Part['place']> | undefined;
   const rule = (name: string): Rule => {
     let known = rules.get(name);
     if (!known) {
       const tests = conditions.map(describeCondition).join(repeats ? ' or ' : ' and ');
       const text = `${describeAction(action, data.action)} ${name}${tests && ` if ${tests}`}`;
-      known = { text, ...part.place() };
+      place ??= part.place();
+      known = { text, ...place };
       rules.set(name, known);
     }
     return known;

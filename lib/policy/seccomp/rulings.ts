@@ -42,3 +42,7 @@ export function unknown(cause: string): Extract<Decision, { outcome: 'unknown' }
 export function describeTooComplex(name: string): string {
   return `the conditions on ${name} are too complex to analyse`;
 }
+
+export function describeUnguardable(name: string): string {
+  return `recent kernels carry out ${name} without asking seccomp`;
+}

@@ -3,6 +3,7 @@ import { closedObject, oneOf, shorten } from '../../support/issues.js';
 import { LINUX_ERRNOS } from '../../support/linux-errno.js';
 import { suggest } from '../../support/suggest.js';
 import { words } from '../../support/words.js';
+import { GO_ARCHES } from './abis.js';
 import { ACTIONS, type ActionName } from './actions.js';
 import { MAX_ARGUMENT } from './arguments.js';
 import { isCapability, unknownCapability } from './capabilities.js';
@@ -10,10 +11,6 @@ import { OPERATORS } from './conditions.js';
 
 const ARCHITECTURES = `X86 X86_64 X32 ARM AARCH64 LOONGARCH64 M68K MIPS MIPS64 MIPS64N32 MIPSEL MIPSEL64
   MIPSEL64N32 PARISC PARISC64 PPC PPC64 PPC64LE RISCV64 S390 S390X SH SHEB`;
-
-/** `includes` and `excludes` name architectures in Go's way. */
-const ARCHES = `amd64 arm64 x86 x32 386 arm loong64 loongarch64 mips mipsle mipsel mips64 mips64le mips64n32
-  mipsel64 mipsel64n32 mips3l64n32 ppc ppc64 ppc64le riscv64 s390 s390x`;
 
 const FLAGS = 'TSYNC LOG SPEC_ALLOW WAIT_KILLABLE_RECV';
 
@@ -66,7 +63,7 @@ function build() {
   });
   const hosts = v.nullish(
     record({
-      arches: list(oneOf(words(ARCHES))),
+      arches: list(oneOf(GO_ARCHES)),
       caps: list(
         v.pipe(
           v.string(),

@@ -20,6 +20,10 @@ export function syscallNames(abi: string): string[] {
   return [...findTable(abi).keys()];
 }
 
+export function hasTable(abi: string): boolean {
+  return findTable(abi).size > 0;
+}
+
 /** Those that a probe can put to a filter. */
 export function guardableNames(arch: string): string[] {
   return syscallNames(arch).filter((name) => !UNGUARDABLE.has(name));

@@ -1,16 +1,17 @@
-import { shorten } from '../../support/issues.js';
-import { nearest } from '../../support/suggest.js';
-import type { LintFinding } from '../policy.js';
-import { allows, denies, readErrno, sameEffect } from './actions.js';
-import { ENOSYS } from './bpf.js';
-import { type Condition, canAllHold, describeCondition, OPERATORS } from './conditions.js';
-import { describeErrno } from './errno.js';
-import type { Filter } from './filter.js';
-import { type CallRule, findOutranking, findPair, mayMiscompile } from './overlaps.js';
-import type { ProfileEntry } from './profile.js';
-import { cite } from './rulings.js';
-import { openSiblings } from './siblings.js';
-import { syscallNamesAnywhere } from './syscalls.js';
+import { shorten } from '../../../support/issues.js';
+import { nearest } from '../../../support/suggest.js';
+import type { LintFinding } from '../../policy.js';
+import { sameEffect } from '../actions.js';
+import { type CallRule, listOutranking } from '../call-rules.js';
+import { type Condition, canAllHold, describeCondition, OPERATORS } from '../conditions.js';
+import type { Filter } from '../filter.js';
+import type { ProfileEntry } from '../profile.js';
+import { cite } from '../rulings.js';
+import { syscallNamesAnywhere } from '../syscalls.js';
+import { lintFallbacks } from './fallbacks.js';
+import { lintHighBits } from './high-bits.js';
+import { findPair, mayMiscompile } from './pairs.js';
+import { lintSiblings } from './siblings.js';
 
 const EQ = OPERATORS.SCMP_CMP_EQ;
 
@@ -19,20 +20,21 @@ const MAX_UNKNOWN_NAMES = 100;
 
 export function lintFilter(filter: Filter): LintFinding[] {
   return [
-    ...droppedRules(filter),
-    ...filter.listNames().flatMap((name) => ambiguous(filter, name)),
-    ...filter.profile.entries.flatMap(repeatedArgument),
-    ...clone3Errno(filter),
-    ...openSiblings(filter),
+    ...lintDroppedRules(filter),
+    ...filter.listNames().flatMap((name) => lintAmbiguous(filter, name)),
+    ...filter.profile.entries.flatMap(lintRepeatedArgument),
+    ...lintFallbacks(filter),
+    ...filter.listNames().flatMap((name) => lintHighBits(filter, name)),
+    ...lintSiblings(filter),
   ];
 }
 
 /** The rules that are written and never reach the kernel. */
-export function droppedRules(filter: Filter): LintFinding[] {
-  return [...unknownNames(filter), ...filter.listNames().flatMap((name) => shadowed(filter, name))];
+export function lintDroppedRules(filter: Filter): LintFinding[] {
+  return [...lintUnknownNames(filter), ...filter.listNames().flatMap((name) => lintShadowed(filter, name))];
 }
 
-function unknownNames({ entries }: Filter): LintFinding[] {
+function lintUnknownNames({ entries }: Filter): LintFinding[] {
   const known = syscallNamesAnywhere();
   return [...entries]
     .flatMap((entry) => entry.names.filter((name) => !known.has(name)).map((name) => ({ entry, name })))
@@ -51,7 +53,7 @@ function unknownNames({ entries }: Filter): LintFinding[] {
     });
 }
 
-function shadowed(filter: Filter, name: string): LintFinding[] {
+function lintShadowed(filter: Filter, name: string): LintFinding[] {
   const { added, kept, skipped } = filter.findRules(name);
   const whole = kept[0]?.conditions.length === 0 ? kept[0] : undefined;
   const findings = new Map<ProfileEntry, LintFinding>();
@@ -64,7 +66,7 @@ function shadowed(filter: Filter, name: string): LintFinding[] {
     findings.set(entry, { code: 'shadowed-rule', severity, message, rule: entry.rule(name), fix });
   };
   for (const clause of added.length > kept.length ? added : []) {
-    const winner = whole ?? findOutranking(clause, added);
+    const winner = whole ?? listOutranking(clause, added)[0];
     if (!winner || winner.entry === clause.entry) continue;
     // Naming a call twice is harmless, and profiles lift a condition for a capability by adding an entry.
     const widened = winner.entry.includes.caps.length > 0 || clause.conditions.length === 0;
@@ -103,7 +105,7 @@ function conflict(one: CallRule, other: CallRule): boolean {
   return canAllHold([...one.conditions, ...other.conditions]);
 }
 
-function ambiguous(filter: Filter, name: string): LintFinding[] {
+function lintAmbiguous(filter: Filter, name: string): LintFinding[] {
   const { added, kept } = filter.findRules(name);
   const miscompiled = kept[0]?.conditions.length ? findPair(added, mayMiscompile) : undefined;
   const pair = miscompiled ?? findPair(kept, conflict);
@@ -125,7 +127,7 @@ function ambiguous(filter: Filter, name: string): LintFinding[] {
   ];
 }
 
-function repeatedArgument(entry: ProfileEntry): LintFinding[] {
+function lintRepeatedArgument(entry: ProfileEntry): LintFinding[] {
   const [name] = entry.names;
   if (entry.alternatives.length < 2 || name === undefined) return [];
   const conditions = entry.alternatives.flat();
@@ -139,28 +141,6 @@ function repeatedArgument(entry: ProfileEntry): LintFinding[] {
       message: `an argument is tested twice, so runc makes a rule of each condition and any one is enough: ${tests}`,
       rule: entry.rule(name),
       fix: 'test each argument once in an entry: write an entry for each value, or use SCMP_CMP_MASKED_EQ for a range',
-    },
-  ];
-}
-
-/** glibc starts threads and processes with clone3, and falls back to clone only on ENOSYS. */
-function clone3Errno(filter: Filter): LintFinding[] {
-  if (!filter.listActions('clone').some(allows)) return [];
-  const stubbed = filter.isTooNew('clone3');
-  const actions = stubbed ? [filter.profile.defaultAction] : filter.listActions('clone3');
-  const action = actions.find((candidate) => denies(candidate) && readErrno(candidate) !== ENOSYS);
-  if (action === undefined || actions.some(allows)) return [];
-  const errno = readErrno(action);
-  const effect = errno === undefined ? 'kills its caller' : `fails with ${describeErrno(errno)}`;
-  const where = stubbed ? ' under a runtime that does not answer ENOSYS for new calls as runc does' : '';
-  const { kept, skipped } = filter.findRules('clone3');
-  return [
-    {
-      code: 'clone3-errno',
-      severity: stubbed ? 'warning' : 'error',
-      message: `clone3 ${effect}${where}; glibc 2.34 and later falls back to clone only on ENOSYS, so it cannot start threads`,
-      rule: (kept[0] ?? skipped[0])?.entry.rule('clone3') ?? filter.profile.defaultRule(),
-      fix: 'give clone3 an entry of its own: { "names": ["clone3"], "action": "SCMP_ACT_ERRNO", "errnoRet": 38 }',
     },
   ];
 }

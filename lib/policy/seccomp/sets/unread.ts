@@ -4,20 +4,13 @@ const IGNORED = new Set(['ociVersion', 'hostname', 'domainname', 'linux.seccomp'
 /** These are too broad to tell a reviewer anything, so their fields are named instead. */
 const SPLIT = new Set(['process', 'linux', 'root']);
 
-/** They decide who answers for SCMP_ACT_NOTIFY. */
-const LISTENER_KEYS = ['listenerPath', 'listenerMetadata'];
-
 type Json = Readonly<Record<string, unknown>>;
 
-/** The parts of a checked document that the model does not read, as canonical JSON by the field's name. */
-export function listUnread(document: unknown, isConfig: boolean): Record<string, string> {
-  const profile = (isConfig ? ((document as Json).linux as Json).seccomp : document) as Json;
-  const fields = [
-    ...(isConfig ? listFields(document as Json, '') : []),
-    ...LISTENER_KEYS.map((key) => [key, profile[key] || undefined] as const),
-  ];
+/** The parts of an OCI configuration that the model does not read, as canonical JSON by the field's name. */
+export function listUnread(config: unknown): Record<string, string> {
+  const fields = isObject(config) ? listFields(config, '') : [];
   return Object.fromEntries(
-    fields.flatMap(([name, value]) => (value == null ? [] : [[name, JSON.stringify(value, sortKeys)]])),
+    fields.flatMap(([name, value]) => (value === null ? [] : [[name, JSON.stringify(value, sortKeys)]])),
   );
 }
 

@@ -1,24 +1,5 @@
-import { type Condition, OPERATORS, sameCondition } from './conditions.js';
-import type { ProfileEntry } from './profile.js';
-
-/** A rule as libseccomp gets it: the action of an entry for one of its names, where all the conditions hold. */
-export interface CallRule {
-  readonly entry: ProfileEntry;
-  readonly name: string;
-  readonly conditions: readonly Condition[];
-}
-
-/** An earlier rule that `rule` only adds conditions to. libseccomp keeps that one in its place. */
-export function findOutranking(rule: CallRule, rules: readonly CallRule[]): CallRule | undefined {
-  if (rule.conditions.length < 2) return undefined;
-  return rules
-    .slice(0, rules.indexOf(rule))
-    .find(
-      ({ conditions }) =>
-        conditions.length < rule.conditions.length &&
-        conditions.every((condition, at) => sameCondition(condition, rule.conditions[at])),
-    );
-}
+import type { CallRule } from '../call-rules.js';
+import { type Condition, OPERATORS } from '../conditions.js';
 
 /** The first two rules, in their order, that pass a test. */
 export function findPair(
@@ -33,10 +14,10 @@ export function findPair(
 }
 
 /**
- * Whether libseccomp may compile two rules of one call into a filter that follows neither. This is a guess
- * for `lint`, which has no compiled filter to read. libseccomp merges them
- * into a tree of 32-bit comparisons, and goes wrong in two ways: it shares a branch between an inequality and
- * another test of the same argument, and it prunes a longer rule as if a test and its opposite were one.
+ * Whether libseccomp may compile two rules of one call into a filter that follows neither. This is a guess,
+ * since `lint` has no compiled filter to read. libseccomp merges rules into a tree of 32-bit comparisons, and
+ * goes wrong in two ways: it shares a branch between an inequality and another test of the same argument, and
+ * it prunes a longer rule as if a test and its opposite were one.
  */
 export function mayMiscompile(earlier: CallRule, later: CallRule): boolean {
   const prunes =

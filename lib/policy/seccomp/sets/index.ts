@@ -1,0 +1,34 @@
+import type { System } from '../../policy.js';
+import type { PolicySets, Topic } from '../../sets/types.js';
+import type { Profile } from '../profile.js';
+import { syscallNamesAnywhere } from '../syscalls.js';
+import { CallSets } from './call-set.js';
+import { Circumstances } from './circumstances.js';
+import { listClauses } from './clauses.js';
+import { type ContainerScope, Containers } from './containers.js';
+import { listUnread } from './unread.js';
+
+/** The policies of one comparison share a `System`, and only sets of one `CallSets` can be combined. */
+const setsBySystem = new WeakMap<System, CallSets>();
+
+let topics: readonly Topic[] | undefined;
+
+/** Everything that a profile decides: one topic for each system call of any architecture. */
+export function makeSets(profile: Profile, system: System, scope: ContainerScope): PolicySets {
+  const sets = setsBySystem.get(system) ?? new CallSets(new Circumstances(system.kernel));
+  setsBySystem.set(system, sets);
+  const containers = new Containers(profile, sets, system.kernel, scope);
+  return {
+    topics() {
+      topics ??= [...syscallNamesAnywhere()].map((name) => ({
+        operation: 'syscall-unix',
+        kind: 'syscall_name',
+        name,
+      }));
+      return topics;
+    },
+    decide: ({ kind, name }) =>
+      kind === 'syscall_name' && name ? [listClauses(profile, name, sets, containers)] : [],
+    unread: listUnread(profile.config),
+  };
+}
