@@ -9,6 +9,7 @@ import { LandlockModel, landlockDeniesWith } from './model.js';
 import { pathRule, portRule, resolve, unresolved } from './resolve.js';
 import { FS, LATEST_ABI, rightsOf, TCP, UDP } from './rights.js';
 import { isEmpty } from './ruleset.js';
+import { LandlockSets } from './sets.js';
 
 /** `written` is false when the text was made from an object. @throws PolicyError */
 export function loadLandlock(
@@ -45,6 +46,10 @@ export function loadLandlock(
     format: 'landlock',
     text: source.text,
     model,
+    sets(system, setOptions) {
+      const abi = setOptions.anyHost ? Math.min(options.abi ?? LATEST_ABI, LATEST_ABI) : abiIn(system);
+      return new LandlockSets(resolve(config, system.disk, abi), abiIn(system), system.disk, setOptions);
+    },
     enforce(system) {
       this.chooseBackend(system);
       return model(system);

@@ -1,4 +1,4 @@
-import { assume, findConditionalMember, possibly, surely } from './conditions.js';
+import { assume, findConditionalMember, listConditions, possibly, surely } from './conditions.js';
 import { findStems, matches } from './derive.js';
 import { and, type Language, minus, NOTHING, or } from './language.js';
 import type { Allowance } from './search.js';
@@ -21,6 +21,10 @@ export class TextSet implements AccessSet {
   get stems(): readonly string[] {
     this.#stems ??= findStems(this.language);
     return this.#stems;
+  }
+
+  get doubt(): string | undefined {
+    return listConditions(this.language).find(({ kind }) => kind === 'doubt')?.description;
   }
 
   and(other: this): this {

@@ -51,6 +51,8 @@ export interface AccessSet {
   has(example: Example): boolean;
   /** For a set that can hang on a doubt: its members whichever way that goes, or if it goes their way. */
   settle?(bound: 'surely' | 'possibly'): this;
+  /** For such a set: the cause of one of its doubts. */
+  readonly doubt?: string | undefined;
 }
 
 /** What one rule, or one of its alternatives, matches and says. */
