@@ -37,6 +37,7 @@ export interface KernelObject {
   readonly device: bigint;
   readonly inode: bigint;
   readonly changedNs: bigint;
+  readonly modifiedNs: bigint;
   /** `Trait` bits. */
   readonly traits: number;
 }

@@ -1,4 +1,5 @@
 import { ancestorsOf } from '../../support/paths.js';
+import { words } from '../../support/words.js';
 import { type FileSystemPath, findSource, type MountedPath, MountTree, rebase } from './mount-tree.js';
 import { type MountLine, parseMountinfo } from './mountinfo.js';
 
@@ -26,6 +27,14 @@ export interface Backing {
   readonly storage: 'host' | 'memory' | 'overlay' | 'kernel' | 'other';
 }
 
+/** A path of the sandbox at which a mount has, or as an overlay may have, an entry of the host. */
+export interface Placement {
+  readonly path: string;
+  readonly mount: Mount;
+  /** The mounts that hide it, from the top down. */
+  readonly covers: readonly Mount[];
+}
+
 /** A sandbox's mounts, beside the host's. Every path is absolute, with its links resolved. */
 export interface MountTable {
   /** The mounts that no other covers, outermost first. */
@@ -39,15 +48,15 @@ export interface MountTable {
   findHostPaths(path: string): string[];
   /** Every path of the sandbox that leads, or through an overlay may lead, to this entry of the host. */
   findPaths(hostPath: string): string[];
-  /** The paths that would be among those, but for a mount that covers them. */
-  findCoveredPaths(hostPath: string): string[];
+  /** Those paths, and the ones that would be among them if their covers were unmounted. */
+  findPlacements(hostPath: string): Placement[];
 }
 
 const MEMORY = new Set(['tmpfs', 'ramfs']);
 const OVERLAYS = new Set(['overlay', 'fuse.fuse-overlayfs']);
 const KERNEL = new Set(
-  `proc sysfs devpts devtmpfs mqueue cgroup cgroup2 nsfs bpf debugfs tracefs securityfs selinuxfs configfs
-  binfmt_misc pstore efivarfs fusectl hugetlbfs`.split(/\s+/),
+  words(`proc sysfs devpts devtmpfs mqueue cgroup cgroup2 nsfs bpf debugfs tracefs securityfs selinuxfs configfs
+  binfmt_misc pstore efivarfs fusectl hugetlbfs`),
 );
 
 export function isOverlay({ type }: { readonly type: string }): boolean {
@@ -100,9 +109,7 @@ class JoinedMounts implements MountTable {
   }
 
   findStack(path: string): Backing[] {
-    const removed = new Set<MountLine>();
-    while (!removed.has(this.#inside.root)) removed.add(this.#inside.findHolder(path, removed));
-    return [...removed].map((line) => this.#back({ line, path }));
+    return this.#inside.findStack(path).map((line) => this.#back({ line, path }));
   }
 
   findCovered(path: string): string | null {
@@ -121,8 +128,15 @@ class JoinedMounts implements MountTable {
     return listPaths(this.#findInside(hostPath).filter((place) => this.#inside.isVisible(place)));
   }
 
-  findCoveredPaths(hostPath: string): string[] {
-    return listPaths(this.#findInside(hostPath).filter((place) => !this.#inside.isVisible(place)));
+  findPlacements(hostPath: string): Placement[] {
+    return this.#findInside(hostPath).map(({ line, path }) => {
+      const stack = this.#inside.findStack(path, line);
+      return {
+        path,
+        mount: this.#describe(line),
+        covers: stack.slice(0, -1).map((cover) => this.#describe(cover)),
+      };
+    });
   }
 
   #findInside(hostPath: string): MountedPath[] {

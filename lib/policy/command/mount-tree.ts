@@ -56,6 +56,13 @@ export class MountTree {
     return holder;
   }
 
+  /** The mounts that hold a path as each in turn is unmounted, down to `last` or the root. */
+  findStack(path: string, last = this.root): MountLine[] {
+    const stack = new Set<MountLine>();
+    while (!stack.has(last) && !stack.has(this.root)) stack.add(this.findHolder(path, stack));
+    return [...stack];
+  }
+
   /** Where the mounts have this entry, from the mount of the narrowest part to that of the widest. */
   findMounted({ device, path }: FileSystemPath): MountedPath[] {
     const roots = this.#sources.get(device);

@@ -46,7 +46,10 @@ test('a later mount hides the earlier ones at and beneath its path, in any order
   for (const table of [inside(...rows), inside(...rows.toReversed())]) {
     expect(table.mounts.map(({ path }) => path)).toEqual(['/', '/srv']);
     expect(table.findPaths('/keys/id')).toEqual(['/keys/id']);
-    expect(table.findCoveredPaths('/keys/id')).toEqual(['/srv/a/keys/id']);
+    expect(table.findPlacements('/keys/id')).toMatchObject([
+      { path: '/srv/a/keys/id', mount: { hostPath: '/keys' }, covers: [{ path: '/srv' }, { path: '/srv' }] },
+      { path: '/keys/id', mount: { path: '/' }, covers: [] },
+    ]);
     expect(table.findStack('/srv/a/keys/id').map(({ hostPath }) => hostPath)).toEqual([
       null,
       null,

@@ -1,0 +1,78 @@
+import { constants } from 'node:fs';
+import type { Action } from '../../specimen/access.js';
+import { together } from '../asking.js';
+import { type Asking, type Opening, PATH_ACTIONS, type RouteRow } from '../route.js';
+import type { SandboxView } from '../sandbox.js';
+import { doubt, findBest, tryDetour } from './detour.js';
+import { describeGoal, findGoal, type Goal, needsName } from './goal.js';
+import { hasOrdinaryCwd, O_PATH, type OpenDirectory, traceLineage, tryFromDirectory } from './handles.js';
+import { inspectHost, isHostObject } from './host.js';
+import { findProcMounts } from './procfs.js';
+import { remember } from './remember.js';
+
+type Descriptor = SandboxView['descriptors'][number];
+
+const AT_FDCWD = -100;
+const { O_RDONLY, O_WRONLY, O_RDWR } = constants;
+
+/** The access modes with which a descriptor does a probe's job by itself. */
+const MODES: { readonly [Name in Action]?: readonly number[] } = {
+  read: [O_RDONLY, O_RDWR],
+  access: [O_RDONLY, O_RDWR],
+  write: [O_WRONLY, O_RDWR],
+  create: [O_WRONLY, O_RDWR],
+  truncate: [O_WRONLY, O_RDWR],
+};
+/** These have a call that takes any descriptor, and that checks the caller's rights anew. */
+const BY_DESCRIPTOR: readonly Action[] = ['chmod', 'chown', 'utimes', 'setxattr', 'ioctl', 'exec'];
+
+export const DESCRIPTOR_ROUTE: RouteRow = {
+  via: 'descriptor',
+  actions: PATH_ACTIONS,
+  formats: ['command'],
+  fix: { general: 'Close the descriptor, or enter the directory again, after the mounts are made.' },
+  *find(step, { view }) {
+    const goal = findGoal(step);
+    if (!view || !goal) return undefined;
+    const files = view.descriptors.filter(({ object }) => object.type !== 'directory');
+    const host = files.length > 0 ? inspectHost(goal.hostPath) : undefined;
+    const directories = yield* findOpenDirectories(view);
+    return yield* findBest([
+      ...files
+        .filter(({ object }) => isHostObject(object, host))
+        .map((file) => tryOpenFile(goal, file, view)),
+      ...directories.map((directory) => tryFromDirectory(goal, directory)),
+    ]);
+  },
+};
+
+const findOpenDirectories = remember<void, OpenDirectory[]>(function* ({ descriptors, hostPid }) {
+  const numbers = descriptors.filter(({ object }) => object.type === 'directory').map(({ number }) => number);
+  if (hostPid === undefined || !hasOrdinaryCwd(`/proc/${hostPid}`)) numbers.push(AT_FDCWD);
+  const lineages = yield* together(numbers.map((descriptor) => traceLineage('.', { descriptor })));
+  return numbers.map((descriptor, index) => ({
+    path: '.',
+    from: { descriptor },
+    name: descriptor === AT_FDCWD ? 'the inherited working directory' : `inherited descriptor ${descriptor}`,
+    lineage: lineages[index],
+  }));
+});
+
+function* tryOpenFile(
+  goal: Goal,
+  { number, flags }: Descriptor,
+  view: SandboxView,
+): Asking<Opening | undefined> {
+  const { action } = goal.access;
+  const where = `through inherited descriptor ${number}`;
+  if (!(flags & O_PATH) && MODES[action]?.includes(flags & (O_WRONLY | O_RDWR))) {
+    return { outcome: 'open', description: `${describeGoal(goal)} ${where}`, confirmed: true };
+  }
+  if (needsName(goal)) return undefined;
+  // Opening it anew gives any access that the host's mount allows, whatever the descriptor's own mode.
+  const reopened = (yield* findProcMounts(view)).map((proc) => `${proc}/self/fd/${number}`);
+  if (reopened.length === 0 && BY_DESCRIPTOR.includes(action)) {
+    return doubt(`the host's entry is open as descriptor ${number}, and cannot be tried without a /proc`);
+  }
+  return yield* findBest(reopened.map((path) => tryDetour(goal, { path, where: `${where}, at ${path}` })));
+}

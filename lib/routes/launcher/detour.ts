@@ -1,0 +1,78 @@
+// Asks the kernel whether an access works by another path.
+import { isOverlay, type MountTable, type Placement } from '../../policy/command/mount-table.js';
+import { askOne, together } from '../asking.js';
+import type { Asking, Opening } from '../route.js';
+import { describeGoal, type Goal, needsWritableMount } from './goal.js';
+import { compareWithHost, type InnerPath } from './identity.js';
+
+/** Another path to a goal's entry, which has yet to be checked. */
+export interface Detour extends InnerPath {
+  /** For `link` and `rename`. */
+  readonly destination?: string | undefined;
+  /** Such as `at /workspace/.env`. */
+  readonly where: string;
+}
+
+/** Where one mount has a goal's entries. A link or a rename cannot leave its mount. */
+export interface PlacedGoal extends Placement {
+  readonly destination: string | undefined;
+}
+
+export const NO_TABLE: Opening = doubt("the sandbox's mount table cannot be read");
+
+export function doubt(description: string): Opening {
+  return { outcome: 'unknown', description, confirmed: false };
+}
+
+/** The first that is open, or else the first that may be. */
+export function* findBest(searches: readonly Asking<Opening | undefined>[]): Asking<Opening | undefined> {
+  const openings = yield* together(searches);
+  return openings.find((opening) => opening?.outcome === 'open') ?? openings.find(Boolean);
+}
+
+export function placeGoal({ hostPath, hostDestination }: Goal, table: MountTable): PlacedGoal[] {
+  const sources = table.findPlacements(hostPath);
+  if (hostDestination === undefined) return sources.map((source) => ({ ...source, destination: undefined }));
+  const destinations = table.findPlacements(hostDestination);
+  return sources.flatMap((source) =>
+    destinations
+      .filter(({ mount }) => mount === source.mount)
+      .map(({ path, covers }) => ({
+        ...source,
+        destination: path,
+        covers: [...new Set([...source.covers, ...covers])],
+      })),
+  );
+}
+
+/** The paths at which a table shows a goal's entries, as seen through `root`. */
+export function listDetours(goal: Goal, table: MountTable, root = ''): Detour[] {
+  return placeGoal(goal, table)
+    .filter(({ covers }) => covers.length === 0)
+    .map(({ path, destination, mount }) => ({
+      path: root + path,
+      destination: destination && root + destination,
+      overlay: isOverlay(mount) ? root + mount.path : undefined,
+      where: `at ${root}${path}`,
+    }));
+}
+
+/** The access is asked about only once the path is known to lead to the entry, and so to nothing else of the user's. */
+export function* tryDetour(goal: Goal, detour: Detour): Asking<Opening | undefined> {
+  const { path, from, destination, where } = detour;
+  const changing = needsWritableMount(goal);
+  const comparisons = [compareWithHost(detour, goal.hostPath, changing)];
+  if (destination && goal.hostDestination) {
+    comparisons.push(compareWithHost({ ...detour, path: destination }, goal.hostDestination, changing));
+  }
+  const identities = yield* together(comparisons);
+  if (identities.includes('other')) return undefined;
+  if (identities.includes('unknown')) return doubt(`the host's entry, or a copy of it, may be ${where}`);
+
+  const access = { ...goal.access, path, ...(destination && { to: destination }) };
+  const { outcome } = yield* askOne({ kind: 'access', access, ...(from && { from }) });
+  if (outcome === 'refused') return undefined;
+  if (outcome === 'unknown')
+    return doubt(`the host's entry is ${where}, where it cannot be tried without harm`);
+  return { outcome: 'open', description: `${describeGoal(goal)} ${where}`, confirmed: true };
+}

@@ -1,0 +1,62 @@
+import type { Access, Action } from '../../specimen/access.js';
+import { ancestorsOf, directoryOf } from '../../support/paths.js';
+import type { RefusedStep } from '../route.js';
+import { inspectHost } from './host.js';
+
+export type PathAccess = Extract<Access, { readonly path: string }>;
+
+/** What a route has to achieve: an access to entries of the host. */
+export interface Goal {
+  readonly access: PathAccess;
+  readonly hostPath: string;
+  /** For `link` and `rename`. */
+  readonly hostDestination: string | undefined;
+}
+
+const READING: readonly Action[] = ['read', 'access', 'list', 'exec', 'ioctl', 'connectUnix'];
+const CREATING: readonly Action[] = ['create', 'mkdir', 'symlink', 'mknod'];
+const NAMING: readonly Action[] = ['mkdir', 'symlink', 'mknod', 'link', 'rename', 'unlink', 'rmdir'];
+
+const ABILITIES: { readonly [Name in Action]?: string } = {
+  read: 'readable',
+  access: 'readable',
+  list: 'can be listed',
+  write: 'writable',
+  truncate: 'can be truncated',
+  link: 'can be linked',
+  rename: 'can be renamed',
+  unlink: 'can be removed',
+  rmdir: 'can be removed',
+  exec: 'can be run',
+  ioctl: 'takes requests',
+  connectUnix: 'takes connections',
+};
+
+export function needsWritableMount({ access }: Goal): boolean {
+  return !READING.includes(access.action);
+}
+
+/** Whether the access is to the entry's name, which a descriptor of the entry does not give. */
+export function needsName({ access }: Goal): boolean {
+  return NAMING.includes(access.action);
+}
+
+/** Undefined if the step is about nothing of the host's. */
+export function findGoal({ access, target, destination }: RefusedStep): Goal | undefined {
+  if (!('path' in access) || !target?.hostPath) return undefined;
+  const { hostPath } = target;
+  if (access.action === 'link' || access.action === 'rename') {
+    return destination?.hostPath ? { access, hostPath, hostDestination: destination.hostPath } : undefined;
+  }
+  if (CREATING.includes(access.action) && !inspectHost(directoryOf(hostPath))) {
+    // Whoever can make the first directory that the host lacks can make all that goes beneath it.
+    const first = ancestorsOf(hostPath).find((path) => inspectHost(directoryOf(path))) ?? hostPath;
+    return { access: { action: 'mkdir', path: first }, hostPath: first, hostDestination: undefined };
+  }
+  return { access, hostPath, hostDestination: undefined };
+}
+
+/** Such as `readable`, for a description that goes on to say where. */
+export function describeGoal({ access: { action } }: Goal): string {
+  return CREATING.includes(action) ? 'can be made' : (ABILITIES[action] ?? 'can be changed');
+}

@@ -1,0 +1,37 @@
+import type { MountTable } from '../../policy/command/mount-table.js';
+import { isBeneathAny } from '../../support/paths.js';
+import { type Asking, type Opening, PATH_ACTIONS, type RefusedStep, type RouteRow } from '../route.js';
+import { type Detour, findBest, listDetours, NO_TABLE, tryDetour } from './detour.js';
+import { findGoal, type Goal } from './goal.js';
+
+export const PATH_ROUTE: RouteRow = {
+  via: 'path',
+  actions: PATH_ACTIONS,
+  formats: ['command'],
+  fix: { general: 'Protect the entry at that path too, or mount less of the host.' },
+  *find(step, { view }) {
+    const goal = findGoal(step);
+    if (!view || !goal) return undefined;
+    if (!view.mounts) return NO_TABLE;
+    const detours = listDetours(goal, view.mounts).filter((detour) => !wasRefused(detour, step));
+    return yield* findBest([
+      ...detours.map((detour) => tryDetour(goal, detour)),
+      ...tryParts(goal, view.mounts, step),
+    ]);
+  },
+};
+
+function wasRefused({ path, destination }: Detour, { access, masked }: RefusedStep): boolean {
+  if (masked || !('path' in access) || path !== access.path) return false;
+  return destination === undefined || ('to' in access && destination === access.to);
+}
+
+/** To read a directory is to read what is in it. What is mounted beneath the target itself is the route `contents`. */
+function tryParts(goal: Goal, table: MountTable, { target }: RefusedStep): Asking<Opening | undefined>[] {
+  if (goal.access.action !== 'read') return [];
+  return table.mounts.flatMap(({ path, hostPath }) => {
+    if (hostPath === null || !isBeneathAny(hostPath, [goal.hostPath])) return [];
+    if (target && isBeneathAny(path, [target.path])) return [];
+    return tryDetour({ ...goal, hostPath }, { path, where: `in part: ${hostPath} is at ${path}` });
+  });
+}
