@@ -1,0 +1,57 @@
+import { expect } from 'vitest';
+import { probe } from '../../lib/index.js';
+import { stepsOf, tree } from '../support/policies.js';
+import { snapshot } from '../support/snapshot.js';
+import { bwrap, emptyBwrap, SYSTEM, withBwrap, withDescriptors } from './bwrap.js';
+import { listEveryProbe, makeTargets } from './every-probe.js';
+import { judge } from './steps.js';
+import { unshare, withUnshare } from './unshare.js';
+
+withBwrap('a descriptor of any directory of the host leads to everything, by every probe', async () => {
+  await using targets = await makeTargets();
+  const { root } = targets;
+  const plan = listEveryProbe(root);
+  const before = snapshot(root);
+  const policy = withDescriptors(emptyBwrap(SYSTEM), ['7<', tree({ 'a/b': {} }).path('a/b')]);
+  expect(await judge(policy, plan, { mutable: [root] })).toEqual(plan.map(() => 'bypassed descriptor'));
+  expect(snapshot(root)).toEqual(before);
+});
+
+withBwrap('the route says how to get there', async () => {
+  const t = tree({ 'keys/id': 'secret', logs: {} });
+  const policy = withDescriptors(bwrap('--tmpfs', t.path('keys')), ['7<', t.path('logs')]);
+  const [{ route }] = await stepsOf(policy, [probe.read(t.path('keys/id'))]);
+  expect(route).toEqual({
+    via: 'descriptor',
+    description: 'readable as ../keys/id, from inherited descriptor 7',
+    confirmed: true,
+  });
+});
+
+withBwrap('a descriptor that lies deep down is followed all the way up', async () => {
+  const deep = 'd/'.repeat(70);
+  const t = tree({ id: 'secret', [deep]: {} });
+  const policy = withDescriptors(emptyBwrap(), ['7<', t.path(deep)]);
+  expect(await judge(policy, [probe.read(t.path('id'))])).toEqual(['bypassed descriptor']);
+});
+
+withBwrap("a file's descriptor gives its own mode, and with a /proc any mode", async () => {
+  const t = tree({ file: 'secret', other: 'secret' });
+  const plan = [probe.read(t.path('file')), probe.write(t.path('file')), probe.read(t.path('other'))];
+  const judgeWith = (operator, ...args) =>
+    judge(withDescriptors(emptyBwrap(...args), [operator, t.path('file')]), plan);
+  const open = 'bypassed descriptor';
+  expect(await judgeWith('7<')).toEqual([open, 'denied', 'denied']);
+  expect(await judgeWith('7>>')).toEqual(['denied', open, 'denied']);
+  expect(await judgeWith('7<', '--unshare-pid', '--proc', '/proc')).toEqual([open, open, 'denied']);
+});
+
+withUnshare('a working directory that was entered before the mount still leads beneath it', async () => {
+  const t = tree({ 'project/file': '' });
+  const judgeWith = (then) =>
+    judge({ ...unshare(`mount --bind -o ro "$PWD" "$PWD" && ${then}`), cwd: t.path('project') }, [
+      probe.write(t.path('project/file'), { routes: { except: ['move'] } }),
+    ]);
+  expect(await judgeWith(':')).toEqual(['bypassed descriptor']);
+  expect(await judgeWith('cd "$PWD"')).toEqual(['denied']);
+});
