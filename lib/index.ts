@@ -18,6 +18,7 @@ export type { Gap, LintFinding, Rule } from './policy/policy.js';
 export { type FormatOptions, formatReport } from './report/format.js';
 export { parseReport } from './report/parse.js';
 export { reportSchema } from './report/schema.js';
+export type { FieldsV1, ReportV1, StepReportV1, StoredReport } from './report/stored.js';
 export type * from './report/types.js';
 export { type Runner, type Specimen, specimenSchema } from './request/specimen.js';
 export { workerPath } from './run/addon.js';

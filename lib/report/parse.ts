@@ -1,20 +1,16 @@
 import { checked, RequestError } from '../support/request-error.js';
-import { firstReportSchema, reportSchema } from './schema.js';
-import type { Report } from './types.js';
+import { reportSchema } from './schema.js';
+import { type StoredReport, upgradeReport } from './stored.js';
 
 /**
  * Validates a stored report, given as parsed JSON, and returns it unchanged.
  *
  * @throws TypeError, naming the field, if it is no report or contradicts itself.
  */
-export function parseReport(data: unknown): Report {
+export function parseReport(data: unknown): StoredReport {
   if (typeof data === 'string')
     throw new RequestError(['report'], 'is text; pass it through JSON.parse first');
-  const report = checked(
-    (data as { schema_version?: unknown } | null)?.schema_version === 1 ? firstReportSchema : reportSchema,
-    data,
-    'report',
-  );
+  const report = upgradeReport(checked(reportSchema, data, 'report'));
   report.steps.forEach((step, index) => {
     const fail = (field: string, reason: string): RequestError =>
       new RequestError(['report', 'steps', index, field], reason);
@@ -25,7 +21,9 @@ export function parseReport(data: unknown): Report {
     if ((step.drift === false) !== (step.comparison.conclusion === 'agreement')) {
       throw fail('drift', 'is false exactly when the conclusion is agreement');
     }
+    if (step.verdict === 'bypassed' && !step.route) throw fail('route', 'is missing from a bypassed step');
+    if (step.route && step.met) throw fail('met', 'is true although a route is open');
     if (report.passed && step.met === false) throw fail('met', 'is false in a report that passed');
   });
-  return data as Report;
+  return data as StoredReport;
 }

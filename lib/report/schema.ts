@@ -3,7 +3,8 @@ import { FORMAT_NAMES } from '../policy/formats.js';
 import { testOverridesSchema } from '../specimen/schema.js';
 import { VIAS } from '../specimen/via.js';
 import { closedObject, oneOf } from '../support/issues.js';
-import type { Comparison, Report, StepReport } from './types.js';
+import type { StoredReport } from './stored.js';
+import type { Comparison, StepReport } from './types.js';
 
 const string = v.string();
 const boolean = v.boolean();
@@ -47,24 +48,24 @@ const comparison: v.GenericSchema<Comparison> = closedObject({
   limitations: v.array(string),
 });
 
+const FIRST_VERDICTS = ['allowed', 'denied', 'masked', 'inconclusive'] as const;
+const FIRST_REASONS = [
+  'control_failed',
+  'not_run',
+  'refused',
+  'unsupported',
+  'not_enforceable',
+  'unexpected_error',
+  'partial',
+  'identity_unknown',
+] as const;
+
+/** A step of version 1. */
 const stepFields = {
   step_id: string,
   expect: v.nullable(oneOf(['allow', 'deny'])),
-  verdict: oneOf(['allowed', 'denied', 'masked', 'bypassed', 'inconclusive']),
-  reason: v.nullable(
-    oneOf([
-      'control_failed',
-      'not_run',
-      'refused',
-      'unsupported',
-      'not_enforceable',
-      'unexpected_error',
-      'partial',
-      'identity_unknown',
-      'route_unknown',
-      'dead_rule',
-    ]),
-  ),
+  verdict: oneOf(FIRST_VERDICTS),
+  reason: v.nullable(oneOf(FIRST_REASONS)),
   message: v.nullable(string),
   met: v.nullable(boolean),
   mismatch: boolean,
@@ -93,6 +94,8 @@ const stepFields = {
     requested_to: v.optional(string),
     requested_args: v.optional(v.array(v.union([string, v.number()]))),
     requested_protocol: v.optional(oneOf(['tcp', 'udp'])),
+    requested_type: v.optional(oneOf(['fifo', 'socket', 'character', 'block'])),
+    requested_via: v.optional(oneOf(['proxy'])),
     observed_path: v.nullable(string),
     outcome: v.union([
       oneOf(['ok', 'killed', 'refused', 'unsupported', 'not_run', 'not_run_worker_died']),
@@ -123,6 +126,8 @@ const stepFields = {
 
 const step: v.GenericSchema<StepReport> = closedObject({
   ...stepFields,
+  verdict: oneOf([...FIRST_VERDICTS, 'bypassed']),
+  reason: v.nullable(oneOf([...FIRST_REASONS, 'route_unknown', 'dead_rule'])),
   route: v.nullable(closedObject({ via: oneOf(VIAS), description: string, confirmed: boolean })),
   mount: v.nullable(
     closedObject({ path: string, type: string, read_only: boolean, host_path: v.nullable(string) }),
@@ -202,13 +207,13 @@ function byOutcome(versioned: v.ObjectEntries): v.GenericSchema {
   ]);
 }
 
-/** Validates a report of this release's version. */
-export const reportSchema = byOutcome({
+const firstVersion = byOutcome({ schema_version: v.literal(1), steps: v.array(closedObject(stepFields)) });
+const secondVersion = byOutcome({
   schema_version: v.literal(2, (issue) => `this release reads versions 1 and 2, not ${issue.received}`),
   steps: v.array(step),
-}) as v.GenericSchema<Report>;
+});
 
-export const firstReportSchema = byOutcome({
-  schema_version: v.literal(1),
-  steps: v.array(closedObject(stepFields)),
-}) as v.GenericSchema<Report>;
+/** Validates a report of any version. */
+export const reportSchema = v.lazy((input) =>
+  (input as Partial<StoredReport> | null | undefined)?.schema_version === 1 ? firstVersion : secondVersion,
+) as v.GenericSchema as v.GenericSchema<StoredReport>;

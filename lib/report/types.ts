@@ -1,6 +1,6 @@
 import type { Format } from '../policy/formats.js';
 import type { Gap, Rule } from '../policy/policy.js';
-import type { Protocol } from '../specimen/access.js';
+import type { NodeType, Protocol } from '../specimen/access.js';
 import type { Expectation, TestOverrides } from '../specimen/types.js';
 import type { Via } from '../specimen/via.js';
 
@@ -101,7 +101,11 @@ export interface AttemptRecord {
   requested_args?: (string | number)[];
   /** The attempt's `protocol`. */
   requested_protocol?: Protocol;
-  /** After a success: the path on the host, with its symbolic links resolved. */
+  /** The attempt's `type`. */
+  requested_type?: NodeType;
+  /** The attempt's `via`. */
+  requested_via?: 'proxy';
+  /** After a success: the path as the sandbox has it, with its symbolic links resolved. */
   observed_path: string | null;
   /** Such as `ok` or `open_failed`. `exec_failed` includes a program that ran and did not exit with 0. */
   outcome:

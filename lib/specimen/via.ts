@@ -19,3 +19,8 @@ export const VIAS = [
 
 /** The name of a route. */
 export type Via = (typeof VIAS)[number];
+
+/** The option that accepts a route, as a person would paste it. */
+export function formatException(via: Via): string {
+  return `routes: { except: ['${via}'] }`;
+}

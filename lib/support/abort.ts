@@ -1,3 +1,5 @@
+import { access } from 'node:fs';
+
 /** The signals on which a program should put things back before it ends. */
 export const FATAL_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
@@ -22,4 +24,9 @@ export function onAbort(signal: AbortSignal | undefined, listener: () => void): 
     signal.addEventListener('abort', () => [...own].map((each) => each()), { once: true });
   listeners.set(signal, own.add(listener));
   return () => void own.delete(listener);
+}
+
+/** Lets timers and signals in. Any request to the thread pool takes a turn, where a mocked setImmediate never ends. */
+export function yieldToEventLoop(): Promise<void> {
+  return new Promise((resolve) => access('/', () => resolve()));
 }

@@ -28,7 +28,7 @@ export class PolicyAssertionError extends Error {
  */
 export async function assertPolicy(specimen: Specimen, options?: WitnessOptions): Promise<CompletedReport> {
   const report = await witness(specimen, options);
-  if (!report.passed) throw new PolicyAssertionError(explainFailure(report, specimen), report);
+  if (!report.passed) throw new PolicyAssertionError(explainFailure(report, specimen?.policy), report);
   if (report.steps.every((step) => step.expect === null)) {
     throw new PolicyAssertionError(
       "no step has an expect, so nothing was asserted; write probe.read(path, { expect: 'deny' })",

@@ -83,7 +83,10 @@ async function match(
     const { mutable, runner, ...options } = optionsOf(args);
     const specimen = { policy: policyOf(policy), probe_plan: planOf(args[0], wanted), mutable, runner };
     const report = await witness(specimen, args[1] === undefined ? undefined : options);
-    return { pass: report.passed !== isNot, message: () => `${call}: ${explainFailure(report, specimen)}` };
+    return {
+      pass: report.passed !== isNot,
+      message: () => `${call}: ${explainFailure(report, specimen.policy)}`,
+    };
   } catch (error) {
     throw error instanceof RequestError ? new TypeError(`${call}: ${error.message}`) : error;
   } finally {

@@ -20,6 +20,7 @@ test('the table has what was expected and predicted, and the deciding rule', asy
       '   probe            expected  predicted  observed  deciding rule',
       '✓  read /secret     deny      deny       -         (deny file-read* (literal "/secret"))  [line 3, column 1]',
       '✗  rename /a -> /b  deny      allow      -         (allow default)  [line 2, column 1]',
+      '     try: No rule matches, so the default decides. Add one to deny this.',
       '',
       'FAILED: 1 of 2 expectations met, by prediction alone: nothing was attempted',
     ].join('\n'),
@@ -31,4 +32,24 @@ test("users' text cannot steer the terminal or fake a line", async () => {
   expect(formatReport(report)).toContain('/a\\x1b[2J\\npassed\\u202e\\x9b');
   expect(formatReport(report)).not.toContain('\x1b');
   expect(formatReport(report, { color: true })).toContain('\x1b[32mpassed');
+});
+
+test('a plan with no expect says that nothing was expected, and a run that failed counts nothing', async () => {
+  expect(formatReport(await predicted(probe.read('/secret')))).toMatch(/\npassed: nothing was expected/);
+  expect(formatReport(await predicted(probe.read('')))).toMatch(/\nFAILED: the run did not complete/);
+});
+
+test('the cause at the end of a long rule is not cut off', async () => {
+  const names = Array.from({ length: 30 }, (_, index) => `(literal "/${'d'.repeat(100)}/${index}")`);
+  const report = await witness(
+    {
+      policy: {
+        format: 'sbpl',
+        sbpl_source: `(version 1) (allow default) (deny file-read* ${names.join(' ')})`,
+      },
+      probe_plan: [probe.read(`/${'d'.repeat(100)}/17`, { expect: 'allow' })],
+    },
+    { evidence: 'prediction' },
+  );
+  expect(formatReport(report)).toContain('filter 18 of 30');
 });

@@ -7,12 +7,13 @@ import { formatReport, parseReport, reportSchema } from '../../lib/index.js';
 // Stored reports must open in every later release, so these files are never written again.
 const directory = join(import.meta.dirname, 'golden');
 const textOf = (outcome) => readFileSync(join(directory, `${outcome}.json`), 'utf8');
-const outcomes = reportSchema.options.flatMap(
-  ({ entries: { normalized_outcome: names } }) => names.options ?? names.literal,
-);
+const outcomes = readdirSync(directory).flatMap((name) => /^(.*)\.json$/.exec(name)?.[1] ?? []);
+const known = reportSchema
+  .getter({ schema_version: 2 })
+  .options.flatMap(({ entries: { normalized_outcome: names } }) => names.options ?? names.literal);
 
 test('there is one golden report for each outcome', () => {
-  expect(readdirSync(directory).sort()).toEqual(outcomes.map((outcome) => `${outcome}.json`).sort());
+  expect(outcomes.toSorted()).toEqual(known.toSorted());
 });
 
 test.for(outcomes)('%s parses, and serialises again byte for byte', (outcome) => {
@@ -28,6 +29,7 @@ test.for([
   ['"directional_consistency"', '"disagreement"', /conclusion/],
   ['"met": true', '"met": false', /passed/],
   ['"schema_version": 1', '"schema_version": 3', /versions 1 and 2/],
+  ['"verdict": "denied"', '"verdict": "bypassed"', /verdict/],
   ['"rc": 0', '"rc": 0, "extra": 1', /extra: unknown key/],
   ['"normalized_outcome": "ok"', '"normalized_outcome": "runner_failed"', /passed/],
 ])('%s cannot become %s', ([before, after, message]) => {

@@ -1,6 +1,8 @@
 import { relative } from 'node:path';
 import { expect, test } from 'vitest';
-import { probe, witness } from '../../lib/index.js';
+import { fixture, probe, witness } from '../../lib/index.js';
+import { accept } from '../../lib/request/accept.js';
+import { planSteps } from '../../lib/specimen/plan.js';
 import { tree } from '../support/policies.js';
 
 const policy = { format: 'sbpl', sbpl_source: '(version 1) (allow default)' };
@@ -158,6 +160,90 @@ test.for([
   ],
   ['a mutable that is missing', { ...plan(), mutable: ['/no/such/directory'] }, 'mutable[0]', /ENOENT/],
   ['an empty mutable', { ...plan(), mutable: [''] }, 'mutable[0]', /empty/],
+  ['a target in ~', plan(probe.read('~/.ssh/id')), 'probe_plan[0].attempt.target', /starts with ~/],
+  ['a second path in ~', plan(probe.rename('/a', '~root/b')), 'probe_plan[0].attempt.to', /starts with ~/],
+  ['a socket in ~', plan(probe.connectUnix('~/s')), 'probe_plan[0].attempt.target', /starts with ~/],
+  ['a cwd of ~', plan(probe.exec('/a', { cwd: '~' })), 'probe_plan[0].attempt.cwd', /starts with ~/],
+  [
+    'a query in ~',
+    plan({ ...read, sandbox_check: { operation: 'file-read-data', filter: { kind: 'path', value: '~/a' } } }),
+    'probe_plan[0].sandbox_check.filter.value',
+    /starts with ~/,
+  ],
+  ['a mutable of ~', { ...plan(), mutable: ['~'] }, 'mutable[0]', /starts with ~/],
+  [
+    'a policy file in ~',
+    { policy: { format: 'sbpl', file: '~/a.sb' }, probe_plan: [] },
+    'policy.file',
+    /starts with ~/,
+  ],
+  [
+    'a launcher in ~',
+    { policy: { format: 'command', argv: ['env'], cwd: '~/p' }, probe_plan: [] },
+    'policy.cwd',
+    /starts with ~/,
+  ],
+  ['half a character', plan(probe.read('/a\udcff')), 'probe_plan[0].attempt.target', /surrogate/],
+  [
+    'a misspelt errno',
+    plan(probe.read('/a', { errno: 'EACCESS' })),
+    'probe_plan[0].expect_errno',
+    /mean EACCES\?/,
+  ],
+  [
+    'an errno in digits',
+    plan(probe.read('/a', { errno: '13' })),
+    'probe_plan[0].expect_errno',
+    /such as EACCES/,
+  ],
+  [
+    'a misspelt route',
+    plan(probe.read('/a', { routes: { except: ['mtcp'] } })),
+    'probe_plan[0].routes.except[0]',
+    /mean mptcp/,
+  ],
+  ['routes as a list', plan(probe.read('/a', { routes: ['mptcp'] })), 'probe_plan[0].routes', /except/],
+  ['an unknown side', plan(probe.read('/a', { side: 'inside' })), 'probe_plan[0].side', /host, sandbox/],
+  ['a node of no type', plan(probe.mknod('/a')), 'probe_plan[0].attempt.type', /fifo/],
+  [
+    'options in place of a type',
+    plan(probe.mknod('/a', { expect: 'deny' })),
+    'probe_plan[0].attempt.type',
+    /fifo/,
+  ],
+  ['a variable with its value', plan(probe.env('A=b')), 'probe_plan[0].attempt.target', /without =/],
+  [
+    'UDP through a proxy',
+    plan(probe.connect({ port: 1, protocol: 'udp', via: 'proxy' })),
+    'probe_plan[0].attempt.via',
+    /TCP/,
+  ],
+  [
+    'a bind through a proxy',
+    plan(probe.bind({ port: 1, via: 'proxy' })),
+    'probe_plan[0].attempt.via',
+    /does not apply/,
+  ],
+  [
+    'a header in a host name',
+    plan(probe.connect({ host: 'a\r\nX', port: 1, via: 'proxy' })),
+    'probe_plan[0].attempt.target',
+    /host/,
+  ],
+  [
+    'a misspelt required key',
+    plan({ atempt: read.attempt }),
+    'probe_plan[0].attempt',
+    /atempt is an unknown key/,
+  ],
+  ['phases', { schema_version: 5, policy, phases: [] }, 'phases', /newer format/],
+  ['phases and actors', { contract: 'x', actors: [], phases: [] }, 'phases', /phases and actors are/],
+  [
+    'a plan past 1 GiB',
+    { policy, probe_plan: new Array(100_000).fill(probe.exec('/a', ['x'.repeat(11_000)])) },
+    'probe_plan',
+    /1 GiB/,
+  ],
   ['a debuggable runner', { ...plan(), runner: { mode: 'debuggable' } }, 'runner.mode', /unknown value/],
   ['an XPC runner', { ...plan(), runner: { mode: 'byoxpc' } }, 'runner.mode', /runner.executable/],
 ])('%s is a bad request', async ([, specimen, field, message]) => {
@@ -213,4 +299,64 @@ test('builders give plain data, and refuse what cannot be an option', () => {
   expect(() => probe.read('/a', 'deny')).toThrow(/must be an object/);
   expect(() => probe.exec('/a', [], 'deny')).toThrow(/must be an object/);
   expect(() => probe.connect({ port: 1, expect: 'deny' })).toThrow(/not expect/);
+});
+
+test('a plan past the limit is refused before any step is read in full', () => {
+  let reads = 0;
+  const step = {
+    attempt: probe.exec('/a', new Array(256).fill('é'.repeat(25_000))).attempt,
+    get expect() {
+      reads++;
+      return 'deny';
+    },
+  };
+  expect(() => accept(plan(...new Array(100).fill(step)))).toThrow(/1 GiB/);
+  expect(reads).toBe(0);
+});
+
+test('a file whose name starts with ~ is reached by ./, and a link may hold a ~', () => {
+  const { steps } = accept(plan(probe.read('./~a'), probe.symlink('/a', '~/b')));
+  expect([steps[0].access.path, steps[1].access.to]).toEqual([`${process.cwd()}/~a`, '~/b']);
+});
+
+test('an errno may go by any of its names', () => {
+  const { steps } = accept(plan(...['EWOULDBLOCK', 'ENOKEY'].map((errno) => probe.read('/a', { errno }))));
+  expect(steps.map((step) => step.expectErrno)).toEqual(['EAGAIN', 'ENOKEY']);
+});
+
+test("relative targets start from the innermost launcher's cwd, in later batches too", () => {
+  const t = tree({ 'a/b': {}, link: fixture.symlink('a/b') });
+  const launcher = (cwd) => ({ format: 'command', argv: ['env'], cwd });
+  const { steps, base, mutable } = accept({
+    policy: [launcher('/'), launcher(t.path('link')), launcher(undefined), policy],
+    probe_plan: [probe.rename('.git/config', '../x'), probe.exec('./run', { cwd: '.' })],
+    mutable: ['.'],
+  });
+  expect(steps.map((step) => step.access)).toMatchObject([
+    { path: t.path('a/b/.git/config'), to: t.path('a/x') },
+    { path: t.path('a/b/run'), cwd: t.path('a/b') },
+  ]);
+  expect(planSteps([probe.read('f')], base)[0].query.filter.value).toBe(t.path('a/b/f'));
+  expect(mutable).toEqual([process.cwd()]);
+});
+
+test('null stands for a field that is left out, and mach/lookup for a Mach lookup', async () => {
+  const report = await predicted({
+    specimen_id: null,
+    run_kind: null,
+    policy: { ...policy, params: null, augments: null, file: null, capture_nonce: null },
+    probe_plan: [
+      { step_id: null, sandbox_check: null, expect: null, attempt: { ...read.attempt, args: null } },
+      { sandbox_check: { operation: 'process-fork', filter: null }, attempt: read.attempt },
+      { attempt: { kind: 'mach', action: 'lookup', target: 'com.example' } },
+    ],
+    runner: null,
+    mutable: null,
+    _test_overrides: { worker_timeout_ms: null },
+  });
+  expect(report.steps.map(({ sandbox_check: check }) => [check.operation, check.outcome])).toEqual([
+    ['file-read-data', 'allow'],
+    ['process-fork', 'allow'],
+    ['mach-lookup', 'allow'],
+  ]);
 });

@@ -111,7 +111,7 @@ test('a huge list gives a short message that counts the rest', async () => {
 kernelTest("a program's output is shown from its end", async () => {
   const script = 'i=0; while [ $i -lt 500 ]; do echo line $i >&2; i=$((i+1)); done; exit 1';
   const message = await messageOf(allowAll, [probe.exec('/bin/sh', ['-c', script], ALLOW)]);
-  expect(message).toMatch(/allow \(exit 0\).*allowed \(exit 1\).*line 499\n/s);
+  expect(message).toMatch(/allow \(exit 0\).*allowed \(exit 1\).*line 499$/s);
   expect(message).not.toContain('line 400');
 });
 
@@ -142,4 +142,37 @@ withBwrap("a launcher's stderr is shown, whether or not it started", async () =>
   expect(await messageOf(broken, plan)).toMatch(/worker_spawn_failed.*bwrap: .*absent.*workerPath\(\)/s);
   const noisy = { format: 'command', wrap: (command) => `echo careful >&2; bwrap --ro-bind / / ${command}` };
   expect(await messageOf(noisy, plan)).toMatch(/denied \(EROFS\).*read-only.*launcher +careful/s);
+});
+
+kernelTest(
+  'a program that exits otherwise than was asked for shows both codes, and is not said to fail',
+  async () => {
+    const message = await messageOf(allowAll, [probe.exec('/bin/true', { ...ALLOW, exitCode: 1 })]);
+    expect(message).toContain('exited with 0, and the exit code 1 was asked for');
+    expect(message).not.toMatch(/failed|try/);
+  },
+);
+
+kernelTest('a bare name of a program is told that PATH is not searched', async () => {
+  expect(await messageOf(allowAll, [probe.exec('git', ALLOW)])).toContain('does not search PATH');
+});
+
+kernelTest('a grant on a file that a rename has replaced is named as the cause', async () => {
+  const t = tree({ config: 'old', next: 'new' });
+  const policy = landlock({ [t.root]: ['make_reg', 'remove_file'], [t.path('config')]: ['read_file'] });
+  const read = probe.read(t.path('config'), ALLOW);
+  const probe_plan = [read, probe.rename(t.path('next'), t.path('config')), read];
+  const { message } = await assertPolicy({ policy, probe_plan, mutable: [t.root] }).catch((error) => error);
+  expect(message).toContain(`The rename of step-2 has replaced ${t.path('config')}. A Landlock rule stays`);
+});
+
+test('no advice is given where nothing points to a cause', async () => {
+  const unknown = await messageOf({ format: 'command', argv: ['env'] }, [probe.read('/a', DENY)], PREDICTION);
+  const crossed = await messageOf(
+    sbpl('(version 1) (deny default) (allow file-read* (subpath "/private/etc"))'),
+    [probe.read('/etc/hosts', ALLOW)],
+    PREDICTION,
+  );
+  expect(crossed).toContain('file-read-metadata');
+  for (const message of [unknown, crossed]) expect(message).not.toMatch(/^ {2}try/m);
 });

@@ -1,13 +1,26 @@
 import type { PolicyInput } from '../../policy/formats.js';
 import type { LintFinding, Rule } from '../../policy/policy.js';
-import { describeProbe, describeRule, describeRulePlace, describeVerdict } from '../../report/format.js';
+import { adviseOnRun } from '../../report/advice/run.js';
+import { adviseOnStep } from '../../report/advice/step.js';
+import {
+  countPredicted,
+  describeMount,
+  describeNearMiss,
+  describeRoute,
+  type Field,
+} from '../../report/describe.js';
+import {
+  describeExpectation,
+  describeProbe,
+  describeRule,
+  describeRulePlace,
+  describeVerdict,
+} from '../../report/format.js';
 import type { Report, StepReport } from '../../report/types.js';
-import type { Specimen } from '../../request/specimen.js';
 import { lint } from '../../run/predict.js';
 import { describeErrno } from '../../support/errno.js';
 import { shorten } from '../../support/issues.js';
 import { printable, printableLines } from '../../support/terminal.js';
-import { adviceOnRun, adviceOnStep } from './advice.js';
 import { excerpt } from './excerpt.js';
 
 const MOST_EXPLAINED = 5;
@@ -17,29 +30,27 @@ const MOST_OUTPUT_LINES = 12;
 const LONGEST_TEXT = 600;
 const INDENT = ' '.repeat(13);
 
-type Field = readonly [label: string, text: string | null | undefined | false];
-
 /** Why a report did not pass, in the manner of a compiler's error. Its length is bounded. */
-export function explainFailure(report: Report, specimen: Specimen): string {
+export function explainFailure(report: Report, policy: PolicyInput): string {
   const paragraphs =
-    report.normalized_outcome === 'ok' ? explainSteps(report, specimen.policy) : explainRun(report, specimen);
+    report.normalized_outcome === 'ok' ? explainSteps(report, policy) : explainRun(report, policy);
   return paragraphs
     .filter((lines) => lines.length > 0)
     .map((lines) => lines.join('\n'))
     .join('\n\n');
 }
 
-function explainRun(report: Exclude<Report, { normalized_outcome: 'ok' }>, specimen: Specimen): string[][] {
+function explainRun(report: Exclude<Report, { normalized_outcome: 'ok' }>, policy: PolicyInput): string[][] {
   const underway = report.runner_subprocess?.ordering.proceed_observed;
   const stopped = underway && report.steps.find((step) => step.reason === 'not_run');
   return [
     [`the run failed with ${report.normalized_outcome}, which proves nothing about the policy`],
     [
       `  ${printableLines(shorten(report.error, 10_000), '  ')}`,
-      ...(report.normalized_outcome === 'bad_policy' ? frame(report, specimen.policy) : []),
+      ...(report.normalized_outcome === 'bad_policy' ? frame(report, policy) : []),
       ...fields([
         ['stopped at', stopped && describeProbe(stopped.attempt)],
-        ['try', adviceOnRun(report)],
+        ['try', adviseOnRun(report)],
       ]),
     ],
   ];
@@ -51,10 +62,10 @@ function explainSteps(report: Report, policy: PolicyInput): string[][] {
   const rest = unmet.slice(MOST_EXPLAINED);
   const listed = rest
     .slice(0, MOST_LISTED)
-    .map((step) => `✗ ${line(title(step))}: expected ${step.expect}, ${summary(step, report)}`);
+    .map((step) => `✗ ${line(title(step))}: expected ${describeExpectation(step)}, ${summary(step)}`);
   if (rest.length > MOST_LISTED) listed.push(`… and ${rest.length - MOST_LISTED} more`);
   return [
-    [`${unmet.length} of ${expected.length} expectations not met, ${basis(report)}`],
+    [`${unmet.length} of ${expected.length} expectations not met${countPredicted(report)}, ${basis(report)}`],
     ...unmet.slice(0, MOST_EXPLAINED).map((step) => explainStep(step, report, policy)),
     listed,
     notes(report, policy),
@@ -71,8 +82,9 @@ function title({ step_id, attempt }: StepReport): string {
   return describeProbe(attempt) + (/^step-\d+\+*$/.test(step_id) ? '' : `  (${step_id})`);
 }
 
-function summary(step: StepReport, { evidence }: Report): string {
-  return evidence === 'kernel' ? `observed ${describeVerdict(step)}` : `predicted ${prediction(step)}`;
+function summary(step: StepReport): string {
+  if (step.evidence === 'kernel') return `observed ${describeVerdict(step)}`;
+  return `predicted ${prediction(step)}${step.route ? `, but bypassed (${step.route.via})` : ''}`;
 }
 
 function prediction({ sandbox_check: { outcome } }: StepReport): string {
@@ -84,30 +96,45 @@ function explainStep(step: StepReport, report: Report, policy: PolicyInput): str
   const attempted = report.evidence === 'kernel';
   const resolved = check.path_diagnostics?.realpath_resolved ?? attempt.observed_path;
   const errno = step.verdict === 'inconclusive' && attempt.errno ? describeErrno(attempt.errno) : '';
-  const exit = step.expect === 'allow' && attempt.expected_exit_code !== undefined;
+  const nearMiss = describeNearMiss(step);
   // The rule behind a prediction that agrees with the author did not cause the failure.
-  const rule = check.outcome !== step.expect || step.mismatch ? check.rule : null;
+  const rule =
+    check.outcome !== step.expect || step.mismatch || (nearMiss && step.expect === 'deny')
+      ? check.rule
+      : null;
+  const cause = step.reason === 'not_run' && !attempted ? check.error : step.message;
   return [
     `✗ ${line(title(step))}`,
     ...fields([
-      ['expected', `${step.expect}${exit ? ` (exit ${attempt.expected_exit_code})` : ''}`],
+      ['expected', describeExpectation(step)],
       ['observed', attempted && describeVerdict(step)],
+      ['call', step.verdict === 'bypassed' && describeDirectCall(step)],
       ['error', !step.message?.includes(errno) && errno],
       ['predicted', (!attempted || check.rule !== null) && prediction(step)],
-      ['because', attempted || step.reason === 'unsupported' ? step.message : check.error],
+      ['judged', attempted && step.evidence === 'prediction' && 'on the prediction'],
+      ['because', cause !== step.route?.description && cause],
+      [cause ? 'and' : 'because', nearMiss],
+      ['mismatch', step.mismatch && 'the kernel and the prediction disagree'],
       ['resolves', resolved !== attempt.requested_path && resolved !== null && `to ${resolved}`],
+      ['mount', step.mount && describeMount(step.mount)],
+      ...describeRoute(step, report),
     ]),
     ...output('stdout', attempt.stdout),
     ...output('stderr', attempt.stderr),
     ...(rule ? explainRule(rule, policy) : []),
-    ...fields([['try', adviceOnStep(step, report)]]),
+    ...fields([['try', adviseOnStep(step, report)]]),
   ];
+}
+
+function describeDirectCall({ attempt, deny_signal }: StepReport): string {
+  const how = attempt.errno_name ?? deny_signal?.name;
+  return `${how ? `refused with ${how}` : "did not reach the host's object"}, but another route does the same job`;
 }
 
 function explainRule(rule: Rule, policy: PolicyInput): string[] {
   const source = frame(rule, policy);
-  if (source.length === 0) return fields([['rule', describeRule(rule, 300)]]);
-  const text = describeRule({ text: rule.text }, 300);
+  if (source.length === 0) return fields([['rule', describeRule(rule, LONGEST_TEXT)]]);
+  const text = describeRule({ text: rule.text }, LONGEST_TEXT);
   const quoted = source[0]?.includes(text);
   return [
     ...fields([
@@ -124,7 +151,7 @@ function frame(place: Omit<Rule, 'text'>, policy: PolicyInput): string[] {
 
 /** What bears on the whole run. A rule that was dropped or shadowed is often the real cause. */
 function notes(report: Report, policy: PolicyInput): string[] {
-  const findings = mostTellingFirst(findingsOn(policy));
+  const findings = mostTellingFirst(findLint(report, policy));
   const warnings = report.warnings.filter((text) => !findings.some(({ message }) => text.endsWith(message)));
   const hidden = Math.max(0, findings.length - MOST_NOTES) + Math.max(0, warnings.length - MOST_NOTES);
   return [
@@ -148,9 +175,13 @@ function mostTellingFirst(findings: readonly LintFinding[]): LintFinding[] {
   return findings.toSorted((a, b) => rank(a) - rank(b));
 }
 
-function findingsOn(policy: PolicyInput): LintFinding[] {
+function findLint({ steps }: Report, policy: PolicyInput): LintFinding[] {
+  // Many sound rulesets lack refer, and it bears on nothing but a move.
+  const moves = steps.some(
+    (step) => step.met === false && (step.attempt.requested_to ?? step.attempt.child_pid),
+  );
   try {
-    return lint(policy);
+    return lint(policy).filter(({ code }) => moves || code !== 'missing-refer');
   } catch {
     // The policy's file may have gone since the run, and the failure must still be explained.
     return [];

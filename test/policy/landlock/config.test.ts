@@ -170,3 +170,20 @@ needs({ corpus: hasCorpus, Landlock: landlockAbi > 0 })(
     }
   },
 );
+
+test.for([
+  ['{"ruleset": [{"handledAccessFs": ["execute",]}]}', /column 44: not valid JSON: a trailing comma/],
+  ['{"abi": 5,\n}', /line 1, column 10: not valid JSON: a trailing comma/],
+  ['{"abi": ,}', /value expected/],
+  ['{“abi”: 5}', /curly quote/],
+  ['{"abi":\u00a05}', /no-break space/],
+  ['{ // mine\n}', /comments/],
+  ['[[path_beneath]]\nparent = [“/usr”]', /line 2.*curly quote/],
+  [
+    '[[path_beneath]]\nallowedAccess = ["execute"]\nparent = ["/usr"]',
+    /allowedAccess.*TOML writes allowed_access/,
+  ],
+  ['[[ruleset]]\nhandledAccessFs = ["execute"]', /TOML writes handled_access_fs/],
+])('the slip in %j is named', ([config, message]) => {
+  expect(errorOf(config).message).toMatch(message);
+});
