@@ -17,7 +17,9 @@ export function closedObject<const Entries extends v.ObjectEntries>(
     if (issue.expected === 'never') return `unknown key${suggest(String(issue.input), known)}`;
     if (issue.expected === 'Object') return `expected an object, received ${shorten(issue.received)}`;
     // A key is often missing because it is misspelt.
-    const stray = Object.keys(issue.path?.[0].input ?? {}).find((key) => !known.includes(key));
+    const object = issue.path?.[0].input ?? {};
+    if (Array.isArray(object)) return 'is required, in an object, and an array was received';
+    const stray = Object.keys(object).find((key) => !known.includes(key));
     return stray === undefined
       ? 'is required'
       : `is required, and ${shorten(stray)} is an unknown key${suggest(stray, known)}`;

@@ -202,7 +202,12 @@ test.for([
     'probe_plan[0].routes.except[0]',
     /mean mptcp/,
   ],
-  ['routes as a list', plan(probe.read('/a', { routes: ['mptcp'] })), 'probe_plan[0].routes', /except/],
+  [
+    'routes as a list',
+    plan(probe.read('/a', { routes: ['mptcp'] })),
+    'probe_plan[0].routes.except',
+    /except/,
+  ],
   ['an unknown side', plan(probe.read('/a', { side: 'inside' })), 'probe_plan[0].side', /host, sandbox/],
   ['a node of no type', plan(probe.mknod('/a')), 'probe_plan[0].attempt.type', /fifo/],
   [
