@@ -1,5 +1,6 @@
 import { SandboxUnavailable } from '../errors.js';
 import type { Edge, Enforcement, Kernel, LintFinding, Model, Policy, System } from '../policy.js';
+import type { PolicySets, SetOptions } from '../sets/index.js';
 import type { Source } from '../source.js';
 import { AUGMENTS } from './augments.js';
 import { findLinkedWorkingDirectory, resolvedBeneath, resolveRules } from './dead-rules.js';
@@ -14,6 +15,7 @@ import { findMistakes, findWarnings, inOrder } from './lint/index.js';
 import { lower } from './lowering/enforcement.js';
 import { type Plan, planLowering } from './lowering/plan.js';
 import { redirectImports, seatbelt } from './seatbelt.js';
+import { SbplSets } from './sets/index.js';
 
 export interface SbplOptions {
   readonly params?: Readonly<Record<string, string>> | undefined;
@@ -59,6 +61,10 @@ class SbplPolicy implements Policy {
     const model = new SbplModel(this.#judge, stockMac(this.#isResolved));
     // Only a report asks for the warnings, and `predict` need not wait for them.
     return Object.defineProperty(model, 'warnings', { get: () => this.#warnings() });
+  }
+
+  sets(_: System, options: SetOptions): PolicySets {
+    return new SbplSets(this.#profile, options);
   }
 
   chooseBackend({ kernel }: System): Pick<Enforcement, 'backend' | 'lowered'> {
