@@ -70,7 +70,7 @@ function refuse({ name, errno, when = [] }: Refusal, arch: string): SockFilter[]
   return [[LOAD, NUMBER_AT], [IF_EQUAL, number, 0, block.length], ...block];
 }
 
-function assemble(instructions: readonly SockFilter[]): Uint8Array {
+export function assemble(instructions: readonly SockFilter[]): Uint8Array {
   const bytes = Buffer.alloc(INSTRUCTION_BYTES * instructions.length);
   instructions.forEach(([code, operand, ifTrue = 0, ifFalse = 0], index) => {
     const at = INSTRUCTION_BYTES * index;

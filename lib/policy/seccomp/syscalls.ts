@@ -60,7 +60,7 @@ function listCalls(abi: string): [string, number][] {
     case 'arm64':
       return numbered('', ARM64 + SHARED);
     case 'arm':
-      return numbered('', ARM + TIME64 + SHARED);
+      return numbered('', ARM + TIME64 + SHARED).filter(([name]) => name !== 'memfd_secret');
     default:
       return [];
   }

@@ -19,7 +19,7 @@ const action = fc.constantFrom(
   { action: 'SCMP_ACT_TRAP' },
 );
 
-const condition = fc
+export const condition = fc
   .tuple(
     fc.constantFrom(0, 1, 2, 5),
     fc.constantFrom('EQ', 'EQ', 'EQ', 'NE', 'LT', 'LE', 'GE', 'GT', 'MASKED_EQ'),
@@ -28,7 +28,7 @@ const condition = fc
   )
   .map((parts) => arg(...parts));
 
-const entry = fc
+export const entry = fc
   .tuple(
     action,
     fc.subarray(CALLS.slice(0, 3), { minLength: 1, maxLength: 2 }),
@@ -52,3 +52,6 @@ export const call = fc.record({
   name: fc.constantFrom(...CALLS),
   args: fc.array(fc.oneof(bound, fc.constantFrom(3n, 6n)), { minLength: 6, maxLength: 6 }),
 });
+
+/** The number of runs of a property, which POLICYWITNESS_RUNS raises for a long form. */
+export const runs = (short) => Number(process.env.POLICYWITNESS_RUNS ?? short);

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { enosysAbove, RETURN, refuseCalls } from '../../../lib/policy/seccomp/bpf.js';
+import { RETURN } from '../../../lib/policy/seccomp/actions.js';
+import { enosysAbove, refuseCalls } from '../../../lib/policy/seccomp/bpf.js';
 import { syscallNames, syscallNumber } from '../../../lib/policy/seccomp/syscalls.js';
 import { AUDIT_ARCH, interpret } from './interpreter.js';
 
@@ -34,7 +35,7 @@ describe.each(['x64', 'arm64'])('on %s', (arch) => {
 
   test('another ABI does not get round a refusal', () => {
     const { program } = refuseCalls([{ name: 'socket', errno: 1 }], arch);
-    expect(interpret(program, 359, [], AUDIT_ARCH.i386)).toBe(RETURN.killProcess);
+    expect(interpret(program, 359, [], AUDIT_ARCH.x86)).toBe(RETURN.killProcess);
     expect(interpret(program, 0x40000029, [], AUDIT_ARCH[arch])).toBe(RETURN.killProcess);
   });
 
@@ -42,7 +43,7 @@ describe.each(['x64', 'arm64'])('on %s', (arch) => {
     const program = Buffer.concat([enosysAbove(435, arch), refuseCalls([], arch).program]);
     expect(ask(program, 'clone3')).toBe(RETURN.allow);
     expect(ask(program, 'close_range')).toBe(RETURN.errno + 38);
-    expect(interpret(program, 436, [], AUDIT_ARCH.i386)).toBe(RETURN.killProcess);
+    expect(interpret(program, 436, [], AUDIT_ARCH.x86)).toBe(RETURN.killProcess);
     expect(interpret(program, 0x40000029, [], AUDIT_ARCH[arch])).toBe(RETURN.killProcess);
   });
 });

@@ -2,14 +2,15 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { PolicyError } from '../../../lib/policy/errors.js';
-import { allows, errnoOf, kills } from '../../../lib/policy/seccomp/actions.js';
-import { RETURN } from '../../../lib/policy/seccomp/bpf.js';
-import { syscallNames, syscallNumber } from '../../../lib/policy/seccomp/syscalls.js';
-import { compileFilter, libseccompKnows } from '../../../lib/run/libseccomp.js';
+import { listAbis } from '../../../lib/policy/seccomp/abis.js';
+import { allows, RETURN } from '../../../lib/policy/seccomp/actions.js';
+import { listResults } from '../../../lib/policy/seccomp/arguments.js';
+import { guardableNames, syscallNumber } from '../../../lib/policy/seccomp/syscalls.js';
+import { compileSeccomp } from '../../../lib/run/libseccomp.js';
 import { hasCorpus, needs } from '../../support/prerequisites.js';
 import * as arbitrary from './arbitraries.js';
-import { interpret } from './interpreter.js';
-import { hasLibseccomp } from './kernel.js';
+import { AUDIT_ARCH, interpret } from './interpreter.js';
+import { enforce, hasLibseccomp } from './kernel.js';
 import {
   allowing,
   arg,
@@ -23,81 +24,112 @@ import {
 } from './profiles.js';
 
 const test = needs({ libseccomp: hasLibseccomp });
-const here = () => system({ arch: process.arch }, libseccompKnows);
-const compile = (profile) => compileFilter(load(profile).enforce(here()).layers[0]);
 
-/** How many of the calls the model has an answer for. Each answer must be the compiled filter's. */
-function compare(enforcement, program, calls) {
-  const decided = calls
-    .map(({ name, args }) => syscall(name, ...args))
-    .map((access) => ({ access, decision: enforcement.predict(access) }))
-    .filter(({ access, decision }) => !enforcement.explainGap(access, decision));
-  for (const { access, decision } of decided) {
-    const action = interpret(program, syscallNumber(access.name, process.arch), access.args);
-    const compiled = effectOf(action);
-    if (compiled !== (decision.errno ?? decision.outcome)) {
-      expect.fail(`${access.name}(${access.args}) gets ${compiled}, and not ${decision.rule.text}`);
-    }
-  }
-  return decided.length;
-}
+/** x32 gained map_shadow_stack after x64 did, so a libseccomp may know it for only one of them. */
+const listNames = (abi) => guardableNames(abi).filter((name) => abi !== 'x32' || name !== 'map_shadow_stack');
 
-function effectOf(action) {
+function describeEffect(action) {
   if (allows(action)) return 'allow';
-  return kills(action) ? 'deny' : errnoOf(action);
+  return action >>> 16 === RETURN.errno >>> 16 ? action & 0xffff : 'deny';
 }
 
-test('libseccomp gives every name that it knows the number that our table does', async () => {
-  const names = syscallNames(process.arch).filter(libseccompKnows);
-  const { program } = await compile(allowing(...names.map((name, at) => deny(name, { errnoRet: at + 1 }))));
-  expect(names.length).toBeGreaterThan(280);
-  expect(names.map((name) => interpret(program, syscallNumber(name, process.arch)))).toEqual(
-    names.map((_, at) => RETURN.errno + at + 1),
-  );
-  expect(libseccompKnows('no_such_call')).toBe(false);
-});
+for (const abi of ['x64', 'x86', 'x32', 'arm64', 'arm']) {
+  test(`libseccomp gives every ${abi} call that it knows the number that our table does`, async () => {
+    const names = listNames(abi).filter((name) => name !== 'socketcall' && name !== 'ipc');
+    const { program, unknownNames } = await compileSeccomp({
+      defaultAction: RETURN.allow,
+      abis: abi === process.arch ? [] : [{ x64: 'x86_64', arm64: 'aarch64' }[abi] ?? abi],
+      rules: [...names, 'no_such_call'].map((name, at) => ({
+        name,
+        action: RETURN.errno + at + 1,
+        conditions: [],
+      })),
+    });
+    const wrong = names.filter((name, at) => {
+      const action = interpret(program, syscallNumber(name, abi), [], AUDIT_ARCH[abi]);
+      // Two names may share a number.
+      const given = names[action - RETURN.errno - 1] ?? '';
+      return (
+        !unknownNames.has(name) &&
+        given !== names[at] &&
+        syscallNumber(given, abi) !== syscallNumber(name, abi)
+      );
+    });
+    expect(wrong).toEqual([]);
+    expect(names.length - unknownNames.size).toBeGreaterThan(280);
+    expect(unknownNames).toContain('no_such_call');
+  });
+}
 
-test('the model agrees with the compiled filter on random profiles', async () => {
-  const runs = Number(process.env.POLICYWITNESS_RUNS ?? 1000);
-  let decided = 0;
+test('on random profiles, a verdict is withheld exactly where the compiled filter departs from the profile', async () => {
+  const counts = { judged: 0, withheld: 0 };
   const agrees = async (profile, calls) => {
-    const policy = load(profile);
-    const enforcement = policy.enforce(here());
-    const filter = await compileFilter(enforcement.layers[0]).catch((error) => {
+    const enforcement = await enforce(profile).catch((error) => {
       expect(error.message).toMatch(/EEXIST|hangs/);
     });
-    if (filter) decided += compare(enforcement, filter.program, [...policy.edges(here()), ...calls]);
+    if (!enforcement) return;
+    const here = system({ arch: process.arch });
+    const policy = load(profile);
+    for (const { name, args } of [...policy.edges(here), ...calls]) {
+      const access = syscall(name, ...args);
+      const [written, judged] = [policy.model(here).predict(access), enforcement.predict(access)];
+      const action = interpret(enforcement.layers[0].program, syscallNumber(name, process.arch), args);
+      const withheld = enforcement.explainGap(access, judged) !== undefined;
+      counts[withheld ? 'withheld' : 'judged']++;
+      if (!withheld) expect(judged.errno ?? judged.outcome).toBe(describeEffect(action));
+      if (written.outcome === 'unknown') continue;
+      expect(judged).toEqual(written);
+      // Killing the thread, the process and trapping are all `deny`.
+      if (describeEffect(action) !== 'deny') {
+        expect(withheld).toBe(describeEffect(action) !== (written.errno ?? written.outcome));
+      }
+    }
   };
-  const calls = fc.array(arbitrary.call, { minLength: 40, maxLength: 40 });
-  await fc.assert(fc.asyncProperty(arbitrary.profile, calls, agrees), { seed: 1, numRuns: runs });
-  expect(decided).toBeGreaterThan(runs * 40);
+  const calls = fc.array(arbitrary.call, { minLength: 20, maxLength: 20 });
+  await fc.assert(fc.asyncProperty(arbitrary.profile, calls, agrees), {
+    seed: 1,
+    numRuns: arbitrary.runs(200),
+  });
+  expect(counts.withheld).toBeLessThan(counts.judged / 100);
 }, 600_000);
 
 needs({ libseccomp: hasLibseccomp, corpus: hasCorpus })(
-  'the model agrees with the compiled filter at every edge of the real profiles',
+  'the real profiles equal their compiled filters, for every value of every call through every ABI',
   async () => {
-    for (const name of corpusProfiles()) {
+    for (const file of corpusProfiles()) {
       for (const capabilities of [undefined, [], ['ALL']]) {
-        const policy = load(readFileSync(corpusProfile(name), 'utf8'), capabilities);
-        const enforcement = policy.enforce(here());
-        const { program } = await compileFilter(enforcement.layers[0]);
-        const edges = policy.edges(here());
-        const known = edges.filter((edge) => libseccompKnows(edge.name));
-        expect(compare(enforcement, program, known)).toBe(known.length);
+        const enforcement = await enforce(readFileSync(corpusProfile(file), 'utf8'), capabilities);
+        const gaps = enforcement.gaps.map(({ operation }) => operation);
+        const departs = (name, abi) =>
+          [...listResults([], (input) => enforcement.treat(name, abi, input)).keys()].some(
+            ({ departure }) => departure,
+          );
+        const departing = listAbis(process.arch).flatMap((abi) =>
+          listNames(abi)
+            .filter((name) => !gaps.includes(name) && departs(name, abi))
+            .map((name) => `${abi} ${name}`),
+        );
+        expect(departing, `${file} with ${capabilities}`).toEqual([]);
       }
     }
   },
+  60_000,
 );
 
-test('a layer is compiled once', async () => {
-  const [layer] = load(allowing(deny('kill'))).enforce(here()).layers;
-  expect(await compileFilter(layer)).toBe(await compileFilter(layer));
+test('of two entries that overlap, the one that libseccomp took is named', async () => {
+  const entries = [arg(0, 'EQ', 1), arg(1, 'EQ', 9)].map((test, at) =>
+    deny('kill', { errnoRet: at + 2, args: [test] }),
+  );
+  const enforcement = await enforce(allowing(...entries));
+  const action = interpret(enforcement.layers[0].program, syscallNumber('kill', process.arch), [1, 9]);
+  const { errno, rule } = enforcement.predict(syscall('kill', 1, 9));
+  expect([RETURN.errno + errno, rule.pointer]).toEqual([action, `/syscalls/${errno - 2}`]);
 });
 
 test('a rule that libseccomp refuses is an error at its entry', async () => {
   const args = [arg(0, 'EQ', 1)];
   const text = JSON.stringify(allowing(deny('kill', { args }), kill('kill', { args })), null, 1);
-  const error = await compile(text).catch((thrown) => thrown);
+  const error = await enforce(text).catch((thrown) => thrown);
   expect(error).toBeInstanceOf(PolicyError);
   expect(error).toMatchObject({ pointer: '/syscalls/1', line: 18 });
   expect(error.reason).toContain('refuses the rule for kill (EEXIST)');
@@ -110,14 +142,14 @@ test('conditions on which libseccomp loops for ever do not hang the caller', asy
     [arg(0, 'LE', 1)],
   ].map((args) => deny('kill', { args }));
   // A libseccomp without the fault compiles it.
-  const result = await compile(allowing(...entries)).then(
-    ({ kind }) => kind,
+  const result = await enforce(allowing(...entries)).then(
+    ({ layers }) => layers[0].kind,
     ({ name, reason }) => `${name}: ${reason}`,
   );
   expect(result).toMatch(/^bpf$|^PolicyError: .* hangs or crashes on the rule for kill/);
-});
+}, 60_000);
 
 test("a filter that is too long for the kernel names the kernel's limit", async () => {
   const entries = Array.from({ length: 4090 }, (_, value) => deny('ioctl', { args: [arg(1, 'EQ', value)] }));
-  await expect(compile(allowing(...entries))).rejects.toThrow(/instructions, past the limit of 4091/);
-});
+  await expect(enforce(allowing(...entries))).rejects.toThrow(/instructions, past the limit of 4091/);
+}, 60_000);

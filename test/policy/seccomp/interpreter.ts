@@ -1,6 +1,12 @@
-export const AUDIT_ARCH = { x64: 0xc000003e, arm64: 0xc00000b7, i386: 0x40000003 };
+export const AUDIT_ARCH = {
+  x64: 0xc000003e,
+  arm64: 0xc00000b7,
+  x32: 0xc000003e,
+  x86: 0x40000003,
+  arm: 0x40000028,
+};
 
-/** What the kernel's classic BPF machine returns for one call. */
+/** What the kernel's classic BPF machine returns for one call. It checks the library's, so shares nothing. */
 export function interpret(program, number, args = [], arch = AUDIT_ARCH[process.arch]) {
   const data = Buffer.alloc(64);
   data.writeUInt32LE(number, 0);

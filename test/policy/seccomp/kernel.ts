@@ -2,11 +2,15 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect } from 'vitest';
 import { probe } from '../../../lib/index.js';
-import { libseccompVersion } from '../../../lib/run/libseccomp.js';
+import { compileSeccomp, libseccompVersion } from '../../../lib/run/libseccomp.js';
 import { stepsOf } from '../../support/policies.js';
-import { allowing } from './profiles.js';
+import { allowing, load, system } from './profiles.js';
 
 export const hasLibseccomp = libseccompVersion() !== null;
+
+/** The profile, beside the filter that this host's libseccomp makes of it. */
+export const enforce = (profile, capabilities?) =>
+  load(profile, capabilities).enforce(system({ arch: process.arch }, compileSeccomp));
 
 export const run = (profile, probe_plan, rest = {}) =>
   stepsOf({ format: 'seccomp', profile }, probe_plan, rest);

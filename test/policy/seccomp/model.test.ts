@@ -1,6 +1,17 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { SandboxUnavailable } from '../../../lib/policy/errors.js';
-import { allow, allowing, arg, deny, denying, kill, load, syscall, system } from './profiles.js';
+import {
+  allow,
+  allowing,
+  arg,
+  deny,
+  denying,
+  fakeCompiler,
+  kill,
+  load,
+  syscall,
+  system,
+} from './profiles.js';
 
 const decide = (profile, access, kernel?) => load(profile).model(system(kernel)).predict(access);
 const outcome = (...parts) => decide(...parts).outcome;
@@ -56,15 +67,36 @@ describe('the order of entries', () => {
   });
 });
 
-test('entries that libseccomp miscompiles leave no answer for their call, or one that may share its code', () => {
-  const profile = allowing(
-    deny('getpid', { args: [arg(0, 'LT', String(2 ** 32))] }),
-    deny(['getpid', 'getppid'], { args: [arg(0, 'GT', 7)] }),
-    deny('getuid', { args: [arg(0, 'GT', 8)] }),
+test('a test beside its opposite has the answer that is written', () => {
+  const profile = denying(
+    allow('prctl', { args: [arg(0, 'NE', 4)] }),
+    allow('prctl', { args: [arg(0, 'EQ', 4), arg(1, 'EQ', 0)] }),
   );
-  const causes = ['getpid', 'getppid', 'getuid'].map((name) => decide(profile, syscall(name)).cause);
-  const blame = expect.stringMatching(/^libseccomp may miscompile .*syscalls\/0.* and .*syscalls\/1/);
-  expect(causes).toEqual([blame, blame, undefined]);
+  const calls = [syscall('prctl', 3), syscall('prctl', 4, 0), syscall('prctl', 4, 1)];
+  expect(calls.map((call) => outcome(profile, call))).toEqual(['allow', 'allow', 'deny']);
+});
+
+test('a profile can be read for another architecture, and not enforced there', async () => {
+  const policy = load(allowing(deny('mkdirat', { includes: { arches: ['arm64'] } })), undefined, 'arm64');
+  expect(policy.model(system()).predict({ action: 'mkdir', path: '/a' }).outcome).toBe('deny');
+  await expect(policy.enforce(system())).rejects.toThrow("the policy's arch is arm64, and this host is x64");
+});
+
+test.each([
+  ['access', 'access', 'faccessat'],
+  ['mkdir', 'mkdir', 'mkdirat'],
+  ['symlink', 'symlink', 'symlinkat'],
+  ['link', 'link', 'linkat'],
+  ['rename', 'rename', 'renameat'],
+  ['unlink', 'unlink', 'unlinkat'],
+  ['rmdir', 'rmdir', 'unlinkat'],
+  ['chmod', 'chmod', 'fchmodat'],
+  ['chown', 'chown', 'fchownat'],
+])('%s is %s on x64 and %s on arm64, as in glibc', (action, x64, arm64) => {
+  const access = { action, path: '/a', to: '/b' };
+  expect(outcome(denying(allow(x64)), access)).toBe('allow');
+  expect(outcome(denying(allow(arm64)), access)).toBe('deny');
+  expect(outcome(denying(allow(arm64)), access, { arch: 'arm64' })).toBe('allow');
 });
 
 test.each([
@@ -134,38 +166,57 @@ describe('a file probe', () => {
 });
 
 describe('enforcement', () => {
-  test('is unavailable off Linux, and on an architecture without a table', () => {
-    for (const kernel of [{ platform: 'darwin' }, { arch: 'riscv64' }]) {
-      expect(() => load(allowing()).enforce(system(kernel))).toThrow(SandboxUnavailable);
+  test('is unavailable off Linux, and on an architecture without a table', async () => {
+    for (const kernel of [{ platform: 'darwin' }, { arch: 'riscv64' }, { arch: 'arm' }]) {
+      await expect(load(allowing()).enforce(system(kernel))).rejects.toThrow(SandboxUnavailable);
     }
   });
 
-  test('a call that libseccomp cannot name is a gap, and leaves whatever makes it unenforceable', () => {
-    const old = system({}, (name) => name !== 'mseal' && name !== 'getdents64');
-    const enforcement = load(denying(allow(['openat', 'getdents64', 'mseal', 'mmap2']))).enforce(old);
+  test('a call that libseccomp cannot name is a gap, where that changes what it gets', async () => {
+    const profile = allowing(deny('mseal', { args: [arg(0, 'EQ', 1)] }), deny(['getdents64', 'mmap2']));
+    const enforcement = await load(profile).enforce(system({}, fakeCompiler('mseal', 'getdents64')));
     const explainGap = (access) => enforcement.explainGap(access, enforcement.predict(access));
-    expect(enforcement.gaps.map(({ operation }) => operation)).toEqual(['getdents64', 'mseal']);
-    expect(enforcement.layers[0].rules.map(({ name }) => name)).toEqual(['openat']);
-    expect(explainGap(syscall('mseal'))).toContain('names mseal');
+    expect(enforcement.gaps.map(({ operation }) => operation)).toEqual(['mseal', 'getdents64']);
+    expect(explainGap(syscall('mseal', 1))).toContain('names mseal');
+    expect(explainGap(syscall('mseal', 2))).toBeUndefined();
     expect(explainGap({ action: 'list', path: '/' })).toContain('names getdents64');
     expect(explainGap({ action: 'read', path: '/' })).toBeUndefined();
   });
 
-  test('denies only in the ways that the profile has for the call', () => {
-    const enforcement = load(
-      allowing(deny('openat', { errnoRet: 13 }), deny('kill', { errnoRet: 2 })),
-    ).enforce(system());
+  test('says what a miscompiled call gets, and what it should', async () => {
+    const enforcement = await load(allowing(deny('kill'))).enforce(system());
+    expect(enforcement.explainGap(syscall('kill'), enforcement.predict(syscall('kill')))).toBe(
+      'libseccomp 0.0.0 miscompiles the profile: this kill gets SCMP_ACT_ALLOW, and not SCMP_ACT_ERRNO(EPERM) kill (/syscalls/0)',
+    );
+  });
+
+  test('denies only in the ways that the profile has for the call', async () => {
+    const profile = allowing(deny('openat', { errnoRet: 13 }), deny('kill', { errnoRet: 2 }));
+    const enforcement = await load(profile).enforce(system());
     const errnos = [1, 2, 13, 38].filter((errno) =>
       enforcement.deniesWith({ action: 'read', path: '/' }, errno),
     );
     expect(errnos).toEqual([13]);
     expect(enforcement.kills).toBe(false);
-    expect(load(allowing(kill('kill'))).enforce(system()).kills).toBe(true);
+    expect((await load(allowing(kill('kill'))).enforce(system())).kills).toBe(true);
   });
 
-  test('keeps its layer from one run to the next', () => {
-    const [policy, knows] = [load(denying(allow('kill'))), () => true];
-    expect(policy.enforce(system({}, knows)).layers[0]).toBe(policy.enforce(system({}, knows)).layers[0]);
+  test('compiles once, and again only after a failure', async () => {
+    const compiler = vi.fn(fakeCompiler()).mockRejectedValueOnce(new Error('EMFILE'));
+    const policy = load(denying(allow('kill')));
+    const enforce = () => policy.enforce(system({}, compiler));
+    await expect(enforce()).rejects.toThrow('EMFILE');
+    const [first, second] = await Promise.all([enforce(), enforce()]);
+    expect(first.layers[0]).toBe(second.layers[0]);
+    expect(compiler).toHaveBeenCalledTimes(2);
+  });
+
+  test('stops waiting for the compiler when the call is aborted', async () => {
+    const controller = new AbortController();
+    const stuck = system({}, () => new Promise(() => {}));
+    const enforcing = load(allowing()).enforce({ ...stuck, signal: controller.signal });
+    controller.abort(new Error('enough'));
+    await expect(enforcing).rejects.toThrow('enough');
   });
 });
 
@@ -184,7 +235,7 @@ test('edges lie on both sides of each bound, and carry the rule that decides the
   }));
   const sockets = decided.filter(({ edge }) => edge.name === 'socket');
   expect(sockets.map(({ edge, outcome }) => `${edge.args.slice(0, 2)} ${outcome}`)).toEqual(
-    expect.arrayContaining(['37,1 allow', '38,1 deny', '37,0 deny', '37,3 deny', '37,5 allow']),
+    expect.arrayContaining(['37,1 allow', '38,1 deny', '0,0 deny', '0,3 deny', '0,5 allow']),
   );
   for (const { edge, outcome, rule } of decided) {
     if (edge.name !== 'socket' || outcome === 'allow') expect(edge.rule).toEqual(rule);

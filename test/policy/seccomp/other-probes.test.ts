@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, onTestFinished } from 'vitest';
 import { lint, listen, probe } from '../../../lib/index.js';
-import { invocationsOf } from '../../../lib/policy/seccomp/calls.js';
+import { listDirectCalls } from '../../../lib/policy/seccomp/calls.js';
 import { tree } from '../../support/policies.js';
 import { needs } from '../../support/prerequisites.js';
 import { hasLibseccomp, run, summary } from './kernel.js';
@@ -30,7 +30,11 @@ async function everyKind() {
     { action, host: '', protocol },
   ];
   const pairs = [
-    ...['read', 'write', 'access', 'create', 'chmod', 'truncate'].map((action) => file(action, 'file')),
+    ...['read', 'write', 'access', 'create', 'chmod', 'chown', 'utimes', 'truncate'].map((action) =>
+      file(action, 'file'),
+    ),
+    [probe.mknod(at('fifo'), 'fifo'), { action: 'mknod', type: 'fifo' }],
+    [probe.ioctl('/dev/null'), { action: 'ioctl' }],
     file('list', 'empty'),
     file('create', 'new'),
     file('mkdir', 'directory'),
@@ -51,14 +55,14 @@ async function everyKind() {
   return {
     root,
     plan: pairs.map(([step]) => step),
-    calls: pairs.map(([, access]) => invocationsOf(access, here)),
+    calls: pairs.map(([, access]) => listDirectCalls(access, here)),
   };
 }
 
 /** The conditions that pin every argument which the model claims to know. */
 const pinned = ({ args }) =>
   [0, 1, 2, 3, 4, 5].flatMap((index) => {
-    const value = args()[index] ?? 0n;
+    const value = args[index];
     return typeof value === 'bigint' ? [arg(index, 'EQ', String(value))] : [];
   });
 
@@ -108,7 +112,7 @@ test('when an attempt kills the worker, the remaining steps go on with what it l
     probe.read(`${root}/a`),
     probe.mkdir(`${root}/c`),
   ];
-  const steps = await run(allowing(kill('mkdirat')), plan);
+  const steps = await run(allowing(kill(['mkdir', 'mkdirat'])), plan);
   expect(steps.map(summary)).toEqual(['allowed', 'denied SIGSYS', 'allowed', 'denied SIGSYS']);
   expect(readdirSync(root)).toEqual([]);
 });

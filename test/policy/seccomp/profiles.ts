@@ -1,11 +1,14 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Disk } from '../../../lib/policy/disk.js';
+import { assemble } from '../../../lib/policy/seccomp/bpf.js';
 import { loadSeccomp } from '../../../lib/policy/seccomp/index.js';
 import { corpus, hasCorpus } from '../../support/prerequisites.js';
 
 export const ALLOW = 'SCMP_ACT_ALLOW';
 export const ERRNO = 'SCMP_ACT_ERRNO';
+
+export const EVERY_ABI = ['X86_64', 'X86', 'X32', 'AARCH64', 'ARM'].map((name) => `SCMP_ARCH_${name}`);
 
 export const onLinux = process.platform === 'linux';
 
@@ -26,15 +29,24 @@ export const allowing = (...syscalls) => ({ defaultAction: ALLOW, syscalls });
 export const denying = (...syscalls) => ({ defaultAction: ERRNO, syscalls });
 
 /** Takes an object, or the text of a file. */
-export function load(profile, capabilities?) {
+export function load(profile, capabilities?, arch?) {
   const written = typeof profile === 'string';
-  return loadSeccomp({ text: written ? profile : JSON.stringify(profile) }, { written, capabilities });
+  return loadSeccomp({ text: written ? profile : JSON.stringify(profile) }, { written, capabilities, arch });
 }
 
-export const system = (kernel = {}, libseccompKnows = (_name) => true) => ({
+/** Stands in for libseccomp where a test has none: its filter gives every call the default action. */
+export const fakeCompiler =
+  (...unknownNames) =>
+  async ({ defaultAction }) => ({
+    version: '0.0.0',
+    program: assemble([[0x06, defaultAction]]),
+    unknownNames: new Set(unknownNames),
+  });
+
+export const system = (kernel = {}, compileSeccomp = fakeCompiler()) => ({
   kernel: { platform: 'linux', arch: 'x64', release: '6.8.0-45-generic', landlockAbi: 0, ...kernel },
   disk: new Disk(),
-  libseccompKnows,
+  compileSeccomp,
 });
 
 export const syscall = (name, ...args) => ({

@@ -1,27 +1,31 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { expect, test } from 'vitest';
+import { countArguments, listIntArguments } from '../../../lib/policy/seccomp/signatures.js';
 import { syscallNames, syscallNumber } from '../../../lib/policy/seccomp/syscalls.js';
 import { LINUX_ERRNOS } from '../../../lib/support/linux-errno.js';
 import { needs } from '../../support/prerequisites.js';
 import { onLinux } from './profiles.js';
 
-const ownHeader = ['x86_64-linux-gnu/', '']
-  .map((folder) => `/usr/include/${folder}asm/unistd_64.h`)
-  .find((path) => process.arch === 'x64' && existsSync(path));
+const findHeader = (name) =>
+  ['x86_64-linux-gnu/', ''].map((folder) => `/usr/include/${folder}asm/${name}`).find(existsSync);
 const genericHeader = '/usr/include/asm-generic/unistd.h';
 
 const definedIn = (header) =>
-  [...readFileSync(header, 'utf8').matchAll(/^#define __NR_(\w+)\s+(\d+)$/gm)].map(([, name, number]) => [
-    name,
-    Number(number),
-  ]);
+  [
+    ...readFileSync(header, 'utf8').matchAll(/^#define __NR_(\w+)\s+(\(__X32_SYSCALL_BIT \+ )?(\d+)\)?$/gm),
+  ].map(([, name, x32, number]) => [name, Number(number) + (x32 ? 0x40000000 : 0)]);
 
-needs({ 'x64 kernel headers': ownHeader })("the x64 table has every call of the kernel's header", () => {
-  const defined = definedIn(ownHeader);
-  expect(defined.length).toBeGreaterThan(300);
-  expect(defined.map(([name]) => [name, syscallNumber(name, 'x64')])).toEqual(defined);
-});
+for (const [abi, file] of Object.entries({ x64: 'unistd_64.h', x86: 'unistd_32.h', x32: 'unistd_x32.h' })) {
+  needs({ 'x86 kernel headers': findHeader(file) })(
+    `the ${abi} table has every call of the kernel's header`,
+    () => {
+      const defined = definedIn(findHeader(file));
+      expect(defined.length).toBeGreaterThan(300);
+      expect(defined.map(([name]) => [name, syscallNumber(name, abi)])).toEqual(defined);
+    },
+  );
+}
 
 needs({ 'kernel headers': existsSync(genericHeader) })(
   "the arm64 table agrees with the kernel's header",
@@ -53,4 +57,16 @@ test('an architecture without a table has no names', () => {
 
 needs({ Linux: onLinux })("errno names have Linux's numbers", () => {
   expect(LINUX_ERRNOS).toMatchObject({ ...constants.errno });
+});
+
+test.each([
+  ['getpid', 0, []],
+  ['ioctl', 3, [0, 1]],
+  ['socket', 3, [0, 1, 2]],
+  ['clone', 5, [0]],
+  ['unshare', 1, []],
+  ['mmap', 6, [4]],
+  ['vserver', 6, []],
+])('%s has %i arguments, and those at %j are 32 bits wide', (name, count, indexes) => {
+  expect([countArguments(name), listIntArguments(name)]).toEqual([count, indexes]);
 });
