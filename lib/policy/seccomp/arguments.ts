@@ -20,6 +20,8 @@ const OUTSIDE = Symbol('outside the ranges');
 /** The arguments of one call, as a filter reads them. Those that are left out may have any value. */
 export class CallArguments {
   readonly diagrams: Diagrams;
+  /** How often an argument has been read. */
+  reads = 0;
   readonly #args: readonly Argument[];
   readonly #words: Word[] = [];
 
@@ -29,6 +31,7 @@ export class CallArguments {
   }
 
   readHalf(index: number, half: Half): Word {
+    this.reads++;
     const at = 2 * index + (half === 'high' ? 1 : 0);
     this.#words[at] ??= this.#makeHalf(index, half);
     return this.#words[at];

@@ -23,7 +23,7 @@ export class SeccompEnforcement extends SeccompModel implements Enforcement {
   readonly #compiled: CompiledFilter;
 
   constructor(filter: Filter, compiled: CompiledFilter, warnings: readonly LintFinding[], system: System) {
-    super(filter, system);
+    super(filter, system, compiled);
     this.#compiled = compiled;
     this.layers = [compiled.layer];
     this.gaps = [...compiled.gaps.values()];
@@ -33,7 +33,7 @@ export class SeccompEnforcement extends SeccompModel implements Enforcement {
   }
 
   /** Where the profile leaves libseccomp a choice between entries, the compiled filter shows which it took. */
-  override treat(name: string, abi: Abi, input: CallArguments): Diagram<Treatment> {
+  protected override findTreatments(name: string, abi: Abi, input: CallArguments): Diagram<Treatment> {
     const header = { number: syscallNumber(name, abi) as number, arch: AUDIT_ARCH[abi] };
     const compiled = runProgram(this.#compiled.program, header, input);
     return input.diagrams.combine(decideCall(this.filter, name, abi, input), compiled, (rulings, action) => {

@@ -128,6 +128,5 @@ export function makeStubRuling({ defaultRule }: Profile, newest?: string): Rulin
 }
 
 export function makeAbiRuling(profile: Profile): Ruling {
-  const text = 'SCMP_ACT_KILL for a call through an ABI that the profile does not list';
-  return { action: RETURN.killThread, rule: () => profile.architecturesRule(text) };
+  return { action: RETURN.killThread, rule: profile.architecturesRule };
 }

@@ -41,13 +41,19 @@ interface Judgement {
   readonly gap?: string | undefined;
 }
 
+/** The treatments of calls whose arguments do not matter, as most do not, by the source of the answers. */
+const fixedTreatments = new WeakMap<object, Map<string, Treatment>>();
+
 /** What a profile says. */
 export class SeccompModel implements Model, CallFilter {
   readonly arch: string;
   protected readonly filter: Filter;
   readonly #system: System;
+  readonly #fixed: Map<string, Treatment>;
 
-  constructor(filter: Filter, system: System) {
+  constructor(filter: Filter, system: System, source: object = filter) {
+    this.#fixed = fixedTreatments.get(source) ?? new Map();
+    fixedTreatments.set(source, this.#fixed);
     this.arch = filter.arch;
     this.filter = filter;
     this.#system = { ...system, kernel: { ...system.kernel, arch: filter.arch } };
@@ -62,6 +68,16 @@ export class SeccompModel implements Model, CallFilter {
   }
 
   treat(name: string, abi: Abi, input: CallArguments): Diagram<Treatment> {
+    const key = `${abi} ${name}`;
+    const fixed = this.#fixed.get(key);
+    if (fixed) return input.diagrams.leaf(fixed);
+    const { reads } = input;
+    const treatments = this.findTreatments(name, abi, input);
+    if (input.reads === reads && 'value' in treatments) this.#fixed.set(key, treatments.value);
+    return treatments;
+  }
+
+  protected findTreatments(name: string, abi: Abi, input: CallArguments): Diagram<Treatment> {
     return input.diagrams.map(decideCall(this.filter, name, abi, input), (rulings) => ({ rulings }));
   }
 

@@ -42,8 +42,8 @@ export interface Profile {
   defaultRule(): Rule;
   /** Whether the filter for a host of this architecture takes the calls of another ABI. */
   admits(abi: string, arch: string): boolean;
-  /** Where it lists the ABIs. */
-  architecturesRule(text: string): Rule;
+  /** What kills a call through any other ABI. */
+  architecturesRule(): Rule;
 }
 
 /** A part of the document. Keys are relative to it. */
@@ -82,6 +82,7 @@ export function readProfile(source: Source, written: boolean): Profile {
     top.fail('syscalls', `${conditional} rules have conditions, past the limit of ${MAX_CONDITIONAL_RULES}`);
   }
   let defaultRule: Rule | undefined;
+  let architecturesRule: Rule | undefined;
   return {
     defaultAction,
     entries,
@@ -92,7 +93,13 @@ export function readProfile(source: Source, written: boolean): Profile {
       const mapped = data.archMap.find(({ architecture }) => architecture === toScmpArch(arch));
       return (mapped?.subArchitectures ?? data.architectures).includes(toScmpArch(abi));
     },
-    architecturesRule: (text) => ({ text, ...top.place(data.archMap.length ? 'archMap' : 'architectures') }),
+    architecturesRule() {
+      architecturesRule ??= {
+        text: 'SCMP_ACT_KILL for a call through an ABI that the profile does not list',
+        ...top.place(data.archMap.length ? 'archMap' : 'architectures'),
+      };
+      return architecturesRule;
+    },
     defaultRule() {
       defaultRule ??= {
         text: `defaultAction ${describeAction(defaultAction, data.defaultAction)}`,
