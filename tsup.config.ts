@@ -1,6 +1,6 @@
 import { copyFileSync, rmSync, writeFileSync } from 'node:fs';
 import { defineConfig, type Options } from 'tsup';
-import { noticeOf } from './scripts/bundle/notices.js';
+import { readNotice } from './scripts/bundle/notices.js';
 import { requireChunks } from './scripts/bundle/require-chunks.js';
 
 const LIBRARIES = {
@@ -38,7 +38,7 @@ export default defineConfig([
     entry: { ...LIBRARIES, cli: 'lib/cli/main.ts' },
     async onSuccess() {
       copyFileSync('lib/support/libraries.cjs', 'dist/libraries.cjs');
-      writeFileSync('dist/NOTICES', BUNDLED.map(noticeOf).join('\n\n'));
+      writeFileSync('dist/NOTICES', BUNDLED.map(readNotice).join('\n\n'));
     },
   },
 ]);

@@ -1,7 +1,7 @@
 import { type ParseArgsConfig, parseArgs } from 'node:util';
 import { suggest } from '../support/suggest.js';
 import { UsageError } from './exit.js';
-import { type CommandName, usageOf } from './help.js';
+import { type CommandName, describeUsage } from './help.js';
 
 export type Options = NonNullable<ParseArgsConfig['options']>;
 
@@ -24,7 +24,7 @@ export function parse<const Known extends Options, const Names extends readonly 
       throw new Error(`unexpected argument ${positionals[names.length]}`);
     return { values, operands: positionals as { [Index in keyof Names]: string } };
   } catch (error) {
-    throw new UsageError(`${(error as Error).message}\n${usageOf(command)}`);
+    throw new UsageError(`${(error as Error).message}\n${describeUsage(command)}`);
   }
 }
 

@@ -96,6 +96,6 @@ Tests sandbox policies (SBPL, Landlock, seccomp, any launcher) against the real 
 Exits 0 for a pass, 1 for a failure, and 2 for a command line or an input that cannot be used.`;
 
 /** The first line of a command's help, and where the rest is. */
-export function usageOf(command: CommandName): string {
+export function describeUsage(command: CommandName): string {
   return `${COMMAND_HELP[command].split('\n', 1)[0]}\nSee policywitness ${command} --help.`;
 }

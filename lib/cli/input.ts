@@ -46,7 +46,7 @@ export function decode(bytes: Uint8Array): string {
 }
 
 /** Unlike JSON.parse, this names the line of a fault and refuses a repeated key. @throws PolicyError */
-export function jsonOf({ name, text }: Pick<Input, 'name' | 'text'>): unknown {
+export function readJson({ name, text }: Pick<Input, 'name' | 'text'>): unknown {
   if (text.trim() === '') throw new UsageError(`${name} is empty`);
   return parseJson({ text, file: name }, true, (json) => quoteLongNumbers(json, true)).data;
 }

@@ -4,7 +4,7 @@ const NEWLINE = 0x0a;
  * The lines of a stream, in the batches that they arrive in. They stay bytes, since readline would replace
  * what is not UTF-8, and so turn a path into another.
  */
-export async function* linesOf(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer[]> {
+export async function* readLines(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer[]> {
   let unfinished: Buffer[] = [];
   for await (const chunk of stream) {
     const lines: Buffer[] = [];

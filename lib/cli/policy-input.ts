@@ -13,7 +13,7 @@ import { absolute, currentDirectory } from '../support/paths.js';
 import { checked, RequestError } from '../support/request-error.js';
 import { choice, type Options, type Values } from './arguments.js';
 import { UsageError } from './exit.js';
-import { type Input, jsonOf, readInput } from './input.js';
+import { type Input, readInput, readJson } from './input.js';
 import { applySettings, SETTING_OPTIONS } from './policy-settings.js';
 
 export const POLICY_OPTIONS = { format: { type: 'string' }, ...SETTING_OPTIONS } satisfies Options;
@@ -47,7 +47,7 @@ export async function readPolicies<const Paths extends readonly string[]>(
 function policyIn(input: Input, given: Format | undefined): NamedPolicy {
   const format = given ?? recogniseText(input);
   if (format) return ownFile(input, format);
-  const data: object = Object(jsonOf(input));
+  const data: object = Object(readJson(input));
   const has = (key: string): boolean => key in data;
   if (has('policy') || has('probe_plan')) return described(input, (data as { policy: unknown }).policy);
   if (has('format') || Array.isArray(data)) return described(input, data);

@@ -7,7 +7,7 @@ import {
   visit,
 } from 'jsonc-parser';
 import * as v from 'valibot';
-import { fieldName, type Key, problemOf } from '../support/issues.js';
+import { fieldName, type Key, locateProblem } from '../support/issues.js';
 import { toml } from '../support/libraries.js';
 import { PolicyError } from './errors.js';
 import type { Rule } from './policy.js';
@@ -140,6 +140,6 @@ export function validate<Schema extends v.GenericSchema>(
 ): v.InferOutput<Schema> {
   const result = v.safeParse(schema, document.data, { abortEarly: true });
   if (result.success) return result.output;
-  const { path, message } = problemOf(result.issues[0]);
+  const { path, message } = locateProblem(result.issues[0]);
   throw new PolicyError(path.length ? `${fieldName(path)}: ${message}` : message, document.place(path));
 }

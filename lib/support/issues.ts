@@ -48,11 +48,11 @@ export function listFirst(items: readonly string[], most: number): string {
 }
 
 /** The place and the message of a valibot issue. Within a union, the alternative that got furthest speaks. */
-export function problemOf(issue: v.BaseIssue<unknown>): Problem {
+export function locateProblem(issue: v.BaseIssue<unknown>): Problem {
   const path = issue.path?.map((item) => item.key as Key) ?? [];
   const inner = issue.issues?.find((alternative) => alternative.path ?? alternative.kind === 'validation');
   if (!inner) return { path, message: shorten(issue.message, 400) };
-  const problem = problemOf(inner);
+  const problem = locateProblem(inner);
   return { path: [...path, ...problem.path], message: problem.message };
 }
 

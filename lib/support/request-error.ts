@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { fieldName, type Key, problemOf } from './issues.js';
+import { fieldName, type Key, locateProblem } from './issues.js';
 
 /** Input that is not what it must be. `witness` reports it as `bad_request`. */
 export class RequestError extends TypeError {
@@ -24,7 +24,7 @@ const FIRST_ISSUE = { abortEarly: true };
 export function checked<Value>(schema: v.GenericSchema<Value>, input: unknown, ...prefix: Key[]): Value {
   const result = v.safeParse(schema, input, FIRST_ISSUE);
   if (result.success) return result.output;
-  const { path, message } = problemOf(result.issues[0]);
+  const { path, message } = locateProblem(result.issues[0]);
   throw new RequestError([...prefix, ...path], message);
 }
 

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 /** The licence of a package that is copied into the bundle, under its name and version. */
-export function noticeOf(name: string): string {
+export function readNotice(name: string): string {
   const directory = join('node_modules', name);
   const { version } = JSON.parse(readFileSync(join(directory, 'package.json'), 'utf8')) as {
     version: string;

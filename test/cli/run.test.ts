@@ -149,3 +149,28 @@ test('an integer past 2^53 keeps all its digits', async () => {
   const input = specimen(policy, plan).replaceAll('"LONG"', '9007199254740993');
   expect(await cli(['run', '-', ...PREDICTION], { input })).toMatchObject({ status: 0, stderr: '' });
 });
+
+test('a plan with no expect exits 0, and says that nothing was expected', async () => {
+  const input = specimen(denyDefault, [probe.read('/a')]);
+  const { status, stdout } = await cli(['run', '-', '--table', ...PREDICTION], { input });
+  expect([status, stdout]).toEqual([0, expect.stringContaining('passed: nothing was expected')]);
+});
+
+test('~ is the home directory on the command line, and is refused in a file', async () => {
+  const home = tree({
+    'plan.json': specimen(denyDefault, [probe.read('~/.ssh/id', DENY)]),
+    'a.sb': '(version 1) (import "b.sb")',
+    'lib/b.sb': '(allow default)',
+  });
+  const options = { env: { ...process.env, HOME: home.root } };
+  const run = await cli(['run', '~/plan.json', ...PREDICTION], options);
+  expect(run.json()).toMatchObject({
+    normalized_outcome: 'bad_request',
+    field: 'probe_plan[0].attempt.target',
+  });
+  expect((await cli(['lint', '~/a.sb', '--import-path=~/lib'], options)).json()).toEqual([]);
+  expect(await cli(['lint', '~other/a.sb'], options)).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('only ~ and ~/'),
+  });
+});

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { root } from '../support/prerequisites.js';
-import { NODES, Project, WORKING } from './project.js';
+import { NODES, Project, run, WORKING } from './project.js';
 
 let project: Project;
 beforeAll(async () => {
@@ -54,6 +54,26 @@ test.each(['forks', 'threads', 'vmThreads'])("it works in Vitest's %s", async (p
   );
   expect(results).toMatchObject({ numPassedTests: 1, numTotalTests: 1 });
 });
+
+test.each(['1.3.1', '3.2.4'])(
+  'an assertion with no await fails its test in Vitest %s too',
+  async (version) => {
+    const old = await Project.withTarball();
+    await run('npm', ['add', '--ignore-scripts', '--prefer-offline', `vitest@${version}`], { cwd: old.root });
+    const imports = "import 'policywitness/vitest'; import { probe } from 'policywitness';";
+    const stalled = "{ format: 'command', wrap: () => new Promise(() => {}) }";
+    const forgetful = `test('forgets', () => void expect(${stalled}).toDeny(probe.list('/')));`;
+    old.write('one.test.mjs', `import { expect, test } from 'vitest'; ${imports}\n${TEST}\n${forgetful}`);
+    const vitest = ['node_modules/vitest/vitest.mjs', 'run', '--reporter=json', '--outputFile=results.json'];
+    await expect(old.node(vitest, NODES.at(-1).node)).rejects.toThrow();
+    expect(
+      JSON.parse(readFileSync(old.path('results.json'), 'utf8')).testResults[0].assertionResults,
+    ).toMatchObject([
+      { status: 'passed' },
+      { status: 'failed', failureMessages: [expect.stringContaining('was still running')] },
+    ]);
+  },
+);
 
 test.each(NODES)('it works in several worker threads at once on Node $version', async ({ node }) => {
   const start = "for (let i = 0; i < 4; i++) new (require('node:worker_threads').Worker)('./survey.mjs');";

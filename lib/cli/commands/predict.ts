@@ -8,8 +8,8 @@ import { currentDirectory } from '../../support/paths.js';
 import { RequestError } from '../../support/request-error.js';
 import { parse } from '../arguments.js';
 import { Exit, UsageError } from '../exit.js';
-import { decode, jsonOf } from '../input.js';
-import { linesOf } from '../lines.js';
+import { decode, readJson } from '../input.js';
+import { readLines } from '../lines.js';
 import { write } from '../output.js';
 import { POLICY_OPTIONS, readPolicies } from '../policy-input.js';
 
@@ -23,7 +23,7 @@ export async function main(args: string[]): Promise<number> {
   const stack = loadStack(policy);
   const here = currentDirectory() ?? '.';
   let number = 0;
-  for await (const lines of linesOf(process.stdin)) {
+  for await (const lines of readLines(process.stdin)) {
     // The disk may have changed while this waited. The policy's paths start from its directory, a query's from here.
     process.chdir(directory);
     const model = stack.model(currentSystem());
@@ -39,7 +39,7 @@ function answer(model: StackModel<Model>, line: Uint8Array, number: number): str
   try {
     const text = decode(line);
     if (text.trim() === '') return '';
-    const query = jsonOf({ name: 'query', text });
+    const query = readJson({ name: 'query', text });
     const { step_id, ...rest } = Object(query) as { step_id?: unknown };
     id = step_id;
     record = predictOne(model, id === undefined ? query : rest);
@@ -47,13 +47,13 @@ function answer(model: StackModel<Model>, line: Uint8Array, number: number): str
     record = {
       ...checkOf(undefined, undefined),
       outcome: 'error',
-      error: `line ${number}: ${reasonOf(error)}`,
+      error: `line ${number}: ${describeError(error)}`,
     };
   }
   return `${JSON.stringify({ step_id: id, ...record })}\n`;
 }
 
-function reasonOf(error: unknown): string {
+function describeError(error: unknown): string {
   if (error instanceof PolicyError) return `${error.reason}, at column ${error.column}`;
   return error instanceof RequestError && error.path.length === 0 ? error.reason : (error as Error).message;
 }

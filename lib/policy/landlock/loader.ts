@@ -23,7 +23,7 @@ export function executedFiles(
     try {
       // What cannot be run is not read: reading some files, such as /proc/kmsg, consumes them.
       if (!(statSync(encodePath(file.path)).mode & 0o111)) break;
-      next = interpreterOf(file.path);
+      next = readInterpreter(file.path);
     } catch {
       return { files, complete: false };
     }
@@ -37,7 +37,7 @@ export function executedFiles(
   return { files, complete: true };
 }
 
-function interpreterOf(path: string): { path: string; last: boolean } | undefined {
+function readInterpreter(path: string): { path: string; last: boolean } | undefined {
   const descriptor = openSync(encodePath(path), constants.O_RDONLY | constants.O_NONBLOCK);
   const read = (position: number, length: number): Buffer => {
     const bytes = Buffer.alloc(Math.min(length, MAX_TABLE_BYTES));
