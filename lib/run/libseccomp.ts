@@ -78,6 +78,7 @@ function findCompiler(): string {
 function readVersion(output: string): string {
   const version = /^version (\S+)\n/.exec(output)?.[1];
   if (version) return version;
+  if (output !== 'missing\n') throw explainFailure(new Error(`${findCompiler()} did not start`));
   throw new SandboxUnavailable(
     'enforcing a seccomp profile needs libseccomp.so.2, which could not be loaded: install libseccomp2 ' +
       '(Debian, Ubuntu) or libseccomp (Fedora, Alpine)',

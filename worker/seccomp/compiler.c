@@ -71,6 +71,18 @@ static void report_signal(int number) {
   _exit(written < 0 ? EXIT_FAILURE : 128 + number);
 }
 
+// The handler has a stack of its own, in case libseccomp recurses without end.
+static void catch_signals(void) {
+  static char stack[64 * 1024];
+  sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+  struct sigaction action = {.sa_handler = report_signal, .sa_flags = SA_ONSTACK};
+  sigemptyset(&action.sa_mask);
+  sigaction(SIGPROF, &action, NULL);
+  sigaction(SIGSEGV, &action, NULL);
+  sigaction(SIGABRT, &action, NULL);
+  sigprocmask(SIG_SETMASK, &action.sa_mask, NULL);
+}
+
 // Ends this process, and blames `rule`, once it has used that much more CPU time.
 static void limit_cpu_time(int rule, time_t seconds) {
   const struct itimerval timer = {.it_value = {.tv_sec = seconds}};
@@ -113,9 +125,7 @@ int main(int count, char **arguments) {
 
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-  signal(SIGPROF, report_signal);
-  signal(SIGSEGV, report_signal);
-  signal(SIGABRT, report_signal);
+  catch_signals();
 
   void *filter = seccomp_init((uint32_t)strtoul(arguments[1], NULL, 10));
   if (!filter) fail(NO_RULE, EINVAL);

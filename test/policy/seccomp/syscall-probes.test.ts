@@ -86,6 +86,36 @@ test('of two conditions on one argument, either is enough', async () => {
   expect(codes(profile)).toEqual(['repeated-argument']);
 });
 
+test('a test beside its opposite gets verdicts', async () => {
+  await proveGuard();
+  const profile = denying(
+    allow('prctl', { args: [arg(0, 'NE', 4)] }),
+    allow('prctl', { args: [arg(0, 'EQ', 4), arg(1, 'EQ', 0)] }),
+  );
+  const plan = [
+    [3, 0],
+    [4, 0],
+    [4, 1],
+  ].map((args) => probe.syscall('prctl', args, { routes: false }));
+  expect((await run(profile, plan)).map(summary)).toEqual(['allowed', 'allowed', 'denied EPERM']);
+});
+
+test('of entries that libseccomp miscompiles, only the calls that it gets wrong have no verdict', async () => {
+  const profile = allowing(
+    deny('getpid', { args: [arg(1, 'EQ', 5)] }),
+    deny('getpid', { args: [arg(0, 'EQ', 2), arg(1, 'NE', 5)] }),
+  );
+  const plan = [
+    [0, 0],
+    [0, 5],
+    [2, 0],
+  ].map((args) => probe.syscall('getpid', args, { routes: false }));
+  const [allowed, denied, lost] = await run(profile, plan);
+  expect([allowed, denied].map(summary)).toEqual(['allowed', 'denied EPERM']);
+  // A libseccomp without the fault refuses it.
+  expect(summary(lost)).toBe(lost.attempt.errno_name ? 'denied EPERM' : 'inconclusive not_enforceable');
+});
+
 test('in a stack, a later profile applies although an earlier one forbids seccomp itself', async () => {
   const policy = [allowing(kill(['seccomp', 'prctl', 'getuid'])), allowing(deny('getpid'))].map(
     (profile) => ({
