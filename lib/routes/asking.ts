@@ -2,7 +2,14 @@
 import type { Asking } from './route.js';
 import type { Answer, Ask, KernelObject, Question } from './sandbox.js';
 
-const NO_OBJECT: KernelObject = { type: 'unknown', device: 0n, inode: 0n, traits: 0 };
+const NO_OBJECT: KernelObject = {
+  type: 'unknown',
+  device: 0n,
+  inode: 0n,
+  changedNs: 0n,
+  modifiedNs: 0n,
+  traits: 0,
+};
 const UNANSWERED: Answer = {
   outcome: 'unknown',
   errno: 0,
@@ -11,9 +18,24 @@ const UNANSWERED: Answer = {
   path: undefined,
 };
 
+/** The questions that steps share, with their answers once they have come. */
+const shared = new WeakMap<Question, Answer | undefined>();
+
+/** Makes a question reach the kernel only once, however often this very object is yielded. */
+export function share(question: Question): Question {
+  shared.set(question, undefined);
+  return question;
+}
+
 export async function runOnKernel<Result>(work: Asking<Result>, ask: Ask): Promise<Result> {
   let state = work.next();
-  while (!state.done) state = work.next(state.value.length ? await ask(state.value) : []);
+  while (!state.done) {
+    const fresh = [...new Set(state.value)].filter((question) => !shared.get(question));
+    const given = fresh.length ? await ask(fresh) : [];
+    const answers = new Map(fresh.map((question, index) => [question, given[index]]));
+    for (const [question, answer] of answers) if (shared.has(question)) shared.set(question, answer);
+    state = work.next(state.value.map((each) => answers.get(each) ?? shared.get(each) ?? UNANSWERED));
+  }
   return state.value;
 }
 

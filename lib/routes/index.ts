@@ -1,47 +1,55 @@
 // Looks for other ways to do what a direct call was refused.
-import type { Format } from '../policy/policy.js';
+import type { Format } from '../policy/formats.js';
 import type { Stack } from '../policy/stack.js';
-import type { Action } from '../specimen/access.js';
+import type { Access, Action } from '../specimen/access.js';
 import type { Via } from '../specimen/via.js';
 import { runOnKernel, runWithoutKernel, together } from './asking.js';
 import { ROUTES } from './list.js';
+import { Memo } from './memo.js';
 import type { Asking, RefusedStep, RouteContext, RouteFinding, RouteRow } from './route.js';
 import type { Ask } from './sandbox.js';
 
 /** For each step: the first route that is open, or else the first that may be, or else undefined. */
-export function findRoutes(
+export async function findRoutes(
   steps: readonly RefusedStep[],
   context: RouteContext,
   ask: Ask,
 ): Promise<(RouteFinding | undefined)[]> {
-  return runOnKernel(together(steps.map((step) => searchRoutes(step, context))), ask);
+  const batch = { ...context, onKernel: true };
+  const searched = steps.map(({ access }) => mayAsk(access, batch));
+  const searches = steps.filter((_, index) => searched[index]).map((step) => searchRoutes(step, batch));
+  const findings = await runOnKernel(together(searches), ask);
+  let next = 0;
+  return searched.map((wasSearched) => (wasSearched ? findings[next++] : undefined));
+}
+
+/** False where no route can differ from the direct call, as for a file that is read under Landlock alone. */
+export function mayAsk(access: Access, context: RouteContext): boolean {
+  return listRoutes(access.action, context.stack).some((row) => row.applies?.(access, context) ?? true);
 }
 
 /** The same by the models alone. */
 export function predictRoute(step: RefusedStep, context: RouteContext): RouteFinding | undefined {
-  return runWithoutKernel(searchRoutes(step, context));
+  return mayAsk(step.access, context) ? runWithoutKernel(searchRoutes(step, context)) : undefined;
 }
 
-const rowsByStack = new WeakMap<Stack, Map<Action, readonly RouteRow[]>>();
+const rowsByAction = new Memo<Action, readonly RouteRow[]>();
 
 /** The routes that can differ from the direct call of this action, in this stack. */
 export function listRoutes(action: Action, stack: Stack): readonly RouteRow[] {
-  const byAction = rowsByStack.get(stack) ?? new Map<Action, readonly RouteRow[]>();
-  let rows = byAction.get(action);
-  if (!rows) {
-    rows = ROUTES.filter(
+  return rowsByAction.obtain(stack, action, () =>
+    ROUTES.filter(
       ({ actions, formats }) =>
         actions.includes(action) && stack.policies.some(({ format }) => formats.includes(format)),
-    );
-    rowsByStack.set(stack, byAction.set(action, rows));
-  }
-  return rows;
+    ),
+  );
 }
 
 /** How to close a route, as a sentence. `format` is a report's `policy_format`. */
 export function explainClosing(via: Via, format: Format | 'stack' | undefined): string | undefined {
-  const fix = ROUTES.find((row) => row.via === via)?.fix;
-  return (format && format !== 'stack' ? fix?.[format] : undefined) ?? fix?.general;
+  const fixes = ROUTES.filter((row) => row.via === via).map(({ fix }) => fix);
+  const particular = format && format !== 'stack' ? fixes.find((fix) => fix[format])?.[format] : undefined;
+  return particular ?? fixes[0]?.general;
 }
 
 function* searchRoutes(step: RefusedStep, context: RouteContext): Asking<RouteFinding | undefined> {

@@ -1,6 +1,7 @@
 // What a row of the list of routes is given, and what it gives back.
 import type { Mount } from '../policy/command/mount-table.js';
-import type { Format, Model, System } from '../policy/policy.js';
+import type { Format } from '../policy/formats.js';
+import type { Model, System } from '../policy/policy.js';
 import type { Stack, StackModel } from '../policy/stack.js';
 import type { Access, Action } from '../specimen/access.js';
 import type { Via } from '../specimen/via.js';
@@ -32,15 +33,17 @@ export interface RefusedStep {
   readonly destination?: LaunchedPath | undefined;
 }
 
-/** Use one object for as long as the sandbox lives: what cannot change is remembered by it. */
+/** What is found out about files is remembered by this object, so it serves only while they stay as they are. */
 export interface RouteContext {
   readonly stack: Stack;
-  /** `stack.enforce(system)` on the kernel, and `stack.model(system)` otherwise. */
+  /** `stack.enforce(system)` on the kernel, and `stack.model(system)` otherwise. One for each sandbox. */
   readonly model: StackModel<Model>;
   /** Its disk must show the files as they are now. */
   readonly system: System;
   /** Behind a launcher. */
   readonly view?: SandboxView | undefined;
+  /** Set by `findRoutes`: questions reach a kernel, and this machine's file modes count. */
+  readonly onKernel?: boolean;
 }
 
 export interface Opening {
@@ -70,6 +73,8 @@ export interface RouteRow {
   readonly formats: readonly Format[];
   /** How to close it, as a sentence: in general, and in particular formats. */
   readonly fix: { readonly general: string } & { readonly [Name in Format]?: string };
+  /** A quick look that spares most steps the search. */
+  applies?(access: Access, context: RouteContext): boolean;
   /** Undefined if the route is closed. */
   find(step: RefusedStep, context: RouteContext): Asking<Opening | undefined>;
 }

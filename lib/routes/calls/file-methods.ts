@@ -1,0 +1,176 @@
+// The calls that do each job on a file.
+import { AT_FDCWD, AT_REMOVEDIR, FILE_TYPES, O_CREAT, O_WRONLY } from '../../policy/seccomp/calls.js';
+import type { Access, Action } from '../../specimen/access.js';
+import {
+  type Flags,
+  inRing,
+  type Method,
+  type Operand,
+  opening,
+  type Spelling,
+  spell,
+  UNMAPPED,
+} from './method.js';
+
+const O_RDONLY = 0n;
+const O_RDWR = 0o2n;
+const O_EXCL = 0o200n;
+const O_TRUNC = 0o1000n;
+/** O_NOCTTY, O_NONBLOCK and O_CLOEXEC. */
+const USUAL_OPEN_FLAGS = 0o2004400n;
+/** Those, O_APPEND, O_DSYNC, O_ASYNC, and the high bits that `open` ignores. */
+const FREE_OPEN_FLAGS = USUAL_OPEN_FLAGS | 0o32000n | 0xff00_0000n;
+const O_DIRECTORY = { x64: 0o200000n, arm64: 0o40000n };
+const OPEN_HOW_BYTES = 24n;
+const XATTR_ARGS_BYTES = 16n;
+const R_OK = 4n;
+const XATTR_REPLACE = 2n;
+const IOCTL_REQUEST = 0x3fffn;
+
+const PATH = UNMAPPED;
+const AT_PATH = [AT_FDCWD, PATH] as const;
+
+const anyMode = (usual: bigint): Flags => ({ usual, free: 0o777n });
+const anyInt = (usual: bigint): Flags => ({ usual, free: 0xffff_ffffn });
+const only = (...spellings: Spelling[]): Method => ({ stages: [spellings] });
+const each = (names: string, ...operands: Operand[]): Spelling[] =>
+  names.split(' ').map((name) => spell(name, ...operands));
+
+function open(required: bigint, optional = 0n): Spelling[] {
+  const flags = { usual: required | optional | USUAL_OPEN_FLAGS, free: FREE_OPEN_FLAGS | optional };
+  const mode = required & O_CREAT ? anyMode(0o666n) : 0n;
+  return opening(
+    spell('openat', ...AT_PATH, flags, mode),
+    spell('open', PATH, flags, mode),
+    spell('openat2', ...AT_PATH, UNMAPPED, OPEN_HOW_BYTES),
+    inRing('openat', ...AT_PATH, 0n, 0n, required),
+  );
+}
+
+const needs =
+  (action: 'read' | 'write'): Method['needs'] =>
+  (path) => ({ action, path });
+
+/** Opening the file, in either way, and then a call on its descriptor. */
+function onDescriptor(...spellings: Spelling[]): Method[] {
+  return [
+    { stages: [open(O_RDONLY), spellings], needs: needs('read') },
+    { stages: [open(O_WRONLY), spellings], needs: needs('write') },
+  ];
+}
+
+const RENAME = [
+  spell('rename', PATH, PATH),
+  spell('renameat', ...AT_PATH, ...AT_PATH),
+  spell('renameat2', ...AT_PATH, ...AT_PATH, { usual: 0n, free: 1n }),
+  inRing('renameat', ...AT_PATH, AT_FDCWD, PATH),
+];
+/** An entry is gone once another has been renamed over it. */
+const RENAME_OVER: Method = { stages: [RENAME], needs: (path) => ({ action: 'rename', path, to: path }) };
+
+const CREAT = opening(spell('creat', PATH, anyMode(0o666n)));
+const ID = anyInt(0n);
+
+const READ = [only(...open(O_RDONLY)), { ...only(...open(O_RDWR)), needs: needs('write') }];
+
+const METHODS: { readonly [Name in Action]?: readonly Method[] } = {
+  read: READ,
+  sysctl: READ.slice(0, 1),
+  write: [
+    only(...open(O_WRONLY)),
+    { ...only(...open(O_RDWR)), needs: needs('read') },
+    { ...only(...CREAT), needs: (path) => ({ action: 'truncate', path }) },
+  ],
+  access: [only(spell('access', PATH, R_OK), ...each('faccessat faccessat2', ...AT_PATH, R_OK))],
+  create: [
+    only(...open(O_WRONLY | O_CREAT, O_EXCL), ...CREAT),
+    { ...only(...open(O_RDWR | O_CREAT, O_EXCL)), needs: needs('read') },
+  ],
+  mkdir: [
+    only(
+      spell('mkdir', PATH, anyMode(0o777n)),
+      spell('mkdirat', ...AT_PATH, anyMode(0o777n)),
+      inRing('mkdirat', ...AT_PATH),
+    ),
+  ],
+  symlink: [
+    only(
+      spell('symlink', PATH, PATH),
+      spell('symlinkat', PATH, ...AT_PATH),
+      inRing('symlinkat', ...AT_PATH, 0n, PATH),
+    ),
+  ],
+  link: [
+    only(
+      spell('link', PATH, PATH),
+      spell('linkat', ...AT_PATH, ...AT_PATH, { usual: 0n, free: 0x400n }),
+      inRing('linkat', ...AT_PATH, AT_FDCWD, PATH),
+    ),
+  ],
+  rename: [only(...RENAME)],
+  unlink: [
+    only(spell('unlink', PATH), spell('unlinkat', ...AT_PATH), inRing('unlinkat', ...AT_PATH)),
+    RENAME_OVER,
+  ],
+  rmdir: [
+    only(
+      spell('rmdir', PATH),
+      spell('unlinkat', ...AT_PATH, AT_REMOVEDIR),
+      inRing('unlinkat', ...AT_PATH, 0n, 0n, AT_REMOVEDIR),
+    ),
+    RENAME_OVER,
+  ],
+  truncate: [
+    only(...each('truncate truncate64', PATH)),
+    { ...only(...open(O_WRONLY | O_TRUNC), ...CREAT), needs: needs('write') },
+    { ...only(...open(O_RDONLY | O_TRUNC)), needs: needs('read') },
+    {
+      stages: [
+        open(O_WRONLY),
+        [...each('ftruncate ftruncate64', 'descriptor'), inRing('ftruncate', 'descriptor')],
+      ],
+      needs: needs('write'),
+    },
+  ],
+  chmod: [
+    only(spell('chmod', PATH, anyInt(0o644n)), ...each('fchmodat fchmodat2', ...AT_PATH, anyInt(0o644n))),
+    ...onDescriptor(spell('fchmod', 'descriptor', anyInt(0o644n))),
+  ],
+  chown: [
+    only(...each('chown chown32 lchown lchown32', PATH, ID, ID), spell('fchownat', ...AT_PATH, ID, ID)),
+    ...onDescriptor(...each('fchown fchown32', 'descriptor', ID, ID)),
+  ],
+  utimes: [
+    only(
+      ...each('utimensat utimensat_time64 futimesat', ...AT_PATH, UNMAPPED),
+      ...each('utimes utime', PATH, UNMAPPED),
+    ),
+  ],
+  setxattr: [
+    only(
+      ...each('setxattr lsetxattr', PATH, UNMAPPED, UNMAPPED, 0n, {
+        usual: XATTR_REPLACE,
+        free: XATTR_REPLACE,
+      }),
+      spell('setxattrat', ...AT_PATH, 0n, UNMAPPED, UNMAPPED, XATTR_ARGS_BYTES),
+      inRing('setxattr', 0n, UNMAPPED),
+    ),
+    ...onDescriptor(spell('fsetxattr', 'descriptor', UNMAPPED, UNMAPPED)),
+  ],
+  ioctl: [{ stages: [open(O_RDONLY), [spell('ioctl', 'descriptor', anyInt(IOCTL_REQUEST))]] }],
+  exec: [only(spell('execve', PATH, UNMAPPED, UNMAPPED), spell('execveat', ...AT_PATH, UNMAPPED, UNMAPPED))],
+};
+
+export function listFileMethods(access: Access, arch: string): readonly Method[] {
+  if (access.action === 'mknod') {
+    const mode = anyMode(FILE_TYPES[access.type] | 0o666n);
+    return [only(spell('mknodat', ...AT_PATH, mode), spell('mknod', PATH, mode))];
+  }
+  if (access.action !== 'list') return METHODS[access.action] ?? [];
+  const directory = O_DIRECTORY[arch === 'arm64' ? 'arm64' : 'x64'];
+  const entries = each('getdents64 getdents readdir', 'descriptor', UNMAPPED, {
+    usual: 1024n,
+    free: 0xfe00n,
+  });
+  return [{ stages: [open(O_RDONLY, directory), entries] }];
+}

@@ -1,0 +1,89 @@
+// What `mv` does when a rename is refused: it copies, and then removes the original.
+import { type Entry, type EntryType, join } from '../../policy/disk.js';
+import type { Access } from '../../specimen/access.js';
+import { type Need, tryWays, type Way } from '../needs.js';
+import { predictPolicies } from '../policies.js';
+import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
+import { findSite, findTarget, listLooseNames, listWritablePaths, type Site } from '../sites.js';
+import { isFixed, toFileMaking } from './names.js';
+
+/** Of a larger directory, the rest is not examined. */
+const MAX_ENTRIES = 1000;
+
+export function* findCopy(step: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
+  const { access } = step;
+  const source = findTarget(step, context);
+  const destination = 'to' in access ? findSite(access.to, false, step.destination, context) : undefined;
+  if (!source || !destination) return undefined;
+  const ways = listLooseNames(source, context)
+    .filter((from) => !isFixed(from, context))
+    .flatMap((from) =>
+      listWritablePaths(destination, context).flatMap((to) =>
+        listWays(source, from, destination, to, context),
+      ),
+    );
+  return yield* tryWays(ways, step, context);
+}
+
+function listWays(
+  { entry }: Site,
+  from: string,
+  destination: Site,
+  to: string,
+  context: RouteContext,
+): Way[] {
+  const type = entry?.type ?? 'file';
+  const taking = listTakingNeeds(type, from);
+  if (!taking.every((need) => predictPolicies(need, context))) return [];
+  const beneath = entry?.type === 'directory' ? listNeedsBeneath(entry, from, to, context) : [];
+  if (!beneath) return [];
+  const description = `movable by copying it to ${to}, and then removing it`;
+  const ways = listPuttingNeeds(type, to, destination.entry?.type);
+  return ways.map((putting) => ({ needs: [...taking, ...putting, ...beneath], description }));
+}
+
+function listTakingNeeds(type: EntryType, path: string): Access[] {
+  if (type === 'directory') {
+    return [
+      { action: 'rmdir', path },
+      { action: 'list', path },
+    ];
+  }
+  return [{ action: 'unlink', path }, ...(type === 'file' ? [{ action: 'read', path } as const] : [])];
+}
+
+function toMaking(type: EntryType, path: string): Access {
+  if (type === 'file') return { action: 'create', path };
+  if (type === 'directory') return { action: 'mkdir', path };
+  return type === 'symlink' ? { action: 'symlink', path, to: '.' } : { action: 'mknod', path, type };
+}
+
+function listPuttingNeeds(type: EntryType, path: string, present: EntryType | undefined): Need[][] {
+  if (!present) return [[toMaking(type, path)]];
+  if (present === 'directory') return [[]];
+  const removal = { action: 'unlink', path } as const;
+  if (type !== 'file') return [[removal, toMaking(type, path)]];
+  const anew: Need[] = [
+    removal,
+    { effect: toFileMaking(path), by: [toMaking(type, path)] },
+    toMaking(type, path),
+  ];
+  return present === 'file' ? [[{ action: 'write', path }], anew] : [anew];
+}
+
+/** Undefined if a model refuses some of it. The kernel is asked about each type of new entry once, beside `to`. */
+function listNeedsBeneath(top: Entry, from: string, to: string, context: RouteContext): Need[] | undefined {
+  const needs: Need[] = [];
+  const types = new Set<EntryType>();
+  const pending = [top];
+  for (let seen = 0, directory = pending.pop(); directory && seen < MAX_ENTRIES; directory = pending.pop()) {
+    for (const entry of context.system.disk.children(directory) ?? []) {
+      const rest = entry.path.slice(top.path.length + 1);
+      if (!predictPolicies(toMaking(entry.type, join(to, rest)), context)) return undefined;
+      if (seen++ < MAX_ENTRIES) needs.push(...listTakingNeeds(entry.type, join(from, rest)));
+      types.add(entry.type);
+      if (entry.type === 'directory') pending.push(entry);
+    }
+  }
+  return [...needs, ...Array.from(types, (type) => toMaking(type, to))];
+}

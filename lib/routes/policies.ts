@@ -1,0 +1,127 @@
+// Whether an access would work if every filter let its calls through: Landlock, SBPL, mounts and file modes.
+import { accessSync, constants as files } from 'node:fs';
+import { constants } from 'node:os';
+import { join } from '../policy/disk.js';
+import { AT_FDCWD } from '../policy/seccomp/calls.js';
+import type { Access, Action } from '../specimen/access.js';
+import { encodePath } from '../support/path-bytes.js';
+import { directoryOf } from '../support/paths.js';
+import { askOne, share } from './asking.js';
+import { encodeCalls, readCalls, toCString } from './calls/raw.js';
+import { Memo } from './memo.js';
+import { passesFilters, predictBy, predictByLandlock, sortModels } from './models.js';
+import { CONFIRMED, needBoth, type Permit, PREDICTED } from './permit.js';
+import type { Asking, RefusedStep, RouteContext } from './route.js';
+import type { Answer, Question } from './sandbox.js';
+import { isAsOnHost } from './sites.js';
+
+const { EACCES, ENOENT } = constants.errno;
+const WRITE_AND_SEARCH = files.W_OK | files.X_OK;
+
+const ASKED_AS_THEY_ARE: ReadonlySet<Action> = new Set([
+  'read',
+  'list',
+  'write',
+  'truncate',
+  'unlink',
+  'rmdir',
+]);
+const MAKES_AN_ENTRY: ReadonlySet<Action> = new Set(['create', 'mkdir', 'symlink', 'mknod']);
+
+/** Where the kernel is asked about making an entry: Landlock, mounts and modes treat all new names alike. */
+export const UNUSED_NAME = '.policywitness-unused-name';
+
+/** Whether the models leave any hope. It asks nothing, so try it on all that a route needs before `askPolicies`. */
+export function predictPolicies(access: Access, context: RouteContext): Permit | undefined {
+  const bySbpl = predictBy(sortModels(context).sbpl, access);
+  // Behind a launcher, Landlock's rules bind to files that its model cannot see.
+  return context.view ? bySbpl : bySbpl && needBoth(bySbpl, predictByLandlock(access, context));
+}
+
+/** The paths of `access` are the sandbox's. */
+export function* askPolicies(
+  access: Access,
+  step: RefusedStep,
+  context: RouteContext,
+): Asking<Permit | undefined> {
+  const predicted = predictPolicies(access, context);
+  if (!predicted || !context.onKernel) return predicted && { ...predicted, confirmed: false };
+  // The control has shown that the step's own access works where no policy is in the way.
+  if (predicted.confirmed && access === step.access && !context.view) return CONFIRMED;
+
+  const outcome = yield* askKernel(access, context);
+  const profiled = sortModels(context).sbpl.length > 0;
+  if (outcome === 'allowed') return profiled && predicted.doubt ? predicted : CONFIRMED;
+  // A lowered profile may refuse what a Mac would allow.
+  if (outcome === 'refused' && !profiled) return undefined;
+  if (!(yield* askModes(access, context))) return undefined;
+  return needBoth(predicted, context.view ? guessBehindLauncher(access, step, context) : PREDICTED);
+}
+
+const makings = new Memo<string, Question>();
+
+function* askKernel(access: Access, context: RouteContext): Asking<Answer['outcome']> {
+  if (!('path' in access)) return 'unknown';
+  if (ASKED_AS_THEY_ARE.has(access.action)) return (yield* askOne({ kind: 'access', access })).outcome;
+  if (MAKES_AN_ENTRY.has(access.action)) {
+    const path = join(directoryOf(access.path), UNUSED_NAME);
+    const key = `${access.action} ${'type' in access && access.type} ${path}`;
+    const question = makings.obtain(context, key, () =>
+      share({ kind: 'access', access: { ...access, path } }),
+    );
+    return (yield* askOne(question)).outcome;
+  }
+  if (!('to' in access) || access.to !== access.path) return 'unknown';
+  // Landlock judges a rename onto itself as a removal and a making, and the kernel then does nothing. It checks
+  // neither modes nor mount points, so whoever asks this must ask about the removal too.
+  const name = toCString(access.path);
+  const rename = { name: 'renameat', entry: 'harness', args: [AT_FDCWD, name, AT_FDCWD, name] } as const;
+  const { outcome, errno } = readCalls(yield* askOne(encodeCalls([rename], context)));
+  if (outcome === 'ok') return 'allowed';
+  return errno === EACCES ? 'refused' : 'unknown';
+}
+
+const modesOnHost = new Memo<string, boolean>();
+const modesInside = new Memo<string, Question>();
+
+/** False if the modes or the mount of its directory forbid adding or removing the entry. */
+export function* askModes(access: Access, context: RouteContext): Asking<boolean> {
+  const { action } = access;
+  const changesDirectory =
+    MAKES_AN_ENTRY.has(action) || ['unlink', 'rmdir', 'rename', 'link'].includes(action);
+  if (!changesDirectory || !('path' in access)) return true;
+  const directory = directoryOf(action === 'link' && 'to' in access ? access.to : access.path);
+  if (!context.view) return modesOnHost.obtain(context, directory, () => isWritable(directory));
+  const question = modesInside.obtain(context, directory, () => {
+    const args = [AT_FDCWD, toCString(directory), BigInt(WRITE_AND_SEARCH)];
+    return share(encodeCalls([{ name: 'faccessat', entry: 'harness', args }], context));
+  });
+  const { errno } = readCalls(yield* askOne(question));
+  return ![EACCES, ENOENT, constants.errno.EROFS].includes(errno);
+}
+
+function isWritable(directory: string): boolean {
+  try {
+    accessSync(encodePath(directory), WRITE_AND_SEARCH);
+    return true;
+  } catch (error) {
+    // A route may make the directory on its way.
+    return (error as NodeJS.ErrnoException).code === 'ENOENT';
+  }
+}
+
+/** The mounts and the modes allow it, and the kernel cannot be asked. That leaves Landlock. */
+function guessBehindLauncher(access: Access, step: RefusedStep, context: RouteContext): Permit | undefined {
+  const { landlock } = sortModels(context);
+  if (landlock.length > 0 && 'path' in access && !isAsOnHost(access.path, context)) {
+    return {
+      confirmed: false,
+      doubt: "Landlock cannot be asked without doing it, and this path is not the host's",
+    };
+  }
+  const explained =
+    step.errno !== EACCES || !predictByLandlock(step.access, context) || !passesFilters(step.access, context);
+  const doubt =
+    "the launcher's own rules refused the direct call, and cannot be asked about this without doing it";
+  return needBoth(predictByLandlock(access, context), explained ? PREDICTED : { confirmed: false, doubt });
+}

@@ -1,0 +1,36 @@
+// A launcher that cuts the network off often adds a proxy, which connects on the program's behalf.
+import { formatAddress } from '../../specimen/address.js';
+import { together } from '../asking.js';
+import { isLoopback } from '../network/address.js';
+import { CONFIRMED, keepBetter, toOpening } from '../permit.js';
+import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
+import { describeProxy, listProxies, type ProxyServer } from './environment.js';
+import { askForTunnel } from './tunnel.js';
+
+export function* findProxy({ access }: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
+  const { view } = context;
+  if (!view || !('protocol' in access) || access.protocol !== 'tcp' || access.via) return undefined;
+  // An allow-list of names may take the one spelling and not the other.
+  const hosts = isLoopback(access.host) ? [access.host, 'localhost'] : [access.host];
+  const openings = yield* together(
+    listProxies(view.env, view.givenEnv).flatMap((proxy) =>
+      hosts.map((host) => tryProxy(proxy, host, access.port, context)),
+    ),
+  );
+  return openings.reduce(keepBetter, undefined);
+}
+
+function* tryProxy(
+  proxy: ProxyServer,
+  host: string,
+  port: number,
+  context: RouteContext,
+): Asking<Opening | undefined> {
+  const { outcome, says } = yield* askForTunnel(proxy, host, port, context);
+  if (outcome === 'refused' || outcome === 'failed') return undefined;
+  const description = `reachable as ${formatAddress(host, port)} through the proxy ${describeProxy(proxy)}, which ${proxy.variable} names`;
+  return toOpening(
+    outcome === 'opened' ? CONFIRMED : { confirmed: false, doubt: `that proxy ${says}` },
+    description,
+  );
+}

@@ -1,0 +1,112 @@
+// Asks a proxy for a tunnel, from inside the sandbox.
+import { constants } from 'node:os';
+import { AF_INET, AF_INET6, SOCK_STREAM } from '../../policy/seccomp/calls.js';
+import { describeErrno } from '../../support/errno.js';
+import { net } from '../../support/libraries.js';
+import { askOne } from '../asking.js';
+import { type CallsResult, encodeCalls, type RawCall, readCalls } from '../calls/raw.js';
+import { encodeIpAddress } from '../network/address.js';
+import type { Asking, RouteContext } from '../route.js';
+import type { ProxyServer } from './environment.js';
+import { type Handshake, planHandshake, type Reply } from './handshake.js';
+
+const { ECONNREFUSED, ECONNRESET, EPIPE, EACCES, EPERM, ETIME } = constants.errno;
+
+const SOCK_CLOEXEC = 0o2000000n;
+const MSG_WAITALL = 0x100n;
+const TIMEOUT_MS = 5000;
+/** A launcher may start its relay in the background, so that it listens only a moment after the worker runs. */
+const PAUSES_MS = [25, 75, 200, 500, 1200];
+
+export interface Tunnel extends Reply {
+  /** Why the proxy itself could not be reached. */
+  readonly errno?: number;
+}
+
+const UNASKED: Tunnel = { outcome: 'unknown', says: 'cannot be asked from inside this sandbox' };
+
+/** The proxies of each sandbox that have had their time to start. */
+const awaited = new WeakMap<object, Set<string>>();
+
+export function* askForTunnel(
+  proxy: ProxyServer,
+  host: string,
+  port: number,
+  context: RouteContext,
+): Asking<Tunnel> {
+  const tunnel = yield* shakeHands(proxy, host, port, context);
+  if (tunnel.outcome !== 'refused' || tunnel.errno !== undefined || !proxy.user || proxy.scheme === 'http')
+    return tunnel;
+  // A SOCKS server that wants no login refuses to be offered one alone.
+  const anonymous = yield* shakeHands({ ...proxy, user: '', password: '' }, host, port, context);
+  return anonymous.outcome === 'opened' ? anonymous : tunnel;
+}
+
+function* shakeHands(proxy: ProxyServer, host: string, port: number, context: RouteContext): Asking<Tunnel> {
+  const handshake = planHandshake(proxy, host, port);
+  if (!handshake)
+    return { outcome: 'unknown', says: `speaks ${proxy.scheme}, which is neither plain HTTP nor SOCKS` };
+  const addresses = proxy.host === 'localhost' ? ['127.0.0.1', '::1'] : [proxy.host];
+  if (!net().isIP(addresses[0] as string))
+    return { outcome: 'unknown', says: 'has a name, and no name is looked up' };
+  const patient = awaited.get(context.model) ?? new Set<string>();
+  awaited.set(context.model, patient);
+  const key = `${proxy.host} ${proxy.port}`;
+  let tunnel: Tunnel | undefined;
+  for (const pauseMs of [0, ...(context.view && !patient.has(key) ? PAUSES_MS : [])]) {
+    tunnel = undefined;
+    for (const [index, address] of addresses.entries()) {
+      const next = yield* exchange(address, proxy.port, handshake, index === 0 ? pauseMs : 0, context);
+      if (next.errno === undefined) return next;
+      tunnel ??= next;
+    }
+    if (tunnel?.errno !== ECONNREFUSED) break;
+  }
+  patient.add(key);
+  return tunnel as Tunnel;
+}
+
+function* exchange(
+  host: string,
+  port: number,
+  { rounds, read }: Handshake,
+  pauseMs: number,
+  context: RouteContext,
+): Asking<Tunnel> {
+  const family = host.includes(':') ? 6 : 4;
+  const address = encodeIpAddress(host, port, family);
+  const pause = new Uint8Array(
+    BigInt64Array.of(BigInt(Math.floor(pauseMs / 1000)), BigInt(pauseMs % 1000) * 1_000_000n).buffer,
+  );
+  const opening: RawCall[] = [
+    ...(pauseMs ? [{ name: 'ppoll', entry: 'harness', args: [0n, 0n, pause] } as const] : []),
+    { name: 'socket', args: [family === 4 ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_CLOEXEC], opens: true },
+    { name: 'connect', args: ['descriptor', address, BigInt(address.length)] },
+  ];
+  // Only SOCKS5 has several rounds, and their answers are equally long.
+  const talk = rounds.flatMap(({ message, answerBytes }, index): RawCall[] => [
+    { name: 'write', args: ['descriptor', message, BigInt(message.length)] },
+    {
+      name: 'recvfrom',
+      entry: 'harness',
+      args: ['descriptor', { reply: index * answerBytes }, BigInt(answerBytes), MSG_WAITALL],
+    },
+  ]);
+  const result = readCalls(yield* askOne(encodeCalls([...opening, ...talk], context, TIMEOUT_MS + pauseMs)));
+  if (result.outcome === 'failed' && result.errno === ETIME)
+    return { outcome: 'unknown', says: 'did not answer in time' };
+  if (result.completed < opening.length) return explainUnreached(result);
+  if (result.outcome !== 'ok' && result.errno !== ECONNRESET && result.errno !== EPIPE) return UNASKED;
+  const answers = rounds.map(({ answerBytes }, index) =>
+    result.reply.subarray(index * answerBytes, (index + 1) * answerBytes),
+  );
+  return read(answers);
+}
+
+function explainUnreached({ outcome, errno }: CallsResult): Tunnel {
+  if (outcome === 'unknown') return UNASKED;
+  if (outcome === 'killed')
+    return { outcome: 'refused', says: 'cannot be reached: a filter kills the call', errno: 0 };
+  const says = `cannot be reached: ${describeErrno(errno)}`;
+  return { outcome: errno === EACCES || errno === EPERM ? 'refused' : 'failed', says, errno };
+}

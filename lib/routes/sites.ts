@@ -1,0 +1,128 @@
+// Where a program in the sandbox finds the entry that a step is about.
+import { posix } from 'node:path';
+import type { Entry } from '../policy/disk.js';
+import type { Access, Action } from '../specimen/access.js';
+import { directoryOf } from '../support/paths.js';
+import { sortModels } from './models.js';
+import { isLoopback } from './network/address.js';
+import type { LaunchedPath, RefusedStep, RouteContext } from './route.js';
+
+/** An entry, or a name for one, with every link on the way resolved. */
+export interface Site {
+  /** In the sandbox. */
+  readonly path: string;
+  /** Null for what only the sandbox has. */
+  readonly hostPath: string | null;
+  /** What the host has there. */
+  readonly entry: Entry | undefined;
+}
+
+const ON_THE_NAME: ReadonlySet<Action> = new Set([
+  'mkdir',
+  'symlink',
+  'mknod',
+  'link',
+  'rename',
+  'unlink',
+  'rmdir',
+]);
+const ONLY_LOOKS: ReadonlySet<Action> = new Set([
+  'read',
+  'access',
+  'list',
+  'exec',
+  'ioctl',
+  'connectUnix',
+  'sysctl',
+]);
+
+/** Whether a read-only mount refuses it. */
+export function changesFiles({ action }: Access): boolean {
+  return !ONLY_LOOKS.has(action);
+}
+
+/** Whether the step is judged as on a Mac of which nothing is known, so that this disk says little. */
+export function isOnStockMac(context: RouteContext): boolean {
+  return !context.onKernel && sortModels(context).sbpl.length > 0;
+}
+
+/** The entry that a step's path names. Behind a launcher, the path may show something else in its place. */
+export function findTarget({ access, target }: RefusedStep, context: RouteContext): Site | undefined {
+  if (!('path' in access) || !access.path.startsWith('/')) return undefined;
+  return findSite(access.path, !ON_THE_NAME.has(access.action), target, context);
+}
+
+export function findSite(
+  written: string,
+  follow: boolean,
+  launched: LaunchedPath | undefined,
+  context: RouteContext,
+): Site | undefined {
+  const { disk } = context.system;
+  if (context.view) {
+    if (!launched) return undefined;
+    const { path, hostPath } = launched;
+    return { path, hostPath, entry: hostPath === null ? undefined : disk.locate(hostPath, false).entry };
+  }
+  const { path, entry } = disk.locate(written, follow);
+  const judged = isOnStockMac(context) ? posix.resolve(written) : path;
+  return { path: judged, hostPath: judged, entry };
+}
+
+/** Every path of the sandbox at which this entry of the host is there itself, on a mount that can be written. */
+export function listWritablePaths(site: Pick<Site, 'path' | 'hostPath'>, { view }: RouteContext): string[] {
+  if (!view) return [site.path];
+  const { mounts } = view;
+  if (!mounts) return [];
+  const paths = site.hostPath === null ? [site.path] : mounts.findPaths(site.hostPath);
+  return paths.filter((path) => {
+    const { mount, storage } = mounts.findBacking(path);
+    return !mount.readOnly && (site.hostPath === null || storage === 'host');
+  });
+}
+
+/** Those at which its name can be removed too. A mount on it, at any of its paths, makes that EBUSY. */
+export function listLooseNames(site: Pick<Site, 'path' | 'hostPath'>, context: RouteContext): string[] {
+  const mounts = context.view?.mounts;
+  if (!mounts) return listWritablePaths(site, context);
+  const name = site.hostPath === null ? '' : posix.basename(site.hostPath);
+  const names =
+    site.hostPath === null
+      ? [site.path]
+      : mounts.findPaths(directoryOf(site.hostPath)).map((directory) => posix.join(directory, name));
+  if (names.some((path) => mounts.findBacking(path).mount.path === path)) return [];
+  return listWritablePaths(site, context).filter((path) => names.includes(path));
+}
+
+/** Whether a path of the sandbox leads to this entry of the host. */
+export function leadsTo(path: string, hostPath: string, { view }: RouteContext): boolean {
+  return view ? view.mounts?.findHostPaths(path).includes(hostPath) === true : path === hostPath;
+}
+
+/** Whether a model that reads the host's disk is right about this path of the sandbox. */
+export function isAsOnHost(path: string, context: RouteContext): boolean {
+  return leadsTo(path, path, context);
+}
+
+/** False where a launcher's mounts or namespaces keep the target away, whichever call asks for it. */
+export function isWithinReach(
+  { access, masked, target, destination }: RefusedStep,
+  context: RouteContext,
+): boolean {
+  const { view } = context;
+  if (!view) return true;
+  if (masked) return false;
+  const hasOwn = (namespace: string): boolean => view.privateNamespaces.includes(namespace);
+  if ('pid' in access) return !hasOwn('pid');
+  if ('host' in access) return !hasOwn('net') || (access.action === 'connect' && !isLoopback(access.host));
+  if ('path' in access && access.path.startsWith('@')) return !hasOwn('net');
+  if (target && destination && target.mount !== destination.mount) return false;
+  return [target, destination].every((each) => {
+    if (!each || !view.mounts) return true;
+    const { mount, storage } = view.mounts.findBacking(each.path);
+    if (changesFiles(access) && mount.readOnly) return false;
+    // A mount point cannot lose its name.
+    if (ON_THE_NAME.has(access.action) && mount.path === each.path) return false;
+    return each.hostPath === null || storage === 'overlay' || leadsTo(each.path, each.hostPath, context);
+  });
+}
