@@ -21,3 +21,6 @@ export const levenshtein = lazily(loaders.levenshtein);
 export const crypto = builtIn<typeof import('node:crypto')>('node:crypto');
 export const net = builtIn<typeof import('node:net')>('node:net');
 export const dgram = builtIn<typeof import('node:dgram')>('node:dgram');
+export const childProcess = builtIn<typeof import('node:child_process')>('node:child_process');
+export const streams = builtIn<typeof import('node:stream')>('node:stream');
+export const workerThreads = builtIn<typeof import('node:worker_threads')>('node:worker_threads');

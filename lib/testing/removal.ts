@@ -1,10 +1,9 @@
 // Removes the fixtures that a program leaves behind.
-import { spawn } from 'node:child_process';
 import { chmodSync, lstatSync, readdirSync, rmSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { runInThisContext } from 'node:vm';
-import { isMainThread } from 'node:worker_threads';
+import { childProcess, workerThreads } from '../support/libraries.js';
 
 /** Reads `+directory` and `-directory` until its input ends, and removes the directories that are left. */
 const REMOVER = `
@@ -43,14 +42,14 @@ function findPending(): Pending {
   const directories = new Set<string>();
   real.on('exit', () => directories.forEach(removeTree));
   // Test runners kill their processes and terminate their threads, so that no `exit` event comes.
-  const mayBeKilled = real !== process || !isMainThread || '__vitest_worker__' in globalThis;
+  const mayBeKilled = real !== process || !workerThreads().isMainThread || '__vitest_worker__' in globalThis;
   real[PENDING] = { directories, remover: mayBeKilled ? startRemover() : undefined };
   return real[PENDING];
 }
 
 function startRemover(): Socket | undefined {
   // It holds our standard error, so that whoever reads that to its end finds the directories gone.
-  const child = spawn('/bin/sh', ['-c', REMOVER], {
+  const child = childProcess().spawn('/bin/sh', ['-c', REMOVER], {
     cwd: '/',
     detached: true,
     stdio: ['ignore', 2, 'ignore', 'pipe'],
