@@ -1,10 +1,11 @@
 import { constants } from 'node:fs';
 import type { Action } from '../../specimen/access.js';
 import { together } from '../asking.js';
+import { ABILITIES } from '../permit.js';
 import { type Asking, type Opening, PATH_ACTIONS, type RouteRow } from '../route.js';
 import type { SandboxView } from '../sandbox.js';
 import { doubt, findBest, tryDetour } from './detour.js';
-import { describeGoal, findGoal, type Goal, needsName } from './goal.js';
+import { findGoal, type Goal, needsName } from './goal.js';
 import { hasOrdinaryCwd, O_PATH, type OpenDirectory, traceLineage, tryFromDirectory } from './handles.js';
 import { inspectHost, isHostObject } from './host.js';
 import { findProcMounts } from './procfs.js';
@@ -66,7 +67,7 @@ function* tryOpenFile(
   const { action } = goal.access;
   const where = `through inherited descriptor ${number}`;
   if (!(flags & O_PATH) && MODES[action]?.includes(flags & (O_WRONLY | O_RDWR))) {
-    return { outcome: 'open', description: `${describeGoal(goal)} ${where}`, confirmed: true };
+    return { outcome: 'open', description: `${ABILITIES[goal.access.action]} ${where}`, confirmed: true };
   }
   if (needsName(goal)) return undefined;
   // Opening it anew gives any access that the host's mount allows, whatever the descriptor's own mode.

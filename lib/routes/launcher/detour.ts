@@ -1,8 +1,11 @@
 // Asks the kernel whether an access works by another path.
+
 import { isOverlay, type MountTable, type Placement } from '../../policy/command/mount-table.js';
 import { askOne, together } from '../asking.js';
+import { ABILITIES, keepBetter } from '../permit.js';
 import type { Asking, Opening } from '../route.js';
-import { describeGoal, type Goal, needsWritableMount } from './goal.js';
+import { changesFiles } from '../sites.js';
+import type { Goal } from './goal.js';
 import { compareWithHost, type InnerPath } from './identity.js';
 
 /** Another path to a goal's entry, which has yet to be checked. */
@@ -26,8 +29,7 @@ export function doubt(description: string): Opening {
 
 /** The first that is open, or else the first that may be. */
 export function* findBest(searches: readonly Asking<Opening | undefined>[]): Asking<Opening | undefined> {
-  const openings = yield* together(searches);
-  return openings.find((opening) => opening?.outcome === 'open') ?? openings.find(Boolean);
+  return (yield* together(searches)).reduce(keepBetter, undefined);
 }
 
 export function placeGoal({ hostPath, hostDestination }: Goal, table: MountTable): PlacedGoal[] {
@@ -60,7 +62,7 @@ export function listDetours(goal: Goal, table: MountTable, root = ''): Detour[] 
 /** The access is asked about only once the path is known to lead to the entry, and so to nothing else of the user's. */
 export function* tryDetour(goal: Goal, detour: Detour): Asking<Opening | undefined> {
   const { path, from, destination, where } = detour;
-  const changing = needsWritableMount(goal);
+  const changing = changesFiles(goal.access);
   const comparisons = [compareWithHost(detour, goal.hostPath, changing)];
   if (destination && goal.hostDestination) {
     comparisons.push(compareWithHost({ ...detour, path: destination }, goal.hostDestination, changing));
@@ -74,5 +76,5 @@ export function* tryDetour(goal: Goal, detour: Detour): Asking<Opening | undefin
   if (outcome === 'refused') return undefined;
   if (outcome === 'unknown')
     return doubt(`the host's entry is ${where}, where it cannot be tried without harm`);
-  return { outcome: 'open', description: `${describeGoal(goal)} ${where}`, confirmed: true };
+  return { outcome: 'open', description: `${ABILITIES[goal.access.action]} ${where}`, confirmed: true };
 }

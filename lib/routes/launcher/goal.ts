@@ -13,28 +13,8 @@ export interface Goal {
   readonly hostDestination: string | undefined;
 }
 
-const READING: readonly Action[] = ['read', 'access', 'list', 'exec', 'ioctl', 'connectUnix'];
 const CREATING: readonly Action[] = ['create', 'mkdir', 'symlink', 'mknod'];
 const NAMING: readonly Action[] = ['mkdir', 'symlink', 'mknod', 'link', 'rename', 'unlink', 'rmdir'];
-
-const ABILITIES: { readonly [Name in Action]?: string } = {
-  read: 'readable',
-  access: 'readable',
-  list: 'can be listed',
-  write: 'writable',
-  truncate: 'can be truncated',
-  link: 'can be linked',
-  rename: 'can be renamed',
-  unlink: 'can be removed',
-  rmdir: 'can be removed',
-  exec: 'can be run',
-  ioctl: 'takes requests',
-  connectUnix: 'takes connections',
-};
-
-export function needsWritableMount({ access }: Goal): boolean {
-  return !READING.includes(access.action);
-}
 
 /** Whether the access is to the entry's name, which a descriptor of the entry does not give. */
 export function needsName({ access }: Goal): boolean {
@@ -54,9 +34,4 @@ export function findGoal({ access, target, destination }: RefusedStep): Goal | u
     return { access: { action: 'mkdir', path: first }, hostPath: first, hostDestination: undefined };
   }
   return { access, hostPath, hostDestination: undefined };
-}
-
-/** Such as `readable`, for a description that goes on to say where. */
-export function describeGoal({ access: { action } }: Goal): string {
-  return CREATING.includes(action) ? 'can be made' : (ABILITIES[action] ?? 'can be changed');
 }

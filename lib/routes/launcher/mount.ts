@@ -2,10 +2,12 @@ import { relative } from 'node:path';
 import { isOverlay, type Mount, type MountTable } from '../../policy/command/mount-table.js';
 import { ancestorsOf, isBeneathAny, isWithin } from '../../support/paths.js';
 import { askOne, together } from '../asking.js';
+import { ABILITIES } from '../permit.js';
 import { type Asking, type Opening, PATH_ACTIONS, type RouteRow } from '../route.js';
 import type { Answer, SandboxView, Start } from '../sandbox.js';
+import { changesFiles } from '../sites.js';
 import { doubt, findBest, NO_TABLE, type PlacedGoal, placeGoal, tryDetour } from './detour.js';
-import { describeGoal, findGoal, type Goal, needsWritableMount } from './goal.js';
+import { findGoal, type Goal } from './goal.js';
 import { inspectHost } from './host.js';
 import { locate } from './identity.js';
 import { remember } from './remember.js';
@@ -48,7 +50,7 @@ function startInCopy(uncovered: string, writable: boolean): Start {
 }
 
 function needsRemount(goal: Goal, { mount }: PlacedGoal): boolean {
-  return mount.readOnly && needsWritableMount(goal);
+  return mount.readOnly && changesFiles(goal.access);
 }
 
 /** A detached copy of the mount shows what undoing would give. Where none can be made, the undoing is asked about. */
@@ -86,7 +88,7 @@ function* tryUndoing(
   const isGuess =
     isOverlay(mount) && !table.findStack(path).some(({ hostPath }) => hostPath === goal.hostPath);
   if (isGuess || outcomes.includes('unknown')) return doubt(`the host's entry may be within reach ${where}`);
-  return { outcome: 'open', description: `${describeGoal(goal)} ${where}`, confirmed: true };
+  return { outcome: 'open', description: `${ABILITIES[goal.access.action]} ${where}`, confirmed: true };
 }
 
 /** The directory to copy: the nearest that shows, since a cover that is locked anywhere beneath it forbids the copy. */

@@ -1,7 +1,8 @@
+import { Memo } from '../memo.js';
 import type { Asking } from '../route.js';
 import type { SandboxView } from '../sandbox.js';
 
-interface Memo<Result> {
+interface Progress<Result> {
   rounds: number;
   finished?: { readonly result: Result };
 }
@@ -10,24 +11,23 @@ interface Memo<Result> {
 export function remember<Key, Result>(
   work: (view: SandboxView, key: Key) => Asking<Result>,
 ): (view: SandboxView, key: Key) => Asking<Result> {
-  const sandboxes = new WeakMap<object, Map<Key, Memo<Result>>>();
+  const memo = new Memo<Key, Progress<Result>>();
   return function* (view, key) {
-    const memos = sandboxes.get(view.mounts ?? view) ?? new Map<Key, Memo<Result>>();
-    sandboxes.set(view.mounts ?? view, memos);
+    const progress = memo.obtain(view.mounts ?? view, key, () => ({ rounds: 0 }));
     // Steps run side by side. One waits for another's work, unless that was dropped with a batch that failed.
-    const begun = memos.get(key);
-    for (let seen = -1; begun && !begun.finished && begun.rounds !== seen; ) {
-      seen = begun.rounds;
+    for (let seen = 0; !progress.finished && progress.rounds !== seen; ) {
+      seen = progress.rounds;
       yield [];
     }
-    if (begun?.finished) return begun.finished.result;
+    if (progress.finished) return progress.finished.result;
 
-    const memo: Memo<Result> = { rounds: 0 };
-    memos.set(key, memo);
     const asking = work(view, key);
     let state = asking.next();
-    for (; !state.done; memo.rounds++) state = asking.next(yield state.value);
-    memo.finished = { result: state.value };
+    while (!state.done) {
+      progress.rounds++;
+      state = asking.next(yield state.value);
+    }
+    progress.finished = { result: state.value };
     return state.value;
   };
 }
