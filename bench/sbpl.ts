@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { PolicyInput, SandboxQuery } from '../lib/index.js';
+import { monitorEventLoopDelay } from 'node:perf_hooks';
+import type { Fixture, PolicyInput, SandboxQuery, Tree } from '../lib/index.js';
 import { type CorpusProfile, corpus, sbplProfiles } from '../scripts/corpus.js';
 import { figure, heading, race, rate, ratio } from './measure.js';
-import { dist, library, run } from './workload.js';
+import { dist, library, passing, run } from './workload.js';
 
-const { predict } = library;
+const { fixture, predict, probe } = library;
 const QUERIES = 20_000;
 
 let edition = 0;
@@ -29,6 +30,60 @@ export async function benchSbpl(): Promise<void> {
   figure('load 1,000 rules and query each once', small);
   figure('the same with 10,000', large);
   ratio('10,000 over 1,000', large / small, 'at most', 12);
+  if (process.platform === 'linux') await benchLowering();
+}
+
+/** One read on the kernel, under a profile that is new each time unless the label says otherwise. */
+async function benchLowering(): Promise<void> {
+  using large = fixture(filesIn(100, 100));
+  using medium = fixture(filesIn(76, 100));
+  using small = fixture(filesIn(6, 10));
+  const read = ({ root }: Fixture, rules: string, isNew = true) => {
+    const profile = { file: 'generated', params: {}, text: `(version 1) (allow default) ${rules}` };
+    const same = policyOf(profile);
+    const probe_plan = [probe.read(`${root}/d0/f0`, { expect: 'allow' })];
+    return () => passing({ policy: isNew ? policyOf(profile) : same, probe_plan });
+  };
+  const denies = ({ root }: Fixture, count: number): string =>
+    repeat(count, (n) => `(deny file-read* (regex #"^${root}/(.*/)?\\.secret-${n}$"))`);
+  const excepts = (count: number): string =>
+    `(deny file-read-data) (allow file-read-data (require-all ${repeat(count, (n) => `(require-not (literal "${small.root}/x${n}"))`)}))`;
+  const delay = monitorEventLoopDelay({ resolution: 1 });
+  const times = await race(
+    {
+      fourteen: read(medium, denies(medium, 14)),
+      again: read(medium, denies(medium, 14), false),
+      fewer: read(small, denies(small, 160)),
+      more: read(small, denies(small, 180)),
+      hundreds: read(small, excepts(500)),
+      thousands: read(small, excepts(5000)),
+    },
+    { rounds: 3 },
+  );
+  delay.enable();
+  const { forty } = await race({ forty: read(large, denies(large, 40)) }, { rounds: 3 });
+  delay.disable();
+  figure('lower 14 regexes over 7,600 entries, and read one', times.fourteen, 250);
+  figure('the same with a profile that is loaded already', times.again);
+  figure('40 regexes over 10,000 entries', forty, 500);
+  figure('the longest stall of the event loop in that', delay.max / 1e6, 100);
+  figure('160 regexes over 60 entries', times.fewer);
+  ratio('180 over 160', times.more / times.fewer, 'at most', 1.5);
+  figure('one rule with 500 require-not', times.hundreds);
+  ratio('5,000 over 500', times.thousands / times.hundreds, 'at most', 15);
+}
+
+function repeat(count: number, write: (index: number) => string): string {
+  return Array.from({ length: count }, (_, index) => write(index)).join(' ');
+}
+
+function filesIn(directories: number, each: number): Tree {
+  return Object.fromEntries(
+    Array.from({ length: directories * each }, (_, index) => [
+      `d${Math.floor(index / each)}/f${index % each}`,
+      '',
+    ]),
+  );
 }
 
 async function benchProfile(profile: CorpusProfile): Promise<void> {

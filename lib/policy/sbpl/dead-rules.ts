@@ -9,7 +9,8 @@ import type { Profile } from './language/profile.js';
 import { type Branches, isDot, type Term } from './language/regex-syntax.js';
 import { LINKED_DIRECTORIES, spellAsOnMac } from './paths.js';
 
-const IN_FIXTURE = /\/policywitness-[A-Za-z\d]{6}(\/|$)/;
+/** What `fixture()` calls its directories, as a name or within a path. */
+export const FIXTURE_NAME = /(^|\/)policywitness-[A-Za-z\d]{6}(\/|$)/;
 const PRIVATE = Array.from('/private', (text): Term => ({ kind: 'character', text, repeat: '' }));
 
 /** Whether a path beneath /etc, /tmp or /var is one that a test on a Mac would have been given resolved. */
@@ -28,7 +29,7 @@ export function resolvedBeneath(workingDirectory: string | undefined): IsResolve
   if (process.platform === 'darwin') return () => false;
   return (path) =>
     spellAsOnMac(path) !== path &&
-    (IN_FIXTURE.test(path) || (workingDirectory !== undefined && isWithin(path, workingDirectory)));
+    (FIXTURE_NAME.test(path) || (workingDirectory !== undefined && isWithin(path, workingDirectory)));
 }
 
 /** The profile as the same test would have written it on a Mac. Whatever is left beneath the three links is dead. */

@@ -1,5 +1,5 @@
 import { SandboxUnavailable } from '../errors.js';
-import type { Edge, Enforcement, Kernel, LintFinding, Model, Policy, System } from '../policy.js';
+import type { Edge, Enforcement, LintFinding, Model, Policy, System } from '../policy.js';
 import type { PolicySets, SetOptions } from '../sets/index.js';
 import type { Source } from '../source.js';
 import { AUGMENTS } from './augments.js';
@@ -13,7 +13,8 @@ import { Imports } from './language/imports.js';
 import type { Profile } from './language/profile.js';
 import { findMistakes, findWarnings, inOrder } from './lint/index.js';
 import { lower } from './lowering/enforcement.js';
-import { type Plan, planLowering } from './lowering/plan.js';
+import { Pace } from './lowering/pace.js';
+import { type Lowering, planLowering } from './lowering/plan.js';
 import { redirectImports, seatbelt } from './seatbelt.js';
 import { SbplSets } from './sets/index.js';
 
@@ -40,7 +41,7 @@ class SbplPolicy implements Policy {
   readonly #judge: Judge;
   readonly #workingDirectory = findLinkedWorkingDirectory();
   readonly #isResolved = resolvedBeneath(this.#workingDirectory);
-  readonly #plans = new Map<string, Plan>();
+  readonly #plans = new Map<string, Lowering>();
   #knownWarnings: readonly LintFinding[] | undefined;
 
   constructor(source: Source, { params = {}, augments = [], importPaths = [] }: SbplOptions) {
@@ -75,14 +76,14 @@ class SbplPolicy implements Policy {
     );
   }
 
-  enforce(system: System): Enforcement {
+  enforce(system: System): Enforcement | Promise<Enforcement> {
     const { kernel, disk } = system;
     const model = new SbplModel(this.#judge, realHost(disk, kernel.platform === 'linux', this.#isResolved));
     if (!this.chooseBackend(system).lowered) {
       const source = redirectImports(this.text, this.#profile.headerEnd, this.#files.redirected);
       return seatbelt({ kind: 'seatbelt', source, params: this.#params }, model, this.#warnings());
     }
-    return lower(this.#plan(kernel), model, disk, this.#warnings());
+    return this.#lower(model, system);
   }
 
   lint(): LintFinding[] {
@@ -100,10 +101,11 @@ class SbplPolicy implements Policy {
     return this.#knownWarnings;
   }
 
-  #plan(kernel: Kernel): Plan {
+  async #lower(model: SbplModel, { kernel, disk, signal }: System): Promise<Enforcement> {
+    const pace = new Pace(signal);
     const key = `${kernel.arch} ${kernel.landlockAbi}`;
-    const plan = this.#plans.get(key) ?? planLowering(this.#profile, this.#judge, kernel);
+    const plan = this.#plans.get(key) ?? (await planLowering(this.#profile, this.#judge, kernel, pace));
     this.#plans.set(key, plan);
-    return plan;
+    return lower(plan, model, disk, pace, this.#warnings());
   }
 }

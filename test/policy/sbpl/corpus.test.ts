@@ -10,14 +10,14 @@ function loaded(name) {
   return loadSbpl({ text }, { params });
 }
 
-test('every profile loads and lowers, and has the same edges with CRLF', () => {
+test('every profile loads and lowers, and has the same edges with CRLF', async () => {
   const profiles = corpusProfiles();
   expect(profiles.length).toBeGreaterThanOrEqual(36);
   for (const { file, text, params } of profiles) {
     const policy = loadSbpl({ text, file }, { params });
     const crlf = loadSbpl({ text: text.replaceAll('\n', '\r\n'), file }, { params });
     const places = (each) => each.edges(system()).map(({ rule, ...edge }) => [edge, rule.line, rule.column]);
-    expect(policy.enforce(system()).lowered).toBe(true);
+    expect((await policy.enforce(system())).lowered).toBe(true);
     expect(places(crlf)).toEqual(places(policy));
   }
 });

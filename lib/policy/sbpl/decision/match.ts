@@ -10,6 +10,7 @@ import {
   type TextFilter,
 } from '../language/filter.js';
 import type { Operation } from '../language/operations.js';
+import { selectParts } from './part-index.js';
 import type { Address, Subject } from './subject.js';
 
 /** Undefined where it cannot be told. */
@@ -32,7 +33,7 @@ export function match(filter: Filter, operation: Operation, subject: Subject): T
   if (!isCombination(filter)) return matchLeaf(filter, operation, subject);
   const decisive = filter.kind !== 'all';
   let truth: Truth = !decisive;
-  for (const each of filter.filters) {
+  for (const each of selectParts(filter, subject)) {
     const one = match(each, operation, subject);
     if (one !== !decisive) truth = one;
     if (one === decisive) break;
@@ -44,7 +45,7 @@ export function match(filter: Filter, operation: Operation, subject: Subject): T
 export function unsettled(filter: Filter, operation: Operation, subject: Subject): Leaf[] {
   if (match(filter, operation, subject) !== undefined) return [];
   return isCombination(filter)
-    ? filter.filters.flatMap((each) => unsettled(each, operation, subject))
+    ? selectParts(filter, subject).flatMap((each) => unsettled(each, operation, subject))
     : [filter];
 }
 

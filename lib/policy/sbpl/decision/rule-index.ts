@@ -1,15 +1,9 @@
-import { ADDRESS, type Field, PATH } from '../language/fields.js';
-import {
-  alternativesOf,
-  boundsOf,
-  type Filter,
-  type RegexFilter,
-  type TextFilter,
-} from '../language/filter.js';
+import { ADDRESS, type Field } from '../language/fields.js';
+import { alternativesOf, boundsOf, type Filter } from '../language/filter.js';
 import type { Operation } from '../language/operations.js';
 import type { Outcome, Statement } from '../language/profile.js';
-import { fold } from '../paths.js';
 import { lacks, separatorOf } from './match.js';
+import { fileUnder } from './part-index.js';
 import { Radix } from './radix.js';
 import type { Subject } from './subject.js';
 
@@ -88,9 +82,4 @@ export class RuleIndex {
     if (shelf.all.at(-1) !== clause) shelf.all.push(clause);
     return shelf.radix;
   }
-}
-
-function fileUnder(leaf: TextFilter | RegexFilter, clause: Clause, radix: Radix<Clause>): void {
-  if (leaf.kind !== 'regex') radix.add(leaf.folded, clause, leaf.kind);
-  else radix.add(leaf.field === PATH ? fold(leaf.pattern.stem) : leaf.pattern.stem, clause, 'prefix');
 }

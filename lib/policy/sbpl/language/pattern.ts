@@ -1,16 +1,12 @@
 import { re2 } from '../../../support/libraries.js';
+import { derive, type Language, literal, matches, NOTHING, sequence, startWalk } from '../../sets/index.js';
 import { fold } from '../paths.js';
+import { regexLanguage } from '../sets/regex.js';
 import { type Branches, isDot, type Parsed, parseRegex, type Term } from './regex-syntax.js';
 
 const MAX_COMPILED = 512;
 const CACHES = [new Map<string, RE2JS>(), new Map<string, RE2JS>()] as const;
 const NEVER = '[^\\x00-\\x{10ffff}]';
-
-/**
- * `whole` matches a text. The others are given the start of a text that goes on: `viable` matches if some
- * continuation might match, and `settled` only if every one does.
- */
-type Mode = 'whole' | 'viable' | 'settled';
 
 /** A regex of a profile. Its literal parts answer most questions, and RE2 the rest, in linear time. */
 export class Pattern {
@@ -18,14 +14,18 @@ export class Pattern {
   /** The text with which every match starts; empty unless the regex is anchored. */
   readonly stem: string;
   readonly branches: Branches;
-  /** The stem, and the longest text that every match holds; as written, then folded. */
+  /** The stem, and the longest other text that every match holds; as written, then folded. */
   readonly #literals: readonly (readonly [stem: string, required: string])[];
   /** The regex is nothing but one literal, with or without anchors. */
   readonly #plain: { readonly start: boolean; readonly end: boolean } | undefined;
   /** What RE2 is given. Without their stems, the regexes of a generated profile are mostly the same one. */
   readonly #rest: Branches;
   readonly #skipsStem: boolean;
-  readonly #rendered: Partial<Record<Mode, string>> = {};
+  #rendered: string | undefined;
+  readonly #languages: (Language | undefined)[] = [];
+  #latest:
+    | { readonly start: string; readonly folded: boolean; readonly truth: boolean | undefined }
+    | undefined;
 
   /** @throws Fault */
   constructor(
@@ -37,7 +37,8 @@ export class Pattern {
     const start = terms[0]?.kind === 'start' && terms[0].repeat === '';
     const end = terms.at(-1)?.kind === 'end' && terms.at(-1)?.repeat === '';
     const runs = literalRuns(terms.slice(start ? 1 : 0, end ? -1 : undefined));
-    const required = runs.reduce((longest, run) => (run.length > longest.length ? run : longest));
+    const others = start && runs.length > 1 ? runs.slice(1) : runs;
+    const required = others.reduce((longest, run) => (run.length > longest.length ? run : longest));
     this.stem = start ? (runs[0] as string) : '';
     const rest = terms.slice(1 + [...this.stem].length);
     this.#skipsStem = start && !hasStart(rest);
@@ -53,21 +54,28 @@ export class Pattern {
   test(text: string, folded: boolean): boolean {
     const [stem, required] = this.#literalsFor(folded);
     if (!text.startsWith(stem) || !text.includes(required)) return false;
-    if (!this.#plain) return this.#run('whole', text, folded);
+    if (!this.#plain) return this.#run(text, folded);
     return !this.#plain.end || (this.#plain.start ? text === required : text.endsWith(required));
   }
 
-  /** Whether the regex matches every longer text that starts so (true), none (false), or perhaps some. */
+  /** Whether the regex matches every path that goes on from this start (true), none (false), or perhaps some. */
   testBeneath(start: string, folded: boolean): boolean | undefined {
-    const [stem, required] = this.#literalsFor(folded);
+    const [stem] = this.#literalsFor(folded);
     if (!start.startsWith(stem)) return stem.startsWith(start) ? undefined : false;
-    const holds = start.includes(required);
-    if (this.#plain) {
-      if (!this.#plain.end && holds) return true;
-      return this.#plain.start ? false : undefined;
+    // Each operation asks about the same start in turn.
+    if (this.#latest?.start !== start || this.#latest.folded !== folded) {
+      const rest = derive(this.language(folded), start);
+      const truth = rest === NOTHING ? false : takesAllPaths(rest) || undefined;
+      this.#latest = { start, folded, truth };
     }
-    if (holds && this.#run('settled', start, folded)) return true;
-    return this.#run('viable', start, folded) ? undefined : false;
+    return this.#latest.truth;
+  }
+
+  /** The texts that it matches. */
+  language(folded: boolean): Language {
+    const language = this.#languages[Number(folded)] ?? regexLanguage(this.branches, folded);
+    this.#languages[Number(folded)] = language;
+    return language;
   }
 
   /** A short text that should match. */
@@ -80,10 +88,10 @@ export class Pattern {
   }
 
   /** The text is known to start with the stem. */
-  #run(mode: Mode, text: string, folded: boolean): boolean {
-    this.#rendered[mode] ??= (this.#skipsStem ? '^' : '') + render(this.#rest, mode, true);
+  #run(text: string, folded: boolean): boolean {
+    this.#rendered ??= (this.#skipsStem ? '^' : '') + render(this.#rest);
     const skipped = this.#skipsStem ? this.#literalsFor(folded)[0].length : 0;
-    return compiled(this.#rendered[mode], folded).test(text.slice(skipped));
+    return compiled(this.#rendered, folded).test(text.slice(skipped));
   }
 }
 
@@ -118,51 +126,40 @@ function literalRuns(terms: readonly Term[]): string[] {
   return runs;
 }
 
-/** `last`: nothing in the regex follows these branches. */
-function render(branches: Branches, mode: Mode, last: boolean): string {
-  const sequence = (written: readonly Term[]): string => {
-    const terms = mode === 'settled' && last ? withOpenEnd(written) : written;
-    return terms.map((term, index) => renderTerm(term, mode, last && index === terms.length - 1)).join('');
-  };
-  return branches.map(sequence).join('|');
+function render(branches: Branches): string {
+  return branches.map((terms) => terms.map((term) => renderAtom(term) + term.repeat).join('')).join('|');
 }
 
 const quote = (code: number): string => `\\x{${code.toString(16)}}`;
 
-function renderTerm(term: Term, mode: Mode, last: boolean): string {
-  const consuming = (source: string): string =>
-    (mode === 'viable' ? `(?:${source}|$)` : source) + term.repeat;
+function renderAtom(term: Term): string {
   switch (term.kind) {
     case 'character':
-      return consuming(quote(term.text.codePointAt(0) as number));
-    case 'set':
-      return consuming(
-        isDot(term)
-          ? '.'
-          : `[${term.negated ? '^' : ''}${term.ranges.map((range) => range.map(quote).join('-')).join('')}]`,
-      );
+      return quote(term.text.codePointAt(0) as number);
+    case 'set': {
+      const ranges = term.ranges.map((range) => range.map(quote).join('-'));
+      return isDot(term) ? '.' : `[${term.negated ? '^' : ''}${ranges.join('')}]`;
+    }
     case 'never':
-      return NEVER + term.repeat;
+      return NEVER;
     case 'start':
-      return `(?:^)${term.repeat}`;
+      return '(?:^)';
     case 'end':
-      return `(?:${mode === 'settled' ? NEVER : '$'})${term.repeat}`;
+      return '(?:$)';
     case 'group':
-      return `(?:${render(term.branches, mode, last && term.repeat === '')})${term.repeat}`;
+      return `(?:${render(term.branches)})`;
   }
 }
 
-/** A final `.*$`, `.+$` or `(/.*)?$` takes whatever follows, so a text need only reach it. */
-function withOpenEnd(terms: readonly Term[]): readonly Term[] {
-  const takesAll = (term: Term | undefined): boolean =>
-    isDot(term) && (term?.repeat === '*' || term?.repeat === '+');
-  const anchored = terms.at(-1)?.kind === 'end';
-  const body = anchored ? terms.slice(0, -1) : terms;
-  const final = body.at(-1);
-  if (takesAll(final)) return [...body.slice(0, -1), { kind: 'group', branches: [[]], repeat: '' }];
-  if (!anchored || final?.kind !== 'group') return terms;
-  const open = final.branches.filter((branch) => takesAll(branch.at(-1)));
-  return open.length > 0 ? [...body.slice(0, -1), { kind: 'group', branches: open, repeat: '' }] : terms;
+const takingAll = new WeakMap<Language, boolean>();
+
+function takesAllPaths(rest: Language): boolean {
+  // One sample spares most searches.
+  const known =
+    takingAll.get(rest) ??
+    (matches(rest, 'x/y') && startWalk([sequence(literal('/'), rest)]).beneath(0) === true);
+  takingAll.set(rest, known);
+  return known;
 }
 
 function exampleOf(branches: Branches): string {

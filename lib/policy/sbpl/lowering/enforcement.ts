@@ -8,20 +8,22 @@ import type { SbplModel } from '../decision/model.js';
 import { bannedWith } from './calls.js';
 import { grantFiles } from './files.js';
 import { describeFileGaps } from './gaps.js';
-import type { Plan } from './plan.js';
+import type { Pace } from './pace.js';
+import type { Lowering } from './plan.js';
 
 const UNRESTRICTED: Decision = { outcome: 'allow', rule: { text: 'nothing is restricted' } };
 const BANNED: Decision = { outcome: 'deny', rule: { text: 'seccomp refuses the socket' } };
 
-/** Lays a plan over the disk as it is now. */
-export function lower(
-  plan: Plan,
+/** Lays a plan over the disk as it is now. Later questions are about that ruleset, and the files as they then are. */
+export async function lower(
+  plan: Lowering,
   model: SbplModel,
   disk: Disk,
+  pace: Pace,
   warnings: readonly LintFinding[],
-): Enforcement {
+): Promise<Enforcement> {
   const { handledFs, handledNet, scoped, ports, filter, bans } = plan;
-  const { paths, gaps: onDisk } = grantFiles(plan.files, handledFs, disk);
+  const { paths, gaps: onDisk } = await grantFiles(plan.files, handledFs, disk, pace);
   const gaps = [...onDisk, ...plan.gaps];
   const ruleset: Ruleset = { kind: 'landlock', handledFs, handledNet, scoped, paths, ports };
   let landlock: LandlockModel | undefined;

@@ -6,9 +6,12 @@ import { PATH, SYSCTL_NAME, VNODE_TYPE } from '../language/fields.js';
 import { type Leaf, leavesOf, stemOf } from '../language/filter.js';
 import { SYSCTL_READ, SYSCTL_WRITE } from '../language/operations.js';
 import { isCanonical, LINKED_DIRECTORIES, shortSpelling } from '../paths.js';
-import { type Area, regionsOf } from './region.js';
+import { NamePatterns } from './name-patterns.js';
+import type { Pace } from './pace.js';
+import { type Area, buildRegions } from './region.js';
 import { GOVERNED, Reading, SYSCTL_DIRECTORY } from './rights.js';
 
+export const DEVICE_DIRECTORY = '/dev';
 const MAX_REGIONS = 100_000;
 
 /** What a profile allows of every path, ready to be laid over a disk. */
@@ -21,14 +24,16 @@ export interface FilePlan {
   readonly mentioned: ReadonlySet<string>;
 }
 
-export function planFiles(judge: Judge): FilePlan {
+export async function planFiles(judge: Judge, pace: Pace): Promise<FilePlan> {
   const statements = new Set(
     [...GOVERNED.keys(), SYSCTL_READ, SYSCTL_WRITE].flatMap((each) => judge.bearingOn(each)),
   );
   const leaves = [...statements].flatMap(({ filter }) => leavesOf(filter));
-  const mentioned = new Set(leaves.flatMap(turningPoints).filter(isCanonical));
-  // Beneath these, paths have a second spelling or are sysctls, so no answer for a parent carries over.
-  const paths = [...mentioned, ...LINKED_DIRECTORIES, SYSCTL_DIRECTORY];
+  const written = [...statements].flatMap(({ filter, standIn }) => (standIn ? [] : leavesOf(filter)));
+  const mentioned = new Set(written.flatMap(findTurningPoints));
+  // Beneath these, paths have another spelling, or are sysctls or devices, so no answer for a parent carries over.
+  const apart = [...LINKED_DIRECTORIES, SYSCTL_DIRECTORY, DEVICE_DIRECTORY];
+  const paths = [...new Set([...leaves.flatMap(findTurningPoints), ...apart])];
   const components = paths.map((path) => path.split('/').filter(Boolean));
   if (exceeds(paths)) {
     throw new SandboxUnavailable(
@@ -36,8 +41,10 @@ export function planFiles(judge: Judge): FilePlan {
     );
   }
   const typed = leaves.some(({ field }) => field === VNODE_TYPE);
-  const root = (folded: boolean): Area => regionsOf(new Reading(judge, folded, typed), components);
-  return { exact: root(false), folded: root(true), mentioned };
+  const patterns = new NamePatterns(leaves);
+  const build = (folded: boolean): Promise<Area> =>
+    buildRegions({ reading: new Reading(judge, folded, typed), patterns }, components, pace);
+  return { exact: await build(false), folded: await build(true), mentioned };
 }
 
 function exceeds(paths: readonly string[]): boolean {
@@ -49,11 +56,10 @@ function exceeds(paths: readonly string[]): boolean {
 }
 
 /** The paths on this host at which a leaf's answer can change. */
-function turningPoints(leaf: Leaf): string[] {
+function findTurningPoints(leaf: Leaf): string[] {
   const stem = stemOf(leaf);
   if (stem === undefined || (leaf.field !== PATH && leaf.field !== SYSCTL_NAME)) return [];
   const written = leaf.field === PATH ? stem : sysctlPath(stem);
   const path = leaf.kind === 'prefix' || leaf.kind === 'regex' ? directoryOf(written) : written;
-  const short = shortSpelling(path);
-  return short === undefined ? [path] : [path, short];
+  return isCanonical(path) ? [path, shortSpelling(path) ?? path] : [];
 }

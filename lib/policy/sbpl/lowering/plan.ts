@@ -11,10 +11,11 @@ import type { Profile } from '../language/profile.js';
 import { type Bans, refusalsFor } from './calls.js';
 import { type FilePlan, planFiles } from './file-plan.js';
 import { abiGaps, operationGaps, sysctlGaps } from './gaps.js';
+import type { Pace } from './pace.js';
 import { grantPorts, type PortPlan, planPorts } from './ports.js';
 
 /** All of a lowering that does not depend on the disk. */
-export interface Plan {
+export interface Lowering {
   readonly files: FilePlan;
   readonly handledFs: number;
   readonly handledNet: number;
@@ -25,11 +26,16 @@ export interface Plan {
   readonly gaps: readonly Gap[];
 }
 
-export function planLowering(profile: Profile, judge: Judge, { landlockAbi, arch }: Kernel): Plan {
+export async function planLowering(
+  profile: Profile,
+  judge: Judge,
+  { landlockAbi, arch }: Kernel,
+  pace: Pace,
+): Promise<Lowering> {
   const known = rightsOf(landlockAbi);
   const outcome = (asked: Operation, subject = new Subject()): string =>
     judge.decide(asked, subject.ofWorker()).outcome;
-  const files = planFiles(judge);
+  const files = await planFiles(judge, pace);
   const ports = planPorts(judge);
   const abstractAllowed = outcome(OUTBOUND, abstractSocket()) === 'allow';
   const unixAllowed = abstractAllowed || (files.exact.possible & (FS.resolve_unix | FS.make_sock)) !== 0;

@@ -1,9 +1,10 @@
+import { isWithin } from '../../../support/paths.js';
 import { type EntryType, join } from '../../disk.js';
+import type { WalkState } from '../../sets/index.js';
 import { fold } from '../paths.js';
-import { type Reading, refusedOn, type Standing } from './rights.js';
-
-/** How many regions that only a directory listing has named are remembered, for each reading. */
-const MAX_REMEMBERED = 16_000;
+import type { NamePatterns } from './name-patterns.js';
+import type { Pace } from './pace.js';
+import { type Reading, refusedOn, type Standing, SYSCTL_DIRECTORY } from './rights.js';
 
 /** What a profile allows at and beneath one path, whether or not anything is there. */
 export interface Area {
@@ -25,7 +26,14 @@ export interface Area {
 /** What all the regions of one tree have in common. */
 interface Shared {
   readonly reading: Reading;
-  readonly remembered: Map<string, Area>;
+  readonly patterns: NamePatterns;
+}
+
+/** Where a directory stands in the automaton of the nearest named path above it. */
+interface Listed {
+  readonly state: WalkState;
+  /** The first path that reaches a state is judged, and stands for all the others. */
+  readonly regions: Map<WalkState | string, Region>;
 }
 
 type Components = readonly string[];
@@ -36,12 +44,19 @@ const NOBODY: ReadonlyMap<string, Region> = new Map();
  * The root of a tree of the paths that a profile names. A right can only change at one of them, or where a
  * regex or prefix reaches, so the tree says what holds for every path.
  */
-export function regionsOf(reading: Reading, paths: readonly Components[]): Area {
-  return namedRegion({ reading, remembered: new Map() }, '/', paths, 0);
+export function buildRegions(shared: Shared, paths: readonly Components[], pace: Pace): Promise<Area> {
+  return buildRegion(shared, '/', paths, 0, pace);
 }
 
 /** The first `depth` components of each of `paths` lead here. */
-function namedRegion(shared: Shared, path: string, paths: readonly Components[], depth: number): Region {
+async function buildRegion(
+  shared: Shared,
+  path: string,
+  paths: readonly Components[],
+  depth: number,
+  pace: Pace,
+): Promise<Region> {
+  if (pace.isDue) await pace.pause();
   const groups = new Map<string, Components[]>();
   for (const components of paths) {
     const name = components[depth];
@@ -53,7 +68,7 @@ function namedRegion(shared: Shared, path: string, paths: readonly Components[],
   }
   const named = new Map<string, Region>();
   for (const [name, group] of groups)
-    named.set(name, namedRegion(shared, join(path, name), group, depth + 1));
+    named.set(name, await buildRegion(shared, join(path, name), group, depth + 1, pace));
   return new Region(shared, path, named);
 }
 
@@ -82,6 +97,7 @@ class Region implements Area {
   readonly #here: Standing;
   readonly #others: Standing;
   #uniform: Area | undefined;
+  #listed: Listed | undefined;
 
   /** `within` is what the parent knows of all its unnamed children, if this is one. */
   constructor(shared: Shared, path: string, named: ReadonlyMap<string, Region>, within?: Standing) {
@@ -105,7 +121,7 @@ class Region implements Area {
   }
 
   child(name: string): Area {
-    const { reading, remembered } = this.#shared;
+    const { reading, patterns } = this.#shared;
     const named = this.named.size > 0 ? this.named.get(reading.folded ? fold(name) : name) : undefined;
     if (named) return named;
     if (!this.#others.varying) {
@@ -113,11 +129,16 @@ class Region implements Area {
       return this.#uniform;
     }
     const path = join(this.#path, name);
-    let region = remembered.get(path);
+    this.#listed ??= { state: patterns.startAt(this.#path, reading.folded), regions: new Map() };
+    const { regions } = this.#listed;
+    const state = this.#listed.state.child(name);
+    // The rules on sysctls are on their names, which the automaton does not read.
+    const key = isWithin(path, SYSCTL_DIRECTORY) ? path : state;
+    let region = regions.get(key);
     if (!region) {
-      if (remembered.size >= MAX_REMEMBERED) remembered.clear();
       region = new Region(this.#shared, path, NOBODY, this.#others);
-      remembered.set(path, region);
+      region.#listed = { state, regions };
+      regions.set(key, region);
     }
     return region;
   }

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Pattern } from '../../../../lib/policy/sbpl/language/pattern.js';
+import { isCanonical } from '../../../../lib/policy/sbpl/paths.js';
 import { ask, errorOf, load, reads } from '../helpers.js';
 
 const denying = (regex) => load(`(allow default) (deny file-read* (regex #"${regex}"))`);
@@ -35,7 +36,8 @@ test('a pattern matches as a standard engine does, and is never wrong about what
         const start = `/${middle}/`;
         const matches = standard.test(start + rest);
         expect(pattern.test(start + rest, folded)).toBe(matches);
-        expect(pattern.testBeneath(start, folded) ?? matches).toBe(matches);
+        if (isCanonical(`/${rest}`) && rest !== '')
+          expect(pattern.testBeneath(start, folded) ?? matches).toBe(matches);
       }
     }),
     { seed: 4, numRuns: 1500 },

@@ -68,9 +68,9 @@ test('a param is unused only if no branch reads it', () => {
   ]);
 });
 
-test("a run's warnings are lint's own findings", () => {
+test("a run's warnings are lint's own findings", async () => {
   const policy = load('(import "absent.sb")\n(deny file* (subpath "/tmp/x"))');
-  const { warnings } = policy.enforce(system());
+  const { warnings } = await policy.enforce(system());
   expect(warnings.map(({ code }) => code)).toEqual(['missing-import', 'dead-path']);
   expect(warnings).toEqual(policy.lint(system()));
 });

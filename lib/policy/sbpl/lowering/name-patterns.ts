@@ -1,0 +1,33 @@
+import { ancestorsOf, directoryOf } from '../../../support/paths.js';
+import { EVERYTHING, type Language, literal, sequence, startWalk, type WalkState } from '../../sets/index.js';
+import { PATH } from '../language/fields.js';
+import { type Leaf, stemOf } from '../language/filter.js';
+import { fold, spellAsOnMac } from '../paths.js';
+
+/** The regexes and prefixes of a profile: all that can tell apart two paths that no filter names. */
+export class NamePatterns {
+  /** By the folded directory in which each starts to match. */
+  readonly #leaves = new Map<string, Leaf[]>();
+
+  constructor(leaves: readonly Leaf[]) {
+    for (const leaf of new Set(leaves)) {
+      if (leaf.field !== PATH || (leaf.kind !== 'regex' && leaf.kind !== 'prefix')) continue;
+      const directory = fold(directoryOf(stemOf(leaf) ?? '/'));
+      const list = this.#leaves.get(directory);
+      if (list) list.push(leaf);
+      else this.#leaves.set(directory, [leaf]);
+    }
+  }
+
+  /** An automaton for what is beneath a named directory. The profile treats paths alike that end in one state. */
+  startAt(directory: string, folded: boolean): WalkState {
+    const path = spellAsOnMac(directory);
+    const leaves = [path, ...ancestorsOf(path)].flatMap((each) => this.#leaves.get(fold(each)) ?? []);
+    return startWalk([...new Set(leaves.map((leaf) => toLanguage(leaf, folded)))], path);
+  }
+}
+
+function toLanguage(leaf: Leaf, folded: boolean): Language {
+  if (leaf.kind === 'regex') return leaf.pattern.language(folded);
+  return sequence(literal(stemOf(leaf) as string, folded), EVERYTHING);
+}
