@@ -1,5 +1,5 @@
 export { foldCase, type Range } from './characters.js';
-export { possibly, surely } from './conditions.js';
+export { assume, possibly, surely } from './conditions.js';
 export { derive, findStems, matches } from './derive.js';
 export {
   and,

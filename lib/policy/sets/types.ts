@@ -1,6 +1,6 @@
 import type { Protocol } from '../../specimen/access.js';
 import type { Entry, EntryType } from '../disk.js';
-import type { Decision, Rule } from '../policy.js';
+import type { Decision, Rule } from '../decision.js';
 import type { Condition } from './language.js';
 import type { Allowance } from './search.js';
 

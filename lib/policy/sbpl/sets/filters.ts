@@ -137,7 +137,7 @@ function explainDoubt(leaf: Leaf): string | undefined {
 
 /** Equal filters have equal doubts, in whichever profile they stand. */
 function doubtLeaf(leaf: Leaf): Language {
-  const description = explainDoubt(leaf) ?? `it depends on a ${leaf.field?.name} filter`;
+  const description = explainDoubt(leaf) ?? `it depends on a filter of the kind ${leaf.field?.name}`;
   return doubt(`${leaf.kind} ${leaf.field?.name} ${identify(leaf)}`, description);
 }
 

@@ -46,6 +46,7 @@ export function listTopics(operation: Operation, leaves: readonly Leaf[]): Topic
 }
 
 function listMainFields(operation: Operation): Field[] {
+  if (operation.name === 'default-message-filter') return [];
   if (operation === SIGNAL) return [TARGET];
   if (operation.name.startsWith('sysctl')) return [SYSCTL_NAME];
   return [...EXCLUSIVE].filter((field) => operation.has(field));

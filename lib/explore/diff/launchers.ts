@@ -1,0 +1,92 @@
+// A launcher has no rules to read. The kernel can show that something changed, and never that nothing did.
+import { FS, namesOf } from '../../policy/landlock/rights.js';
+import type { Budget } from '../budget.js';
+import { confirmDrafts } from './confirm.js';
+import { makeDraft } from './draft.js';
+import { listLaunchDifferences } from './launch-settings.js';
+import { compareModels, type Progress } from './models.js';
+import { groupObservations, observe } from './observe.js';
+import { ENTRIES_IN_ROOTS, listSamples } from './samples.js';
+import type { Side, Sides } from './side.js';
+
+const INSIDE = 'behind a launcher, a path may lead elsewhere than on this host';
+
+/** Compares two policies of which one at least has a launcher. Gives the limits. */
+export async function compareLaunchers(
+  sides: Sides,
+  roots: readonly string[],
+  budget: Budget,
+  progress: Progress,
+): Promise<string[]> {
+  const difference = describeDifference(sides);
+  // This comes first, so that it is there even if the time runs out.
+  if (difference) progress.drafts.push(makeDraft(undefined, { doubt: difference }));
+  // A launcher that does not start must not pass.
+  for (const side of sides) if (side.launcher) await side.confirm([{ action: 'signal', pid: process.pid }]);
+  if (sides.every((side) => side.launcher)) await compareInnerPolicies(sides, roots, budget, progress);
+  if (!difference) return [];
+
+  await budget.checkpoint('diff: probing both launchers');
+  const direct = await observe(listSamples(sides, roots, []), sides, { routes: false });
+  progress.drafts.push(...groupObservations(direct));
+  progress.compared += direct.length;
+  const refused = direct
+    .filter(
+      ({ access, before, after }) =>
+        'path' in access && before.outcome === 'deny' && after.outcome === 'deny',
+    )
+    .map(({ access }) => access);
+  await budget.checkpoint('diff: probing other routes');
+  progress.drafts.push(...groupObservations(await observe(refused, sides, { side: 'host' })));
+  const beneathRoots = roots.length ? `up to ${ENTRIES_IN_ROOTS} entries beneath the roots, and ` : '';
+  return [
+    `a launcher has no rules to read, so the files compared were ${beneathRoots}a few at each path that it names`,
+  ];
+}
+
+function describeDifference([{ launcher: before }, { launcher: after }]: Sides): string | undefined {
+  if (!before || !after)
+    return `only ${before ? 'before' : 'after'} has a launcher, which has no rules to compare`;
+  const parts = listLaunchDifferences(before, after);
+  return parts.length
+    ? `the launchers differ in ${parts.join(', ')}, and have no rules to compare`
+    : undefined;
+}
+
+/** The policies that are stacked with the launchers. Their models see the host's files, so only the kernel is sure. */
+async function compareInnerPolicies(
+  sides: Sides,
+  roots: readonly string[],
+  budget: Budget,
+  progress: Progress,
+): Promise<void> {
+  const inner: Progress = { drafts: [], compared: 0 };
+  await compareModels(sides, roots, budget, inner);
+  await confirmDrafts(inner.drafts, sides);
+  for (const { change } of inner.drafts) {
+    if (!change.confirmed)
+      change.doubt ??= change.query.filter?.kind === 'path' ? INSIDE : 'the launcher may refuse it too';
+  }
+  const granted = new Set(listGrants(sides[0]));
+  const added = listGrants(sides[1]).filter((grant) => !granted.has(grant));
+  // A rule that is redundant on the host need not be so inside.
+  if (added.length > 0 && !inner.drafts.some(({ change }) => change.after === 'allow')) {
+    inner.drafts.push(makeDraft(undefined, { doubt: `${INSIDE}, and a rule is new: ${added[0]}` }));
+  }
+  progress.drafts.push(...inner.drafts);
+  progress.compared += inner.compared + 1;
+}
+
+/** Each right that a Landlock rule grants, with its path as written. */
+function listGrants({ stack, system }: Side): string[] {
+  const layers = stack.policies
+    .filter(({ format }) => format === 'landlock')
+    .flatMap((policy) => policy.model({ ...system, launched: true }).layers ?? []);
+  return layers.flatMap((layer) =>
+    layer.kind === 'landlock'
+      ? layer.paths.flatMap(({ path, access }) =>
+          namesOf(FS, access).map((name) => `${name} beneath ${path}`),
+        )
+      : [],
+  );
+}

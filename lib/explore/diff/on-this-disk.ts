@@ -1,0 +1,55 @@
+import type { Disk } from '../../policy/disk.js';
+import {
+  Allowance,
+  beneath,
+  type Language,
+  literal,
+  SearchLimit,
+  TextSet,
+  within,
+} from '../../policy/sets/index.js';
+import { ancestorsOf } from '../../support/paths.js';
+import type { Instance } from './analysis.js';
+
+const MAX_ROUNDS = 8;
+
+/**
+ * The instance with an example that could be met on this disk; undefined if it has none.
+ *
+ * A Landlock rule is about what is at its path now, and a rule of SBPL about whatever might be. So the two
+ * differ on a regular file at the path of a directory, which is no reason to call them different.
+ */
+export function keepPossible(instance: Instance, disk: Disk): Instance | undefined {
+  const { topic, difference } = instance;
+  if (topic.kind !== 'path' || !difference.found) return instance;
+  const { overlap } = difference.found;
+  const excluded: TextSet[] = [];
+  let { example } = difference.found;
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    const impossible = findImpossible(example.value as string, instance, disk);
+    if (!impossible) break;
+    const accesses = overlap.accesses as TextSet;
+    excluded.push(new TextSet(impossible, accesses.universe));
+    try {
+      const next = accesses.minus(excluded).example(new Allowance());
+      if (!next) return undefined;
+      example = next;
+    } catch (error) {
+      if (error instanceof SearchLimit) break;
+      throw error;
+    }
+  }
+  return excluded.length ? { topic, difference: { ...difference, found: { overlap, example } } } : instance;
+}
+
+/** A path that cannot be the resolved path of such an entry, with others that cannot for the same reason. */
+function findImpossible(path: string, { topic }: Instance, disk: Disk): Language | undefined {
+  for (const directory of ancestorsOf(path).reverse()) {
+    const { entry } = disk.locate(directory, false);
+    if (!entry) return undefined;
+    if (entry.type !== 'directory') return beneath(directory);
+  }
+  const { entry } = disk.locate(path, false);
+  if (!entry || entry.type === topic.type || topic.operation === 'file-write-create') return undefined;
+  return entry.type === 'directory' ? literal(path) : within(path);
+}
