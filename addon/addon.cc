@@ -1,47 +1,50 @@
 // What lib/run/addon.ts calls. The addon owns processes and deadlines, and knows no policy language.
 #include <napi.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include <climits>
-#include <cstring>
-
-#include "libseccomp.h"
 #include "policywitness.h"
 #include "pool.h"
 
 namespace policywitness {
 namespace {
 
-Pool &PoolOf(const Napi::CallbackInfo &info) { return *static_cast<Pool *>(info.Data()); }
+Pool &GetPool(const Napi::CallbackInfo &info) { return *static_cast<Pool *>(info.Data()); }
 
-// start(serverPath, plan, regionSize, timeoutMs, listener) gives the job's id, or a negated errno.
-Napi::Value Start(const Napi::CallbackInfo &info) {
+// open(serverPath, setup, listener) gives the session's id, or a negated errno.
+Napi::Value Open(const Napi::CallbackInfo &info) {
   Napi::Env env = info.Env();
-  Pool &pool = PoolOf(info);
-  auto plan = info[1].As<Napi::Uint8Array>();
-  auto region_size = static_cast<size_t>(info[2].As<Napi::Number>().Int64Value());
-  if (plan.ByteLength() < sizeof(pw_header) || plan.ByteLength() + sizeof(pw_run) > region_size) {
-    throw Napi::RangeError::New(env, "the plan does not fit its region");
-  }
+  Pool &pool = GetPool(info);
+  auto setup = info[1].As<Napi::Uint8Array>();
   uint32_t id = pool.NextId();
-  std::unique_ptr<Job> job(new Job{
+  std::unique_ptr<Session> session(new Session{
       id,
       info[0].As<Napi::String>(),
-      region_size,
-      static_cast<uint64_t>(info[3].As<Napi::Number>().Int64Value()),
-      Napi::Persistent(plan),
-      Napi::Persistent(info[4].As<Napi::Function>()),
+      Napi::Persistent(setup),
+      {},
+      Napi::Persistent(info[2].As<Napi::Function>()),
       Napi::AsyncContext(env, "policywitness"),
   });
-  int error = pool.Start(job);
+  if (setup.ByteLength() < sizeof(pw_setup) || setup.ByteLength() > session->area_offset()) {
+    throw Napi::RangeError::New(env, "the setup does not fit its region");
+  }
+  int error = pool.Start(session);
   return Napi::Number::New(env, error ? -static_cast<double>(error) : id);
 }
 
-template <void (Lane::*Action)()>
-void Direct(const Napi::CallbackInfo &info) {
-  Lane *lane = PoolOf(info).Find(info[0].As<Napi::Number>());
-  if (lane) (lane->*Action)();
+// send(id, batch, timeoutMs)
+void Send(const Napi::CallbackInfo &info) {
+  Connection *connection = GetPool(info).Find(info[0].As<Napi::Number>());
+  auto batch = info[1].As<Napi::Uint8Array>();
+  if (batch.ByteLength() > PW_BATCH_BYTES) throw Napi::RangeError::New(info.Env(), "the batch is too large");
+  if (!connection) return;
+  connection->session()->batch = Napi::Persistent(batch);
+  connection->session()->timeout_ms = static_cast<uint64_t>(info[2].As<Napi::Number>().Int64Value());
+  connection->SendBatch();
+}
+
+void Stop(const Napi::CallbackInfo &info) {
+  Connection *connection = GetPool(info).Find(info[0].As<Napi::Number>());
+  if (connection) connection->Stop();
 }
 
 Napi::Value LandlockAbi(const Napi::CallbackInfo &info) {
@@ -54,33 +57,13 @@ Napi::Value LandlockAbi(const Napi::CallbackInfo &info) {
   return Napi::Number::New(info.Env(), abi > 0 ? static_cast<double>(abi) : 0);
 }
 
-// lstat(path, fields) fills in mode, device, and the inode's low and high half. Several times cheaper than
-// fs.lstatSync, which matters once for each step.
-Napi::Value Lstat(const Napi::CallbackInfo &info) {
-  char path[PATH_MAX + 8];
-  size_t length = 0;
-  struct stat status;
-  bool found = napi_get_value_string_utf8(info.Env(), info[0], path, sizeof path, &length) == napi_ok &&
-               length < PATH_MAX && std::strlen(path) == length && lstat(path, &status) == 0;
-  if (found) {
-    double *fields = info[1].As<Napi::Float64Array>().Data();
-    fields[0] = status.st_mode;
-    fields[1] = static_cast<double>(status.st_dev);
-    fields[2] = static_cast<uint32_t>(status.st_ino);
-    fields[3] = static_cast<uint32_t>(status.st_ino >> 32);
-  }
-  return Napi::Boolean::New(info.Env(), found);
-}
-
 Napi::Object Init(Napi::Env env, Napi::Object exports) {
   Pool *pool = Pool::Create(env);
   exports["fingerprint"] = Napi::Number::New(env, PW_FINGERPRINT);
-  exports["start"] = Napi::Function::New<Start>(env, "start", pool);
-  exports["release"] = Napi::Function::New<Direct<&Lane::Release>>(env, "release", pool);
-  exports["stop"] = Napi::Function::New<Direct<&Lane::Stop>>(env, "stop", pool);
+  exports["open"] = Napi::Function::New<Open>(env, "open", pool);
+  exports["send"] = Napi::Function::New<Send>(env, "send", pool);
+  exports["stop"] = Napi::Function::New<Stop>(env, "stop", pool);
   exports["landlockAbi"] = Napi::Function::New<LandlockAbi>(env, "landlockAbi");
-  exports["lstat"] = Napi::Function::New<Lstat>(env, "lstat");
-  ExportLibseccomp(env, exports);
   return exports;
 }
 

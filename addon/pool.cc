@@ -5,8 +5,8 @@
 namespace policywitness {
 namespace {
 
-// A larger plan gets a server of its own, so that its memory goes back when it is done.
-constexpr size_t kStandardRegion = 4 << 20;
+// A larger setup gets a server of its own, so that its memory goes back when it is done.
+constexpr size_t kStandardRegion = (4 << 20) + sizeof(pw_host_area);
 constexpr ptrdiff_t kMostIdle = 2;
 
 }  // namespace
@@ -20,41 +20,45 @@ Pool *Pool::Create(Napi::Env env) {
   return pool;
 }
 
-int Pool::Start(std::unique_ptr<Job> &job) {
+int Pool::Start(std::unique_ptr<Session> &session) {
   Inheritance current = Inheritance::Current();
-  Lane *chosen = nullptr;
-  for (Lane *lane : lanes_) {
-    if (!lane->available()) continue;
-    if (!(lane->server().inheritance() == current) || lane->server().path() != job->server_path) {
-      lane->Retire();
-    } else if (!chosen && job->region_size <= kStandardRegion) {
-      chosen = lane;
+  size_t region_size = session->area_offset() + sizeof(pw_host_area);
+  Connection *chosen = nullptr;
+  for (Connection *connection : connections_) {
+    if (!connection->available()) continue;
+    if (!(connection->server().inheritance() == current) ||
+        connection->server().path() != session->server_path) {
+      connection->Retire();
+    } else if (!chosen && region_size <= kStandardRegion) {
+      chosen = connection;
     }
   }
   if (!chosen) {
     int error = 0;
-    auto server = ServerProcess::Start(job->server_path, std::max(job->region_size, kStandardRegion), error);
+    auto server = ServerProcess::Start(session->server_path, std::max(region_size, kStandardRegion), error);
     if (!server) return error;
-    chosen = lanes_.emplace_back(new Lane(env_, *this, std::move(server)));
+    chosen = connections_.emplace_back(new Connection(env_, *this, std::move(server)));
     unclosed_++;
   }
-  chosen->Begin(std::move(job));
+  chosen->Open(std::move(session));
   return 0;
 }
 
-Lane *Pool::Find(uint32_t id) const {
-  auto found = std::find_if(lanes_.begin(), lanes_.end(),
-                            [id](Lane *lane) { return lane->job() && lane->job()->id == id; });
-  return found == lanes_.end() ? nullptr : *found;
+Connection *Pool::Find(uint32_t id) const {
+  auto found = std::find_if(connections_.begin(), connections_.end(), [id](Connection *connection) {
+    return connection->session() && connection->session()->id == id;
+  });
+  return found == connections_.end() ? nullptr : *found;
 }
 
-void Pool::OnIdle(Lane *lane) {
-  auto idle = std::count_if(lanes_.begin(), lanes_.end(), [](Lane *other) { return other->available(); });
-  if (idle > kMostIdle || lane->server().region_size() > kStandardRegion) lane->Retire();
+void Pool::OnIdle(Connection *connection) {
+  auto idle = std::count_if(connections_.begin(), connections_.end(),
+                            [](Connection *other) { return other->available(); });
+  if (idle > kMostIdle || connection->server().region_size() > kStandardRegion) connection->Retire();
 }
 
-bool Pool::OnEnded(Lane *lane, std::unique_ptr<Job> &unseen) {
-  lanes_.erase(std::find(lanes_.begin(), lanes_.end(), lane));
+bool Pool::OnEnded(Connection *connection, std::unique_ptr<Session> &unseen) {
+  connections_.erase(std::find(connections_.begin(), connections_.end(), connection));
   return unseen && Start(unseen) == 0;
 }
 
@@ -66,9 +70,9 @@ void Pool::OnClosed() {
 void Pool::Shutdown(napi_async_cleanup_hook_handle hook) {
   shutdown_ = hook;
   // All of them wind down at once, before any is waited for.
-  for (Lane *lane : lanes_) lane->Retire();
-  for (Lane *lane : lanes_) lane->Abandon();
-  lanes_.clear();
+  for (Connection *connection : connections_) connection->Retire();
+  for (Connection *connection : connections_) connection->Abandon();
+  connections_.clear();
   FinishShutdown();
 }
 

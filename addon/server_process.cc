@@ -30,7 +30,7 @@ class Descriptor {
 
   bool Take(int descriptor) {
     if (descriptor < 0) return false;
-    value_ = fcntl(descriptor, F_DUPFD_CLOEXEC, PW_FD_LEASH + 1);
+    value_ = fcntl(descriptor, F_DUPFD_CLOEXEC, PW_FD_PARENT + 1);
     int error = errno;
     close(descriptor);
     errno = error;
@@ -90,10 +90,10 @@ Inheritance Inheritance::Current() {
 
 std::unique_ptr<ServerProcess> ServerProcess::Start(const std::string &path, size_t region_size, int &error) {
   std::unique_ptr<ServerProcess> server(new ServerProcess());
-  Descriptor file, socket, their_socket, leash, their_leash;
+  Descriptor file, socket, their_socket, parent_socket, their_parent_socket;
   void *region = MAP_FAILED;
   if (!file.Take(NewSharedFile()) || ftruncate(file.get(), static_cast<off_t>(region_size)) != 0 ||
-      !MakePair(socket, their_socket) || !MakePair(leash, their_leash) ||
+      !MakePair(socket, their_socket) || !MakePair(parent_socket, their_parent_socket) ||
       (region = mmap(nullptr, region_size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0)) ==
           MAP_FAILED) {
     error = errno;
@@ -104,13 +104,13 @@ std::unique_ptr<ServerProcess> ServerProcess::Start(const std::string &path, siz
   server->region_ = static_cast<char *>(region);
   server->region_size_ = region_size;
   server->socket_ = socket.Release();
-  server->leash_ = leash.Release();
-  error = server->Spawn(file.get(), their_socket.get(), their_leash.get());
+  server->parent_socket_ = parent_socket.Release();
+  error = server->Spawn(file.get(), their_socket.get(), their_parent_socket.get());
   return error ? nullptr : std::move(server);
 }
 
 // posix_spawn does not copy this process's page tables, so its cost does not grow with the heap.
-int ServerProcess::Spawn(int region, int socket, int leash) {
+int ServerProcess::Spawn(int region, int socket, int parent_socket) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (int stream = 0; stream < 3; stream++) {
@@ -118,7 +118,7 @@ int ServerProcess::Spawn(int region, int socket, int leash) {
   }
   posix_spawn_file_actions_adddup2(&actions, region, PW_FD_REGION);
   posix_spawn_file_actions_adddup2(&actions, socket, PW_FD_SOCKET);
-  posix_spawn_file_actions_adddup2(&actions, leash, PW_FD_LEASH);
+  posix_spawn_file_actions_adddup2(&actions, parent_socket, PW_FD_PARENT);
 
   // In a session of its own, Ctrl-C does not stop it from cleaning up, and no probe can reach the terminal.
   posix_spawnattr_t attributes;
@@ -140,7 +140,7 @@ int ServerProcess::Spawn(int region, int socket, int leash) {
 ServerProcess::~ServerProcess() {
   if (region_) munmap(region_, region_size_);
   if (socket_ >= 0) close(socket_);
-  if (leash_ >= 0) close(leash_);
+  if (parent_socket_ >= 0) close(parent_socket_);
 }
 
 // A server that is gone shows as a hangup, so a failure needs no handling here. Node ignores SIGPIPE.
@@ -155,9 +155,9 @@ int ServerProcess::Receive() {
 
 void ServerProcess::Continue() { kill(-pid_, SIGCONT); }
 
-void ServerProcess::Unleash() {
-  if (leash_ >= 0) close(leash_);
-  leash_ = -1;
+void ServerProcess::Dismiss() {
+  if (parent_socket_ >= 0) close(parent_socket_);
+  parent_socket_ = -1;
   Continue();
 }
 
@@ -169,7 +169,7 @@ void ServerProcess::AwaitHangup(int timeout_ms) {
 }
 
 int ServerProcess::Reap() {
-  // Until the keeper is reaped, its number still names its group. It has let go of the socket, so it is
+  // Until the supervisor is reaped, its number still names its group. It has let go of the socket, so it is
   // exiting, and this wait is short.
   Kill();
   int status = 0;

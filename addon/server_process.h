@@ -38,8 +38,8 @@ class ServerProcess {
   int Receive();
   // Undoes a SIGSTOP that someone may have sent to any of its processes.
   void Continue();
-  // Its keeper ends the server, cleans up and exits. The same happens when this process dies.
-  void Unleash();
+  // Its supervisor ends the server, cleans up and exits. The same happens when this process dies.
+  void Dismiss();
   void Kill();
   void AwaitHangup(int timeout_ms);
   // For after the hangup. Gives the exit code, or 128 plus the signal.
@@ -47,7 +47,7 @@ class ServerProcess {
 
  private:
   ServerProcess() = default;
-  int Spawn(int region, int socket, int leash);
+  int Spawn(int region, int socket, int parent_socket);
 
   std::string path_;
   Inheritance inheritance_;
@@ -55,7 +55,7 @@ class ServerProcess {
   char *region_ = nullptr;
   size_t region_size_ = 0;
   int socket_ = -1;
-  int leash_ = -1;
+  int parent_socket_ = -1;
 };
 
 }  // namespace policywitness

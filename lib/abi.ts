@@ -1,24 +1,26 @@
 // Generated from the headers in abi/ by `npm run generate`. Do not edit.
 
-export const FINGERPRINT = 868807271;
+export const FINGERPRINT = 1508120983;
 export const MAGIC = 1347897684;
-export const PREPARED = 1380271193;
 export const MAX_STEPS = 100000;
+export const MAX_PLAN = 1073741824;
 export const MAX_LAYERS = 64;
 export const MAX_ARGS = 256;
 export const MAX_ENV = 1024;
 export const MAX_MUTABLE = 1024;
 export const MAX_STREAM = 65536;
-export const MAX_OUTPUT = 268435456;
-export const MAX_PLAN = 1073741824;
 export const MAX_MESSAGE = 1024;
 export const MAX_NOISE = 4096;
-export const RUN_OUTPUT = 70656;
+export const BATCH_STEPS = 1024;
+export const BATCH_BYTES = 8388608;
+export const STEP_OUTPUT = 4194304;
+export const OUTPUT_BYTES = 4456448;
+export const AREA_ALIGNMENT = 65536;
 export const READY_MS = 1000;
 export const CONNECT_MS = 3000;
 export const FD_REGION = 3;
 export const FD_SOCKET = 4;
-export const FD_LEASH = 5;
+export const FD_PARENT = 5;
 export const MAX_CALLS = 12;
 export const MAX_CALL_DATA = 16384;
 export const CALLS_REPLY = 32;
@@ -27,7 +29,6 @@ export const Exit = {
   done: 0,
   usage: 80,
   badHeader: 81,
-  unprepared: 82,
   badCount: 83,
   badSize: 84,
   noRegion: 85,
@@ -37,13 +38,46 @@ export const Exit = {
 export type Exit = keyof typeof Exit;
 
 export const Message = {
-  start: 1,
-  release: 2,
+  open: 1,
+  batch: 2,
   stop: 3,
-  applied: 4,
+  settled: 4,
   finished: 5,
 } as const;
 export type Message = keyof typeof Message;
+
+export const Guard = {
+  none: 0,
+  open: 1,
+  write: 2,
+  create: 3,
+  add: 4,
+  link: 5,
+  remove: 6,
+  rename: 7,
+  modify: 8,
+} as const;
+export type Guard = keyof typeof Guard;
+
+export const Control = {
+  none: 0,
+  repeat: 1,
+  ask: 2,
+  unlink: 3,
+  rmdir: 4,
+  rename: 5,
+} as const;
+export type Control = keyof typeof Control;
+
+export const Property = {
+  none: 0,
+  path: 1,
+  follows: 2,
+  changes: 4,
+  socket: 8,
+  forks: 16,
+} as const;
+export type Property = keyof typeof Property;
 
 export const Kind = {
   none: 0,
@@ -51,29 +85,34 @@ export const Kind = {
   write: 2,
   access: 3,
   list: 4,
-  create: 5,
-  mkdir: 6,
-  symlink: 7,
-  link: 8,
-  rename: 9,
-  unlink: 10,
-  rmdir: 11,
-  truncate: 12,
-  chmod: 13,
-  exec: 14,
-  signal: 15,
-  syscall: 16,
-  connect: 17,
-  bind: 18,
-  connectUnix: 19,
-  sysctl: 20,
-  machLookup: 21,
-  chown: 22,
-  utimes: 23,
-  setxattr: 24,
-  mknod: 25,
-  ioctl: 26,
-  env: 27,
+  ioctl: 5,
+  create: 6,
+  mkdir: 7,
+  symlink: 8,
+  mknod: 9,
+  link: 10,
+  rename: 11,
+  unlink: 12,
+  rmdir: 13,
+  truncate: 14,
+  chmod: 15,
+  chown: 16,
+  utimes: 17,
+  setxattr: 18,
+  exec: 19,
+  signal: 20,
+  syscall: 21,
+  connect: 22,
+  bind: 23,
+  connectUnix: 24,
+  sysctl: 25,
+  machLookup: 26,
+  describe: 27,
+  mounts: 28,
+  calls: 29,
+  locate: 30,
+  unmount: 31,
+  remount: 32,
 } as const;
 export type Kind = keyof typeof Kind;
 
@@ -96,7 +135,9 @@ export const Refusal = {
   sharedInode: 4,
   specialFile: 5,
   unresolvable: 6,
-  notTheHosts: 7,
+  splitsLink: 7,
+  tooMany: 8,
+  leadsElsewhere: 9,
 } as const;
 export type Refusal = keyof typeof Refusal;
 
@@ -117,8 +158,8 @@ export type Type = keyof typeof Type;
 export const Trait = {
   empty: 1,
   filled: 2,
-  inMemory: 4,
-  procfs: 8,
+  procfs: 4,
+  overlay: 8,
 } as const;
 export type Trait = keyof typeof Trait;
 
@@ -135,21 +176,35 @@ export const RuleFlag = {
 } as const;
 export type RuleFlag = keyof typeof RuleFlag;
 
-export const PlanFlag = {
-  released: 1,
-  reportApplied: 2,
-  setUmask: 4,
-  policySignals: 8,
+export const SetupFlag = {
+  ownFiles: 1,
+  policySignals: 2,
 } as const;
-export type PlanFlag = keyof typeof PlanFlag;
+export type SetupFlag = keyof typeof SetupFlag;
+
+export const BatchFlag = {
+  last: 1,
+  setUmask: 2,
+} as const;
+export type BatchFlag = keyof typeof BatchFlag;
+
+export const StepFlag = {
+  ask: 1,
+  noHostPath: 2,
+  undo: 4,
+  byServer: 8,
+  unfiltered: 16,
+  writable: 32,
+  i386: 64,
+} as const;
+export type StepFlag = keyof typeof StepFlag;
 
 export const Phase = {
   none: 0,
   started: 1,
   ready: 2,
   applied: 3,
-  released: 4,
-  done: 5,
+  done: 4,
 } as const;
 export type Phase = keyof typeof Phase;
 
@@ -174,15 +229,12 @@ export const End = {
 export type End = keyof typeof End;
 
 export const Note = {
-  changed: 1,
-  moved: 2,
-  appeared: 4,
-  unstable: 8,
-  timedOut: 16,
-  stdoutCut: 32,
-  stderrCut: 64,
-  newEntry: 128,
-  retyped: 256,
+  appeared: 1,
+  left: 2,
+  timedOut: 4,
+  stdoutCut: 8,
+  stderrCut: 16,
+  unstable: 32,
 } as const;
 export type Note = keyof typeof Note;
 
@@ -208,29 +260,27 @@ export const SpanAt = {
   sizeof: 8,
 } as const;
 
-export const HeaderAt = {
+export const SetupAt = {
   magic: 0,
   fingerprint: 4,
-  prepared: 8,
-  flags: 12,
-  planSize: 16,
-  stepCount: 20,
-  layerCount: 24,
-  outerLayerCount: 28,
-  outputCapacity: 32,
-  umask: 36,
-  preReadyHangMs: 40,
-  postApplyHangMs: 44,
-  postApplyKillSignal: 48,
-  reserved: 52,
-  cookie: 56,
-  mutableRoots: 64,
-  executable: 72,
-  launcherArgv: 80,
-  launcherEnv: 88,
-  launcherCwd: 96,
-  libsandbox: 104,
-  sizeof: 112,
+  size: 8,
+  areaOffset: 12,
+  flags: 16,
+  layerCount: 20,
+  outerLayerCount: 24,
+  launcherUmask: 28,
+  preReadyHangMs: 32,
+  postApplyHangMs: 36,
+  postApplyKillSignal: 40,
+  reserved: 44,
+  cookie: 48,
+  mutableRoots: 56,
+  executable: 64,
+  launcherArgv: 72,
+  launcherEnv: 80,
+  launcherCwd: 88,
+  libsandbox: 96,
+  sizeof: 104,
 } as const;
 
 export const LayerAt = {
@@ -251,35 +301,51 @@ export const RuleAt = {
   sizeof: 16,
 } as const;
 
+export const BatchAt = {
+  size: 0,
+  stepCount: 4,
+  flags: 8,
+  umask: 12,
+  sizeof: 16,
+} as const;
+
 export const StepAt = {
   kind: 0,
+  flags: 2,
   number: 4,
   target: 8,
   second: 16,
   env: 24,
   cwd: 32,
-  sizeof: 40,
+  hostTarget: 40,
+  hostSecond: 48,
+  device: 56,
+  startDescriptor: 64,
+  startUncovered: 68,
+  sizeof: 80,
 } as const;
 
 export const ObjectAt = {
   device: 0,
   inode: 8,
-  type: 16,
-  traits: 18,
-  mode: 20,
-  links: 22,
-  sizeof: 24,
+  changedNs: 16,
+  modifiedNs: 24,
+  type: 32,
+  traits: 34,
+  mode: 36,
+  links: 38,
+  sizeof: 40,
 } as const;
 
 export const ClearanceAt = {
   go: 0,
   exclusive: 2,
-  standIn: 4,
+  inMutable: 4,
   target: 8,
-  parent: 32,
-  second: 56,
-  secondParent: 80,
-  sizeof: 104,
+  parent: 48,
+  second: 88,
+  secondParent: 128,
+  sizeof: 168,
 } as const;
 
 export const ResultAt = {
@@ -291,35 +357,64 @@ export const ResultAt = {
   childPid: 20,
   childExitCode: 24,
   signal: 28,
-  stdoutLength: 32,
-  stderrLength: 36,
-  seen: 40,
-  sizeof: 64,
+  out: 32,
+  err: 40,
+  seen: 48,
+  parent: 88,
+  sizeof: 128,
+} as const;
+
+export const ProcessAt = {
+  pid: 0,
+  uid: 4,
+  gid: 8,
+  noNewPrivs: 12,
+  capabilities: 16,
+  sizeof: 24,
+} as const;
+
+export const DescriptorAt = {
+  number: 0,
+  flags: 4,
+  object: 8,
+  sizeof: 48,
 } as const;
 
 export const SlotAt = {
   result: 0,
-  clearance: 64,
-  sizeof: 168,
+  clearance: 128,
+  sizeof: 296,
 } as const;
 
 export const OrdersAt = {
-  released: 0,
-  firstStep: 4,
-  cleared: 8,
-  reserved: 12,
+  batch: 0,
+  batchStart: 4,
+  firstStep: 8,
+  cleared: 12,
+  reserved: 16,
   sizeof: 64,
 } as const;
 
 export const ProgressAt = {
   phase: 0,
-  completed: 4,
-  inCall: 8,
-  failure: 12,
-  error: 16,
-  failedLayer: 20,
-  message: 24,
-  sizeof: 1048,
+  batch: 4,
+  completed: 8,
+  inCall: 12,
+  failure: 16,
+  error: 20,
+  failedLayer: 24,
+  reserved: 28,
+  message: 32,
+  sizeof: 1056,
+} as const;
+
+export const WorkerAreaAt = {
+  orders: 0,
+  progress: 64,
+  slots: 1120,
+  output: 304224,
+  batch: 4498528,
+  sizeof: 12887136,
 } as const;
 
 export const FrameAt = {
@@ -331,15 +426,13 @@ export const FrameAt = {
 
 export const RecordAt = {
   attempt: 0,
-  host: 64,
-  control: 88,
-  controlError: 92,
-  outputOffset: 96,
-  reserved: 100,
-  sizeof: 104,
+  host: 128,
+  control: 168,
+  controlError: 172,
+  sizeof: 176,
 } as const;
 
-export const RunAt = {
+export const StatusAt = {
   end: 0,
   error: 4,
   pid: 8,
@@ -348,20 +441,28 @@ export const RunAt = {
   reaped: 20,
   killed: 24,
   ready: 28,
-  released: 32,
-  phase: 36,
-  failure: 40,
-  failedLayer: 44,
-  restarts: 48,
-  settled: 52,
-  entriesLeft: 56,
-  processesLeft: 60,
-  outputUsed: 64,
-  reserved: 68,
+  phase: 32,
+  failure: 36,
+  failedLayer: 40,
+  restarts: 44,
+  batch: 48,
+  acknowledged: 52,
+  settled: 56,
+  entriesLeft: 60,
+  processesLeft: 64,
+  outputUsed: 68,
   message: 72,
   launcherStdout: 80,
   launcherStderr: 88,
   sizeof: 96,
+} as const;
+
+export const HostAreaAt = {
+  status: 0,
+  records: 96,
+  output: 180320,
+  batch: 4636768,
+  sizeof: 13025376,
 } as const;
 
 export const CallAt = {
@@ -387,3 +488,39 @@ export const CallsResultAt = {
   reply: 12,
   sizeof: 44,
 } as const;
+
+export const KINDS: Record<Kind, { guard: Guard; control: Control; properties: Property[] }> = {
+  none: { guard: 'none', control: 'none', properties: [] },
+  read: { guard: 'open', control: 'repeat', properties: ['path', 'follows'] },
+  write: { guard: 'write', control: 'ask', properties: ['path', 'follows'] },
+  access: { guard: 'none', control: 'repeat', properties: ['path', 'follows'] },
+  list: { guard: 'none', control: 'repeat', properties: ['path', 'follows'] },
+  ioctl: { guard: 'open', control: 'repeat', properties: ['path', 'follows'] },
+  create: { guard: 'create', control: 'repeat', properties: ['path', 'follows', 'changes'] },
+  mkdir: { guard: 'add', control: 'repeat', properties: ['path', 'changes'] },
+  symlink: { guard: 'add', control: 'repeat', properties: ['path', 'changes'] },
+  mknod: { guard: 'add', control: 'repeat', properties: ['path', 'changes'] },
+  link: { guard: 'link', control: 'repeat', properties: ['path', 'changes'] },
+  rename: { guard: 'rename', control: 'rename', properties: ['path', 'changes'] },
+  unlink: { guard: 'remove', control: 'unlink', properties: ['path', 'changes'] },
+  rmdir: { guard: 'remove', control: 'rmdir', properties: ['path', 'changes'] },
+  truncate: { guard: 'modify', control: 'ask', properties: ['path', 'follows', 'changes'] },
+  chmod: { guard: 'modify', control: 'repeat', properties: ['path', 'follows', 'changes'] },
+  chown: { guard: 'modify', control: 'repeat', properties: ['path', 'follows', 'changes'] },
+  utimes: { guard: 'modify', control: 'repeat', properties: ['path', 'follows', 'changes'] },
+  setxattr: { guard: 'modify', control: 'repeat', properties: ['path', 'follows', 'changes'] },
+  exec: { guard: 'none', control: 'repeat', properties: ['path', 'follows', 'changes', 'forks'] },
+  signal: { guard: 'none', control: 'repeat', properties: [] },
+  syscall: { guard: 'none', control: 'repeat', properties: ['forks'] },
+  connect: { guard: 'none', control: 'repeat', properties: ['socket'] },
+  bind: { guard: 'none', control: 'repeat', properties: ['socket'] },
+  connectUnix: { guard: 'none', control: 'repeat', properties: ['path', 'follows', 'socket'] },
+  sysctl: { guard: 'open', control: 'repeat', properties: ['path', 'follows'] },
+  machLookup: { guard: 'none', control: 'repeat', properties: [] },
+  describe: { guard: 'none', control: 'none', properties: [] },
+  mounts: { guard: 'none', control: 'none', properties: [] },
+  calls: { guard: 'none', control: 'none', properties: [] },
+  locate: { guard: 'none', control: 'none', properties: ['path'] },
+  unmount: { guard: 'none', control: 'none', properties: ['path', 'follows'] },
+  remount: { guard: 'none', control: 'none', properties: ['path', 'follows'] },
+};

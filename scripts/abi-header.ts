@@ -7,11 +7,19 @@ export interface Struct {
   offsets: Record<string, number>;
 }
 
+/** A row of the table of kinds, without its functions. */
+export interface KindRow {
+  guard: string;
+  control: string;
+  properties: string[];
+}
+
 /** What the ABI header defines, under its own names. */
 export interface Header {
   defines: Record<string, number>;
   enums: Record<string, Record<string, number>>;
   structs: Record<string, Struct>;
+  kinds: Record<string, KindRow>;
   /** A hash of the definitions, whatever their comments and layout. */
   fingerprint: number;
 }
@@ -28,14 +36,26 @@ export function parseHeader(text: string): Header {
   const code = text.replace(/\/\/.*/g, '');
   const definitions = code.replace(/#define PW_FINGERPRINT .*/, '').replace(/\s+/g, ' ');
   const fingerprint = createHash('sha256').update(definitions).digest().readUInt32BE(0);
-  const header: Header = { defines: {}, enums: {}, structs: {}, fingerprint };
+  const header: Header = { defines: {}, enums: {}, structs: {}, kinds: parseKinds(code), fingerprint };
   for (const [, name = '', value] of code.matchAll(/#define (PW_\w+) (\w+)/g))
     header.defines[name] = Number(value);
   for (const [, keyword, name = '', body = ''] of code.matchAll(/(enum|struct) (pw_\w+) \{([^}]*)\}/g)) {
     if (keyword === 'enum') header.enums[name] = parseEnum(body);
     else header.structs[name] = parseStruct(body, header);
   }
+  header.enums.pw_kind = Object.fromEntries(
+    Object.keys(header.kinds).map((name, index) => [`PW_KIND_${name}`, index]),
+  );
   return header;
+}
+
+function parseKinds(code: string): Record<string, KindRow> {
+  const kinds: Record<string, KindRow> = {};
+  for (const [, row = ''] of code.matchAll(/^ +ROW\((.*)\)/gm)) {
+    const [name = '', , , guard = '', control = '', properties = ''] = row.split(/, */);
+    kinds[name] = { guard, control, properties: properties.split(' | ').filter((each) => each !== 'NONE') };
+  }
+  return kinds;
 }
 
 function parseEnum(body: string): Record<string, number> {

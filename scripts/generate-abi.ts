@@ -12,7 +12,7 @@ const table = (entries: [string, number][]): string =>
   `{\n${entries.map(([name, value]) => `${name}: ${value},\n`).join('')}} as const`;
 
 const text = readFileSync(HEADER, 'utf8');
-const { defines, enums, structs, fingerprint } = parseHeader(readHeaders());
+const { defines, enums, structs, kinds, fingerprint } = parseHeader(readHeaders());
 const hex = `0x${fingerprint.toString(16).padStart(8, '0')}`;
 if (defines.PW_FINGERPRINT !== fingerprint) {
   writeFileSync(HEADER, text.replace(/(#define PW_FINGERPRINT) \w+/, `$1 ${hex}`));
@@ -34,5 +34,15 @@ for (const [name, { size, offsets }] of Object.entries(structs)) {
   const entries = Object.entries(offsets).map(([field, offset]): [string, number] => [camel(field), offset]);
   lines.push(`\nexport const ${pascal(name)}At = ${table([...entries, ['sizeof', size]])};`);
 }
+lines.push(
+  '\nexport const KINDS: Record<Kind, { guard: Guard; control: Control; properties: Property[] }> = {',
+);
+for (const [name, { guard, control, properties }] of Object.entries(kinds)) {
+  const list = JSON.stringify(properties.map(camel));
+  lines.push(
+    `${camel(name)}: { guard: '${camel(guard)}', control: '${camel(control)}', properties: ${list} },`,
+  );
+}
+lines.push('};');
 writeFileSync(OUTPUT, `${lines.join('\n')}\n`);
 execFileSync('npx', ['biome', 'format', '--write', OUTPUT]);

@@ -22,11 +22,11 @@ int main(int argc, char **argv) {
   const char *role = argc > 1 ? argv[1] : "";
   bool streamed = strcmp(role, "--stdio") == 0;
   if (strcmp(role, "--serve") == 0) {
-    harden();
-    return keep_server();
+    block_signals();
+    return supervise();
   }
   if (streamed || strcmp(role, "--worker") == 0) {
-    harden();
+    block_signals();
     struct channel channel;
     enum pw_exit refusal = streamed ? open_streamed(&channel) : open_inherited(&channel);
     if (refusal) return refusal;

@@ -7,7 +7,7 @@
 
 #include "platform.h"
 
-static enum pw_type type_of(const struct stat *status) {
+static enum pw_type classify(const struct stat *status) {
   if (S_ISREG(status->st_mode)) return PW_TYPE_FILE;
   if (S_ISDIR(status->st_mode)) return PW_TYPE_DIRECTORY;
   if (S_ISLNK(status->st_mode)) return PW_TYPE_SYMLINK;
@@ -15,11 +15,17 @@ static enum pw_type type_of(const struct stat *status) {
   return S_ISCHR(status->st_mode) ? device_type(status->st_rdev) : PW_TYPE_SPECIAL;
 }
 
+static uint64_t count_nanoseconds(struct timespec time) {
+  return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
 struct pw_object describe(const struct stat *status) {
-  enum pw_type type = type_of(status);
+  enum pw_type type = classify(status);
   return (struct pw_object){
       .device = (uint64_t)status->st_dev,
       .inode = status->st_ino,
+      .changed_ns = count_nanoseconds(status->st_ctim),
+      .modified_ns = count_nanoseconds(status->st_mtim),
       .type = type,
       .traits = type != PW_TYPE_FILE ? 0
                 : status->st_size    ? PW_TRAIT_FILLED
@@ -35,15 +41,28 @@ struct pw_object object_at(const char *path, bool follow) {
   return (struct pw_object){.type = errno == ENOENT || errno == ENOTDIR ? PW_TYPE_ABSENT : PW_TYPE_UNKNOWN};
 }
 
-struct pw_object parent_of(const char *path) {
-  char parent[PATH_MAX];
+bool copy_directory(const char *path, char directory[PATH_MAX]) {
   size_t length = strlen(path);
-  if (length >= sizeof parent) return (struct pw_object){0};
+  if (length >= PATH_MAX) return false;
   while (length > 1 && path[length - 1] == '/') length--;
-  while (length > 1 && path[length - 1] != '/') length--;
-  memcpy(parent, path, length);
-  parent[length] = '\0';
-  return object_at(parent, true);
+  while (length > 0 && path[length - 1] != '/') length--;
+  memcpy(directory, path, length);
+  strcpy(directory + length, length ? "" : ".");
+  return true;
+}
+
+struct pw_object object_above(const char *path) {
+  char directory[PATH_MAX];
+  return copy_directory(path, directory) ? object_at(directory, true) : (struct pw_object){0};
+}
+
+bool exists_at(const char *path) {
+  struct pw_object object = object_at(path, false);
+  return exists(&object);
+}
+
+bool would_split_link(const char *path, const struct pw_object *object) {
+  return object->type == PW_TYPE_FILE && object->links > 1 && filesystem_traits(path) & PW_TRAIT_OVERLAY;
 }
 
 void add_traits(const char *path, struct pw_object *object) {

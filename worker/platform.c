@@ -2,6 +2,7 @@
 #include "platform.h"
 
 uint64_t harness_cookie;
+uint64_t probe_cookie;
 
 void sleep_ms(int64_t duration) {
   // A policy may refuse the sleep, so the clock decides when it is over.

@@ -1,6 +1,7 @@
 // Everything that differs between Linux and macOS. linux/ and darwin/ each implement it.
 #pragma once
 
+#include <fcntl.h>
 #include <poll.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -9,8 +10,11 @@
 
 #include "policywitness.h"
 
-// The run's cookie. The seccomp filters that we install let a call through that has it as its sixth argument.
+// The session's cookie. The seccomp filters that we install let a call through that has it as its sixth
+// argument.
 extern uint64_t harness_cookie;
+// The sixth argument of a probed call: 0, or the cookie during a question that is not about those filters.
+extern uint64_t probe_cookie;
 
 // RAW makes exactly the named system call, for the policy to judge. OWN makes a call that only the harness
 // needs, so that a policy which forbids fork or close cannot read as denying something else.
@@ -25,8 +29,25 @@ extern uint64_t harness_cookie;
 #ifndef SYS_close_range
 #define SYS_close_range 436
 #endif
+#ifndef SYS_open_tree
+#define SYS_open_tree 428
+#endif
+#ifndef SYS_faccessat2
+#define SYS_faccessat2 439
+#endif
+#ifndef SYS_mount_setattr
+#define SYS_mount_setattr 442
+#endif
+#ifndef SYS_landlock_create_ruleset
+#define SYS_landlock_create_ruleset 444
+#define SYS_landlock_add_rule 445
+#define SYS_landlock_restrict_self 446
+#endif
+#ifndef AT_RECURSIVE
+#define AT_RECURSIVE 0x8000
+#endif
 #define FIVE(a, b, c, d, e, ...) (long)(a), (long)(b), (long)(c), (long)(d), (long)(e)
-#define RAW(name, ...) syscall(SYS_##name, FIVE(__VA_ARGS__, 0, 0, 0, 0, 0), 0L)
+#define RAW(name, ...) syscall(SYS_##name, FIVE(__VA_ARGS__, 0, 0, 0, 0, 0), probe_cookie)
 #define OWN(name, ...) syscall(SYS_##name, FIVE(__VA_ARGS__, 0, 0, 0, 0, 0), harness_cookie)
 #else
 #define RAW(name, ...) name(__VA_ARGS__)
@@ -51,8 +72,23 @@ void raise_unblocked(int signal);
 int make_socket_pair(int ends[2]);
 int make_shared_file(size_t size);
 void close_from(int first);
+// Gives the pages of shared memory back to the system. What they hold afterwards is undefined.
+void release_pages(void *start, size_t length);
 uint64_t random_cookie(void);
 void signal_when_orphaned(int signal);
+
+#define USUAL_DESCRIPTOR_LIMIT 1024
+
+struct pw_process describe_process(void);
+// A number above every open descriptor or, where that cannot be told, the usual limit.
+int count_descriptor_slots(void);
+
+#ifdef __linux__
+// True too if it cannot be told.
+bool is_under_landlock(void);
+// 0 if it cannot be told.
+uint64_t identify_mount(const char *path);
+#endif
 
 #define PROGRAM_DESCRIPTORS 5
 
@@ -89,10 +125,14 @@ void end_stray_group(pid_t leader);
 
 // PW_TRAIT_EMPTY or PW_TRAIT_FILLED for an open directory; -1 if it cannot be read. `probed` picks RAW.
 int directory_traits(int descriptor, bool probed);
-// PW_TRAIT_IN_MEMORY, PW_TRAIT_PROCFS or 0.
+// PW_TRAIT_PROCFS, PW_TRAIT_OVERLAY or 0.
 int filesystem_traits(const char *path);
-// Whether this process has a mount of that file system. True if that cannot be told.
-bool is_mounted(uint64_t device);
+bool is_mount_point(const char *path);
+bool has_file_capabilities(const char *path);
+// Changes to the directory that a descriptor holds or, given a path, to that one with the mounts on top of it
+// taken away. Gives a descriptor of the directory that it left; -1 if it was refused; -2 for any other
+// failure.
+int enter_start(int descriptor, const char *uncovered, bool writable);
 enum pw_type device_type(dev_t device);
 // What tells an inode from a later one with the same number. 0 where the file system offers nothing.
 uint64_t birth_stamp(const char *path);

@@ -5,86 +5,60 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static size_t tables_end(const struct pw_header *header) {
-  return sizeof *header + header->layer_count * sizeof(struct pw_layer) +
-         header->step_count * sizeof(struct pw_step);
-}
-
-enum pw_exit check_header(const struct pw_header *header) {
-  if (header->magic != PW_MAGIC || header->fingerprint != PW_FINGERPRINT) return PW_EXIT_BAD_HEADER;
-  if (header->prepared != PW_PREPARED) return PW_EXIT_UNPREPARED;
-  if (header->step_count > PW_MAX_STEPS || header->layer_count > PW_MAX_LAYERS ||
-      header->outer_layer_count > header->layer_count) {
+enum pw_exit check_setup_header(const struct pw_setup *setup) {
+  if (setup->magic != PW_MAGIC || setup->fingerprint != PW_FINGERPRINT) return PW_EXIT_BAD_HEADER;
+  if (setup->layer_count > PW_MAX_LAYERS || setup->outer_layer_count > setup->layer_count) {
     return PW_EXIT_BAD_COUNT;
   }
-  if (header->plan_size > PW_MAX_PLAN || header->plan_size % 64 || header->plan_size < tables_end(header) ||
-      header->output_capacity > PW_MAX_OUTPUT) {
-    return PW_EXIT_BAD_SIZE;
-  }
-  return PW_EXIT_DONE;
+  size_t tables = sizeof *setup + setup->layer_count * sizeof(struct pw_layer);
+  bool fits = tables <= setup->size && setup->size <= setup->area_offset && setup->area_offset <= PW_MAX_PLAN;
+  return fits && setup->area_offset % PW_AREA_ALIGNMENT == 0 ? PW_EXIT_DONE : PW_EXIT_BAD_SIZE;
 }
 
-static bool fits(const struct pw_header *header, struct pw_span span) {
-  size_t end = (size_t)span.offset + span.length;
-  return span.length == 0 || (end < header->plan_size && ((const char *)header)[end] == '\0');
-}
-
-static bool layer_fits(const struct plan *plan, const struct pw_layer *layer) {
-  if (!fits(plan->header, layer->body) || !fits(plan->header, layer->extras)) return false;
-  if (layer->mechanism != PW_MECHANISM_LANDLOCK) return true;
-  if (layer->body.offset % 4 || layer->extras.offset % 4) return false;
-  const struct pw_rule *rules = (const void *)text_of(plan, layer->body);
-  for (size_t i = 0; i < layer->body.length / sizeof *rules; i++) {
-    if (!fits(plan->header, rules[i].path)) return false;
+static bool spans_fit(const void *block, size_t size, const struct pw_span *spans, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    size_t end = (size_t)spans[i].offset + spans[i].length;
+    if (spans[i].length && (end >= size || ((const char *)block)[end] != '\0')) return false;
   }
   return true;
 }
 
-enum pw_exit open_plan(const void *base, size_t size, struct plan *plan) {
-  const struct pw_header *header = base;
-  if (size < sizeof *header) return PW_EXIT_BAD_SIZE;
-  enum pw_exit refusal = check_header(header);
-  if (refusal) return refusal;
-  if (header->plan_size > size) return PW_EXIT_BAD_SIZE;
+#define SPANS_FIT(block, ...)                                      \
+  spans_fit(block, (block)->size, (struct pw_span[]){__VA_ARGS__}, \
+            sizeof(struct pw_span[]){__VA_ARGS__} / sizeof(struct pw_span))
 
-  plan->header = header;
-  plan->layers = (const void *)(header + 1);
-  plan->steps = (const void *)(plan->layers + header->layer_count);
-  bool valid = fits(header, header->mutable_roots) && fits(header, header->executable) &&
-               fits(header, header->launcher_argv) && fits(header, header->launcher_env) &&
-               fits(header, header->launcher_cwd) && fits(header, header->libsandbox);
-  for (uint32_t i = 0; valid && i < header->layer_count; i++) valid = layer_fits(plan, &plan->layers[i]);
+static bool layer_fits(const struct pw_setup *setup, const struct pw_layer *layer) {
+  if (!SPANS_FIT(setup, layer->body, layer->extras)) return false;
+  if (layer->mechanism != PW_MECHANISM_LANDLOCK) return true;
+  if (layer->body.offset % 4 || layer->extras.offset % 4) return false;
+  const struct pw_rule *rules = (const void *)get_text(setup, layer->body);
+  for (size_t i = 0; i < layer->body.length / sizeof *rules; i++) {
+    if (!SPANS_FIT(setup, rules[i].path)) return false;
+  }
+  return true;
+}
+
+enum pw_exit check_setup(const struct pw_setup *setup, size_t region_size, size_t area_size) {
+  if (region_size < sizeof *setup) return PW_EXIT_BAD_SIZE;
+  enum pw_exit refusal = check_setup_header(setup);
+  if (refusal) return refusal;
+  bool valid = setup->area_offset + area_size <= region_size &&
+               SPANS_FIT(setup, setup->mutable_roots, setup->executable, setup->launcher_argv,
+                         setup->launcher_env, setup->launcher_cwd, setup->libsandbox);
+  for (uint32_t i = 0; valid && i < setup->layer_count; i++) valid = layer_fits(setup, &get_layers(setup)[i]);
   return valid ? PW_EXIT_DONE : PW_EXIT_BAD_SIZE;
 }
 
-bool steps_fit(const struct plan *plan) {
-  const struct pw_header *header = plan->header;
-  bool valid = true;
-  for (uint32_t i = 0; valid && i < header->step_count; i++) {
-    const struct pw_step *step = &plan->steps[i];
-    valid = fits(header, step->target) && fits(header, step->second) && fits(header, step->env) &&
-            fits(header, step->cwd);
+enum pw_exit check_batch(const struct pw_batch *batch) {
+  if (batch->step_count > PW_BATCH_STEPS) return PW_EXIT_BAD_COUNT;
+  bool valid = batch->size <= PW_BATCH_BYTES &&
+               sizeof *batch + batch->step_count * sizeof(struct pw_step) <= batch->size;
+  for (uint32_t i = 0; valid && i < batch->step_count; i++) {
+    const struct pw_step *step = &get_steps(batch)[i];
+    valid = SPANS_FIT(batch, step->target, step->second, step->env, step->cwd, step->host_target,
+                      step->host_second, step->start_uncovered);
   }
-  return valid;
-}
-
-size_t worker_region_size(const struct pw_header *header) {
-  return header->plan_size + sizeof(struct pw_orders) + sizeof(struct pw_progress) +
-         header->step_count * sizeof(struct pw_slot) + 2 * PW_MAX_STREAM;
-}
-
-size_t host_region_size(const struct pw_header *header) {
-  return header->plan_size + sizeof(struct pw_run) + header->step_count * sizeof(struct pw_record) +
-         header->output_capacity;
-}
-
-struct exchange exchange_at(void *base, const struct pw_header *header) {
-  struct exchange exchange = {.base = base, .size = worker_region_size(header)};
-  exchange.orders = (void *)(exchange.base + header->plan_size);
-  exchange.progress = (void *)(exchange.orders + 1);
-  exchange.slots = (void *)(exchange.progress + 1);
-  exchange.output = (void *)(exchange.slots + header->step_count);
-  return exchange;
+  return valid ? PW_EXIT_DONE : PW_EXIT_BAD_SIZE;
 }
 
 void *map_region(size_t *size) {
@@ -96,8 +70,8 @@ void *map_region(size_t *size) {
   return base == MAP_FAILED ? NULL : base;
 }
 
-bool split_list(const struct plan *plan, struct pw_span list, char **items, size_t *count, size_t capacity) {
-  const char *start = text_of(plan, list);
+bool split_list(const void *block, struct pw_span list, char **items, size_t *count, size_t capacity) {
+  const char *start = get_text(block, list);
   for (const char *item = start; item < start + list.length; item += strlen(item) + 1) {
     if (*count == capacity) return false;
     items[(*count)++] = (char *)item;

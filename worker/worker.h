@@ -2,7 +2,7 @@
 
 #include "channel.h"
 
-// Sets up what a worker needs whatever its plan is. A forked worker inherits it.
-void harden(void);
-// Applies the policy, waits for release, makes the attempts and leaves.
+// Sets the signal mask that attempts rely on, in the worker and in the server.
+void block_signals(void);
+// Applies the policy, takes batches until the last one, and leaves.
 _Noreturn void work(struct channel *channel);

@@ -1,7 +1,7 @@
 import { Note } from '../abi.js';
-import type { PlannedStep } from '../specimen/accept.js';
 import type { ExecAccess } from '../specimen/access.js';
 import { ATTEMPTS, targetOf } from '../specimen/attempts.js';
+import type { PlannedStep } from '../specimen/plan.js';
 import { describeEnd, describeErrno, errnoName, signalName } from '../support/errno.js';
 import type { Observation } from './observation.js';
 import type { AttemptRecord, Control } from './types.js';
@@ -9,7 +9,10 @@ import type { AttemptRecord, Control } from './types.js';
 const TRUNCATED = '\n... [truncated]';
 
 /** `seen` is undefined if no worker got the plan. */
-export function attemptOf({ attempt, access }: PlannedStep, seen: Observation | undefined): AttemptRecord {
+export function describeAttempt(
+  { attempt, access }: PlannedStep,
+  seen: Observation | undefined,
+): AttemptRecord {
   const errno = (seen?.outcome !== 'unsupported' && seen?.errno) || null;
   const record: AttemptRecord = {
     requested_kind: attempt.kind,
@@ -24,10 +27,12 @@ export function attemptOf({ attempt, access }: PlannedStep, seen: Observation | 
     syscall_errno: errno,
     error: errno === null ? null : describeErrno(errno),
     result_source: 'worker',
-    control: controlOf(seen),
+    control: describeControl(seen),
   };
   if (access && 'to' in access) record.requested_to = access.to;
   if (access && 'protocol' in access) record.requested_protocol = access.protocol;
+  if (access && 'type' in access) record.requested_type = access.type;
+  if (access && 'via' in access) record.requested_via = access.via;
   if (attempt.args?.length) record.requested_args = [...attempt.args];
 
   if (!access || seen?.outcome === 'unsupported') notMade(record, 'unsupported', 'attempt_not_supported');
@@ -57,8 +62,8 @@ function notMade(
   record.missing_reason = reason;
 }
 
-function controlOf(seen: Observation | undefined): Control {
-  if (!seen || seen.control === 'notRun') {
+function describeControl(seen: Observation | undefined): Control {
+  if (!seen || seen.control === 'notRun' || seen.outcome === 'ok') {
     return { outcome: seen?.outcome === 'ok' ? 'not_needed' : 'not_run', errno: null, errno_name: null };
   }
   const errno = seen.controlErrno || null;
@@ -70,18 +75,18 @@ function controlOf(seen: Observation | undefined): Control {
 }
 
 function addChild(record: AttemptRecord, access: ExecAccess, seen: Observation | undefined): void {
-  const child = seen?.outcome === 'ok' ? seen.child : undefined;
-  record.child_pid = child?.pid ?? 0;
-  record.rc = record.exit_code = record.child_exit_code = child?.exitCode ?? -1;
-  record.child_term_signal = child && seen ? seen.signal : 0;
+  const child = seen?.outcome === 'ok' ? seen : undefined;
+  record.child_pid = child?.childPid ?? 0;
+  record.rc = record.exit_code = record.child_exit_code = child?.childExitCode ?? -1;
+  record.child_term_signal = child?.signal ?? 0;
   record.child_timed_out = ((seen?.notes ?? 0) & Note.timedOut) !== 0;
   record.expected_exit_code = access.exitCode;
-  if (!child || !seen) return;
-  record.stdout = seen.notes & Note.stdoutCut ? child.stdout + TRUNCATED : child.stdout;
-  record.stderr = seen.notes & Note.stderrCut ? child.stderr + TRUNCATED : child.stderr;
-  if (child.exitCode === 0) return;
+  if (!child) return;
+  record.stdout = `${child.stdout}${child.notes & Note.stdoutCut ? TRUNCATED : ''}`;
+  record.stderr = `${child.stderr}${child.notes & Note.stderrCut ? TRUNCATED : ''}`;
+  if (child.childExitCode === 0) return;
   record.outcome = 'exec_failed';
   if (record.child_timed_out)
     record.error = `the program was killed at its deadline of ${access.timeoutMs} ms`;
-  else record.error = `the program ${describeEnd(child.exitCode, seen.signal)}`;
+  else record.error = `the program ${describeEnd(child.childExitCode, child.signal)}`;
 }

@@ -16,7 +16,7 @@ export function checkOf(query: Query | undefined, decision: Decision | undefined
     error: decision?.outcome === 'unknown' ? decision.cause : null,
     result_source: decision ? 'model' : 'synthetic',
     // A copy, since a loaded policy serves later calls too.
-    rule: known ? copyOf(known.rule) : null,
+    rule: known ? copyRule(known.rule) : null,
   };
   if (!decision) {
     check.error = query ? 'the policy was not asked' : 'there is no query for an unknown kind of attempt';
@@ -25,14 +25,6 @@ export function checkOf(query: Query | undefined, decision: Decision | undefined
   return check;
 }
 
-/** Rules come in many shapes, for which a spread is several times slower than this. */
-function copyOf({ text, file, line, column, pointer, missing, layer }: Rule): Rule {
-  const rule: Rule = { text };
-  if (file !== undefined) rule.file = file;
-  if (line !== undefined) rule.line = line;
-  if (column !== undefined) rule.column = column;
-  if (pointer !== undefined) rule.pointer = pointer;
-  if (missing !== undefined) rule.missing = missing.slice();
-  if (layer !== undefined) rule.layer = layer;
-  return rule;
+function copyRule(rule: Rule): Rule {
+  return rule.missing ? { ...rule, missing: [...rule.missing] } : { ...rule };
 }

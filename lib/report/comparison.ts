@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
-import type { PlannedStep } from '../specimen/accept.js';
 import { ATTEMPTS } from '../specimen/attempts.js';
+import type { PlannedStep } from '../specimen/plan.js';
 import { isKnownFilterKind, queryOf } from '../specimen/queries.js';
 import { BOOTSTRAP_NOT_PRIVILEGED } from '../support/errno.js';
 import type { AttemptRecord, Comparison, SandboxCheck } from './types.js';
@@ -23,10 +23,10 @@ export function compare(
   run: RunFacts,
 ): Comparison {
   const prediction = check.outcome === 'allow' || check.outcome === 'deny' ? check.outcome : 'unavailable';
-  const basis = basisOf(step, attempt);
-  const observation = observationOf(basis, attempt);
-  const operation = operationRelation(step);
-  const target = targetRelation(step);
+  const basis = findBasis(step, attempt);
+  const observation = classifyObservation(basis, attempt);
+  const operation = relateOperations(step);
+  const target = relateTargets(step);
   const ordered = run.released && prediction !== 'unavailable';
   const unlinked = !ordered && check.filter_kind === 'path' && run.unlinked.has(String(check.filter_value));
 
@@ -52,7 +52,7 @@ export function compare(
   return comparison;
 }
 
-function basisOf({ access }: PlannedStep, attempt: AttemptRecord): Comparison['observation_basis'] {
+function findBasis({ access }: PlannedStep, attempt: AttemptRecord): Comparison['observation_basis'] {
   if (attempt.result_source !== 'worker') return 'no_completed_worker_result';
   if (attempt.child_pid) return 'spawned_child';
   if (attempt.outcome === 'harness_failed') return 'completed_worker_status';
@@ -61,7 +61,7 @@ function basisOf({ access }: PlannedStep, attempt: AttemptRecord): Comparison['o
   return attempt.errno === EPERM || attempt.errno === EACCES ? 'permission_errno' : 'completed_worker_status';
 }
 
-function observationOf(
+function classifyObservation(
   basis: Comparison['observation_basis'],
   attempt: AttemptRecord,
 ): Comparison['observation'] {
@@ -70,14 +70,14 @@ function observationOf(
   return basis === 'spawned_child' ? 'succeeded' : 'permission_failure';
 }
 
-function operationRelation({ access, query }: PlannedStep): Comparison['operation_relation'] {
+function relateOperations({ access, query }: PlannedStep): Comparison['operation_relation'] {
   const row = access && ATTEMPTS[access.action];
   if (!row || row.compound || !query) return 'unresolved';
   if (query.operation === row.operation) return 'matched';
   return query.operation.includes('*') ? 'unresolved' : 'different';
 }
 
-function targetRelation({ access, query, asksAttempt }: PlannedStep): Comparison['target_relation'] {
+function relateTargets({ access, query, asksAttempt }: PlannedStep): Comparison['target_relation'] {
   if (asksAttempt) return 'same_submitted';
   const own = access && queryOf(access).filter;
   if (!own || own.kind !== query?.filter.kind || query.filter.value === undefined) return 'unresolved';

@@ -1,15 +1,7 @@
-import type { Outcome, Refusal, Type } from '../abi.js';
+import type { Outcome, Refusal } from '../abi.js';
+import type { KernelObject } from '../routes/sandbox.js';
 
-/** A file or a namespace, as one side of a launcher sees it. */
-export interface Seen {
-  readonly type: Type;
-  /** Equal for one object. */
-  readonly identity: string;
-  /** `Trait` bits. */
-  readonly traits: number;
-}
-
-/** The raw facts about one attempt. */
+/** The raw facts about one attempt or question. */
 export interface Observation {
   readonly outcome: Outcome;
   readonly refusal: Refusal;
@@ -19,10 +11,41 @@ export interface Observation {
   readonly notes: number;
   readonly control: Outcome;
   readonly controlErrno: number;
-  /** Only behind a launcher: what the worker reached, and what the host has there. */
-  readonly sides: { readonly inside: Seen; readonly host: Seen } | undefined;
-  /** Only for `exec`. */
-  readonly child:
-    | { readonly pid: number; readonly exitCode: number; readonly stdout: string; readonly stderr: string }
-    | undefined;
+  /** Behind a launcher, and for a question: the file or the namespace that the worker reached. */
+  readonly seen: KernelObject;
+  readonly parent: KernelObject;
+  /** If that is a namespace: the host's of the same kind. */
+  readonly hostNamespace: KernelObject;
+  /** 0 unless a program was started. */
+  readonly childPid: number;
+  readonly childExitCode: number;
+  /** What a program printed, or a question's answer. */
+  readonly stdout: Buffer;
+  readonly stderr: Buffer;
 }
+
+export const UNKNOWN_OBJECT: KernelObject = {
+  type: 'unknown',
+  device: 0n,
+  inode: 0n,
+  changedNs: 0n,
+  modifiedNs: 0n,
+  traits: 0,
+};
+
+export const NOT_RUN: Observation = {
+  outcome: 'notRun',
+  refusal: 'none',
+  errno: 0,
+  signal: 0,
+  notes: 0,
+  control: 'notRun',
+  controlErrno: 0,
+  seen: UNKNOWN_OBJECT,
+  parent: UNKNOWN_OBJECT,
+  hostNamespace: UNKNOWN_OBJECT,
+  childPid: 0,
+  childExitCode: -1,
+  stdout: Buffer.alloc(0),
+  stderr: Buffer.alloc(0),
+};

@@ -4,31 +4,23 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { FINGERPRINT } from '../abi.js';
 import { SandboxUnavailable } from '../policy/errors.js';
-import type { LibseccompAddon } from './libseccomp.js';
 
 /** `status` is the server's exit code, or 128 plus its signal, when it was `lost`. */
 export type Listener = (
-  event: 'applied' | 'finished' | 'lost',
+  event: 'settled' | 'finished' | 'lost',
   results: ArrayBuffer,
   timedOut: boolean,
   status: number,
 ) => void;
 
 /** The functions of addon/addon.cc. */
-export interface Addon extends LibseccompAddon {
+export interface Addon {
   readonly fingerprint: number;
-  /** Gives the job's id, or a negated errno. */
-  start(
-    serverPath: string,
-    plan: Uint8Array,
-    regionSize: number,
-    timeoutMs: number,
-    listener: Listener,
-  ): number;
-  release(job: number): void;
-  stop(job: number): void;
+  /** Gives the session's id, or a negated errno. */
+  open(serverPath: string, setup: Uint8Array, listener: Listener): number;
+  send(session: number, batch: Uint8Array, timeoutMs: number): void;
+  stop(session: number): void;
   landlockAbi(): number;
-  lstat(path: string, fields: Float64Array): boolean;
 }
 
 interface Native {

@@ -1,5 +1,6 @@
-import type { PlannedStep } from '../specimen/accept.js';
+import type { PlannedStep } from '../specimen/plan.js';
 import { onAbort, untilAborted } from '../support/abort.js';
+import { hasProperty } from './worker/steps.js';
 
 /** Each run holds two descriptors and three processes. */
 const MOST_AT_ONCE = 16;
@@ -18,7 +19,7 @@ export function inTurn<Result>(
   signal: AbortSignal | undefined,
   work: () => Promise<Result>,
 ): Promise<Result> {
-  const claims = claimsOf(steps);
+  const claims = listClaims(steps);
   if (claims.length === 0) return whenThereIsRoom(signal, work);
   const earlier = [...new Set(claims.flatMap((claim) => holders.get(claim) ?? []))];
   const result = earlier.length
@@ -63,24 +64,14 @@ function admission(signal: AbortSignal | undefined): Promise<void> {
   });
 }
 
-function claimsOf(steps: readonly PlannedStep[]): string[] {
+function listClaims(steps: readonly PlannedStep[]): string[] {
   const claims: string[] = [];
   for (const { access } of steps) {
-    switch (access?.action) {
-      case 'bind':
-        if (access.port) claims.push(`${access.protocol}:${access.port}`);
-        break;
-      case 'link':
-      case 'rename':
-        claims.push(access.path, access.to);
-        break;
-      case 'create':
-      case 'mkdir':
-      case 'symlink':
-      case 'unlink':
-      case 'rmdir':
-        claims.push(access.path);
-    }
+    if (access?.action === 'bind' && access.port) claims.push(`${access.protocol}:${access.port}`);
+    if (!access || access.action === 'exec' || !('path' in access) || !hasProperty(access, 'changes'))
+      continue;
+    claims.push(access.path);
+    if (access.action === 'link' || access.action === 'rename') claims.push(access.to);
   }
   return claims;
 }

@@ -13,7 +13,7 @@ import { constants } from 'node:os';
 import { expect, onTestFinished } from 'vitest';
 import { fixture, listen, probe, witness, workerPath } from '../../lib/index.js';
 import { refuseCalls } from '../../lib/policy/seccomp/bpf.js';
-import { shellQuote } from '../../lib/run/launcher.js';
+import { shellQuote } from '../../lib/run/launcher/compose.js';
 import { ALL, landlock, landlockAbi, stepsOf, tree, verdictsOf } from '../support/policies.js';
 import { hasProgram, needs } from '../support/prerequisites.js';
 import { processesWith, uniqueSeconds } from '../support/processes.js';

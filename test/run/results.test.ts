@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { End, RecordAt, RunAt } from '../../lib/abi.js';
-import { Results } from '../../lib/run/results.js';
+import { Results } from '../../lib/run/worker/results.js';
 
 test('any bytes at all decode to a report of bounded size', () => {
   const bytes = fc.uint8Array({ maxLength: RunAt.sizeof + 3 * RecordAt.sizeof + 64, size: 'max' });

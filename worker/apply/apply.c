@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-static const struct mechanism *mechanism_of(const struct pw_layer *layer) {
+static const struct mechanism *find_mechanism(const struct pw_layer *layer) {
   switch (layer->mechanism) {
 #ifdef __linux__
     case PW_MECHANISM_LANDLOCK:
@@ -28,11 +28,11 @@ static bool fail(struct pw_progress *progress, uint32_t layer, enum pw_failure f
 
 bool prepare_layers(struct layers *layers, struct pw_progress *progress) {
   for (uint32_t i = layers->first; i < layers->end; i++) {
-    const struct pw_layer *layer = &layers->plan->layers[i];
-    const struct mechanism *mechanism = mechanism_of(layer);
+    const struct pw_layer *layer = &get_layers(layers->setup)[i];
+    const struct mechanism *mechanism = find_mechanism(layer);
     if (!mechanism) return fail(progress, i, PW_FAILURE_APPLY, ENOSYS);
     enum pw_failure failure =
-        mechanism->prepare(layers->plan, layer, &layers->prepared[i], progress->message);
+        mechanism->prepare(layers->setup, layer, &layers->prepared[i], progress->message);
     if (failure) return fail(progress, i, failure, errno);
   }
   return true;
@@ -40,8 +40,8 @@ bool prepare_layers(struct layers *layers, struct pw_progress *progress) {
 
 bool apply_layers(struct layers *layers, struct pw_progress *progress) {
   for (uint32_t i = layers->first; i < layers->end; i++) {
-    const struct pw_layer *layer = &layers->plan->layers[i];
-    enum pw_failure failure = mechanism_of(layer)->apply(layer, &layers->prepared[i]);
+    const struct pw_layer *layer = &get_layers(layers->setup)[i];
+    enum pw_failure failure = find_mechanism(layer)->apply(layer, &layers->prepared[i]);
     if (failure) return fail(progress, i, failure, errno);
   }
   return true;

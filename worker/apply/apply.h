@@ -10,7 +10,7 @@ struct prepared {
 };
 
 struct layers {
-  const struct plan *plan;
+  const struct pw_setup *setup;
   uint32_t first;
   uint32_t end;
   struct prepared prepared[PW_MAX_LAYERS];
@@ -22,8 +22,8 @@ bool apply_layers(struct layers *layers, struct pw_progress *progress);
 
 // One way to apply a policy. Both functions give PW_FAILURE_NONE, or a failure with errno set.
 struct mechanism {
-  enum pw_failure (*prepare)(const struct plan *plan, const struct pw_layer *layer, struct prepared *prepared,
-                             char message[PW_MAX_MESSAGE]);
+  enum pw_failure (*prepare)(const struct pw_setup *setup, const struct pw_layer *layer,
+                             struct prepared *prepared, char message[PW_MAX_MESSAGE]);
   enum pw_failure (*apply)(const struct pw_layer *layer, const struct prepared *prepared);
 };
 

@@ -27,26 +27,27 @@ int install_filter(struct sock_filter *program, unsigned length, unsigned flags)
   return (int)OWN(seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter);
 }
 
-static unsigned length_of(const struct pw_layer *layer) {
+static unsigned count_instructions(const struct pw_layer *layer) {
   return PASS_LENGTH + layer->body.length / sizeof(struct sock_filter);
 }
 
-static enum pw_failure prepare(const struct plan *plan, const struct pw_layer *layer,
+static enum pw_failure prepare(const struct pw_setup *setup, const struct pw_layer *layer,
                                struct prepared *prepared, char message[PW_MAX_MESSAGE]) {
-  if (length_of(layer) > BPF_MAXINSNS) {
+  if (count_instructions(layer) > BPF_MAXINSNS) {
     strcpy(message, "the filter has more than the kernel's 4096 instructions");
     errno = E2BIG;
     return PW_FAILURE_APPLY;
   }
-  struct sock_filter *program = prepared->memory = calloc(length_of(layer) + 1, sizeof *program);
+  struct sock_filter *program = prepared->memory = calloc(count_instructions(layer) + 1, sizeof *program);
   if (!program) return PW_FAILURE_APPLY;
   write_pass(program);
-  memcpy(program + PASS_LENGTH, text_of(plan, layer->body), layer->body.length);
+  memcpy(program + PASS_LENGTH, get_text(setup, layer->body), layer->body.length);
   return PW_FAILURE_NONE;
 }
 
 static enum pw_failure apply(const struct pw_layer *layer, const struct prepared *prepared) {
-  return install_filter(prepared->memory, length_of(layer), 0) == 0 ? PW_FAILURE_NONE : PW_FAILURE_APPLY;
+  return install_filter(prepared->memory, count_instructions(layer), 0) == 0 ? PW_FAILURE_NONE
+                                                                             : PW_FAILURE_APPLY;
 }
 
 const struct mechanism bpf_mechanism = {prepare, apply};

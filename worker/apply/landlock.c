@@ -7,12 +7,6 @@
 #include "../platform.h"
 #include "apply.h"
 
-#ifndef SYS_landlock_create_ruleset
-#define SYS_landlock_create_ruleset 444
-#define SYS_landlock_add_rule 445
-#define SYS_landlock_restrict_self 446
-#endif
-
 #define RULE_PATH_BENEATH 1
 #define RULE_NET_PORT 2
 // execute, write_file, read_file, truncate, ioctl_dev and resolve_unix
@@ -52,20 +46,20 @@ static bool add_path(int ruleset, const char *path, const struct pw_rule *rule) 
   return added;
 }
 
-static enum pw_failure prepare(const struct plan *plan, const struct pw_layer *layer,
+static enum pw_failure prepare(const struct pw_setup *setup, const struct pw_layer *layer,
                                struct prepared *prepared, char message[PW_MAX_MESSAGE]) {
   struct ruleset_attr attr = {layer->handled_fs, layer->handled_net, layer->scoped};
   int ruleset = prepared->descriptor = (int)OWN(landlock_create_ruleset, &attr, sizeof attr, 0);
   if (ruleset < 0) return PW_FAILURE_APPLY;
 
-  const struct pw_rule *paths = (const void *)text_of(plan, layer->body);
+  const struct pw_rule *paths = (const void *)get_text(setup, layer->body);
   for (size_t i = 0; i < layer->body.length / sizeof *paths; i++) {
-    const char *path = text_of(plan, paths[i].path);
+    const char *path = get_text(setup, paths[i].path);
     if (add_path(ruleset, path, &paths[i])) continue;
     strncpy(message, path, PW_MAX_MESSAGE - 1);
     return PW_FAILURE_APPLY;
   }
-  const struct pw_rule *ports = (const void *)text_of(plan, layer->extras);
+  const struct pw_rule *ports = (const void *)get_text(setup, layer->extras);
   for (size_t i = 0; i < layer->extras.length / sizeof *ports; i++) {
     struct net_port_attr port = {ports[i].access, ports[i].port};
     if (OWN(landlock_add_rule, ruleset, RULE_NET_PORT, &port, 0) != 0) return PW_FAILURE_APPLY;

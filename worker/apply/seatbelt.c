@@ -54,10 +54,10 @@ static void *compile(const char *source, void *params, char message[PW_MAX_MESSA
   return profile;
 }
 
-static enum pw_failure prepare(const struct plan *plan, const struct pw_layer *layer,
+static enum pw_failure prepare(const struct pw_setup *setup, const struct pw_layer *layer,
                                struct prepared *prepared, char message[PW_MAX_MESSAGE]) {
-  struct pw_span library = plan->header->libsandbox;
-  if (!load(library.length ? text_of(plan, library) : SYSTEM_LIBRARY, message)) {
+  struct pw_span library = setup->libsandbox;
+  if (!load(library.length ? get_text(setup, library) : SYSTEM_LIBRARY, message)) {
     errno = ENOSYS;
     return PW_FAILURE_LIBRARY;
   }
@@ -66,8 +66,8 @@ static enum pw_failure prepare(const struct plan *plan, const struct pw_layer *l
     errno = ENOMEM;
     return PW_FAILURE_APPLY;
   }
-  bool set = set_params(params, text_of(plan, layer->extras), layer->extras.length, message);
-  prepared->memory = set ? compile(text_of(plan, layer->body), params, message) : NULL;
+  bool set = set_params(params, get_text(setup, layer->extras), layer->extras.length, message);
+  prepared->memory = set ? compile(get_text(setup, layer->body), params, message) : NULL;
   sandbox.free_params(params);
   errno = EINVAL;
   return prepared->memory ? PW_FAILURE_NONE : PW_FAILURE_COMPILE;

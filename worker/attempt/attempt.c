@@ -2,60 +2,57 @@
 
 #include "../apply/seatbelt.h"
 
-static const struct kind KINDS[] = {
-    [PW_KIND_NONE] = {attempt_unsupported, NO_PATH},
-    [PW_KIND_READ] = {attempt_open, OPENS | FOLLOWS},
-    [PW_KIND_WRITE] = {attempt_open, OPENS | FOLLOWS},
-    [PW_KIND_ACCESS] = {attempt_access, FOLLOWS},
-    [PW_KIND_LIST] = {attempt_open, FOLLOWS},
-    [PW_KIND_CREATE] = {attempt_open, OPENS | FOLLOWS | ADDS | IN_STEP},
-    [PW_KIND_MKDIR] = {attempt_change, ADDS | IN_STEP},
-    [PW_KIND_SYMLINK] = {attempt_change, ADDS | IN_STEP},
-    [PW_KIND_LINK] = {attempt_change, ADDS | IN_STEP},
-    [PW_KIND_RENAME] = {attempt_change, ALTERS | IN_STEP},
-    [PW_KIND_UNLINK] = {attempt_change, ALTERS | IN_STEP},
-    [PW_KIND_RMDIR] = {attempt_change, ALTERS | IN_STEP},
-    [PW_KIND_TRUNCATE] = {attempt_change, FOLLOWS | ALTERS | IN_STEP},
-    [PW_KIND_CHMOD] = {attempt_change, FOLLOWS | ALTERS | IN_STEP},
-    [PW_KIND_EXEC] = {attempt_exec, FOLLOWS | IN_STEP},
-    [PW_KIND_SIGNAL] = {attempt_signal, NO_PATH},
-    [PW_KIND_SYSCALL] = {attempt_syscall, NO_PATH},
-    [PW_KIND_CONNECT] = {attempt_socket, NO_PATH | IN_STEP},
-    [PW_KIND_BIND] = {attempt_socket, NO_PATH | IN_STEP},
-    [PW_KIND_CONNECT_UNIX] = {attempt_socket, FOLLOWS | IN_STEP},
-    [PW_KIND_SYSCTL] = {attempt_sysctl, OPENS | FOLLOWS},
-    [PW_KIND_MACH_LOOKUP] = {attempt_mach_lookup, NO_PATH},
+// The table names properties without their prefix.
+enum {
+  NONE = PW_PROPERTY_NONE,
+  PATH = PW_PROPERTY_PATH,
+  FOLLOWS = PW_PROPERTY_FOLLOWS,
+  CHANGES = PW_PROPERTY_CHANGES,
+  SOCKET = PW_PROPERTY_SOCKET,
+  FORKS = PW_PROPERTY_FORKS,
 };
 
-const struct kind *kind_of(const struct pw_step *step) {
+#define DEFINE_KIND(name, make, ask, guard, control, properties) \
+  {make, ask, PW_GUARD_##guard, PW_CONTROL_##control, properties},
+static const struct kind KINDS[] = {PW_KINDS(DEFINE_KIND)};
+
+const struct kind *get_kind(const struct pw_step *step) {
   return &KINDS[step->kind < sizeof KINDS / sizeof *KINDS ? step->kind : PW_KIND_NONE];
 }
 
-void make_attempt(struct attempt *attempt) { kind_of(step_of(attempt))->attempt(attempt); }
+void make_attempt(struct attempt *attempt) {
+  const struct kind *kind = get_kind(attempt->step);
+  (attempt->step->flags & PW_STEP_FLAG_ASK ? kind->ask : kind->attempt)(attempt);
+}
 
 void attempt_unsupported(struct attempt *attempt) { conclude(attempt, PW_OUTCOME_UNSUPPORTED, 0); }
 
-const char *new_name(const struct plan *plan, const struct pw_step *step) {
-  return text_of(plan,
-                 step->kind == PW_KIND_LINK || step->kind == PW_KIND_RENAME ? step->second : step->target);
+bool adds_entry(const struct pw_step *step) {
+  enum pw_guard guard = get_kind(step)->guard;
+  return guard == PW_GUARD_CREATE || guard == PW_GUARD_ADD || guard == PW_GUARD_LINK;
+}
+
+bool has_two_paths(const struct pw_step *step) {
+  enum pw_guard guard = get_kind(step)->guard;
+  return guard == PW_GUARD_LINK || guard == PW_GUARD_RENAME;
 }
 
 // If the worker dies now, the server must know whether it was in the probed call.
 static void mark_call(struct attempt *attempt, uint32_t mark) {
   if (!attempt->channel) return;
-  STORE(attempt->channel->exchange.progress->in_call, mark);
+  STORE(attempt->channel->area->progress.in_call, mark);
   publish_progress(attempt->channel);
   flush(attempt->channel);
 }
 
 static int take_signal(const struct attempt *attempt) {
-  return attempt->channel && policy_signals(attempt->plan) ? take_held_signal() : 0;
+  return attempt->channel && policy_signals(attempt->channel->setup) ? take_held_signal() : 0;
 }
 
 void begin_call(struct attempt *attempt) {
   // What came before the call was not sent for it.
   take_signal(attempt);
-  mark_call(attempt, attempt->index + 1);
+  mark_call(attempt, attempt->number + 1);
 }
 
 long end_call(struct attempt *attempt, long value) {

@@ -1,81 +1,134 @@
-// Attempts on files. lib/policy/seccomp predicts them by exactly these calls and arguments.
+// Attempts on names and on metadata. Each makes the call that the C library does on this architecture, and
+// lib/policy/seccomp predicts them by exactly these calls and arguments.
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/xattr.h>
 
 #include "../object.h"
 #include "../platform.h"
 #include "attempt.h"
 
-static int open_flags(const struct attempt *attempt) {
-  switch (step_of(attempt)->kind) {
-    case PW_KIND_WRITE:
-      return O_WRONLY;
-    case PW_KIND_LIST:
-      return O_RDONLY | O_DIRECTORY;
-    case PW_KIND_CREATE:
-      // With O_EXCL, success proves that this run made the inode.
-      return O_WRONLY | O_CREAT | (attempt->clearance->exclusive ? O_EXCL : 0);
-    default:
-      return O_RDONLY;
-  }
-}
+// Newer architectures have only the calls that take a directory.
+#if defined(__linux__) && !defined(SYS_mkdir)
+#define EITHER(plain, with_directory) with_directory
+#else
+#define EITHER(plain, with_directory) plain
+#endif
+
+#define ABSENT_ATTRIBUTE "user.policywitness-absent"
 
 static void observe(struct attempt *attempt, const char *path, bool follow) {
-  if (!attempt->observe || attempt->result->outcome != PW_OUTCOME_OK) return;
-  attempt->result->seen = object_at(path, follow);
-  if (attempt->channel) add_traits(path, &attempt->result->seen);
-}
-
-void attempt_open(struct attempt *attempt) {
-  const char *path = target_of(attempt);
-  int flags = open_flags(attempt) | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-  int file = opened(attempt, PROBE(attempt, RAW(openat, AT_FDCWD, path, flags, flags & O_CREAT ? 0600 : 0)));
-  // Landlock refuses the open only after the file has been made.
-  if (file < 0 && flags & O_EXCL && attempt->observe && attempt->result->error != EEXIST) {
-    struct pw_object left = object_at(path, false);
-    if (left.type == PW_TYPE_FILE && left.traits & PW_TRAIT_EMPTY) attempt->result->seen = left;
-    add_traits(path, &attempt->result->seen);
+  if (attempt->observe && attempt->result->outcome == PW_OUTCOME_OK) {
+    attempt->result->seen = object_at(path, follow);
   }
-  if (file < 0) return;
-  if (flags & O_DIRECTORY) PROBE(attempt, directory_traits(file, true));
-  struct stat status;
-  if (attempt->observe && OWN(fstat, file, &status) == 0) {
-    attempt->result->seen = describe(&status);
-    if (attempt->channel) add_traits(path, &attempt->result->seen);
-  }
-  OWN(close, file);
 }
 
 void attempt_access(struct attempt *attempt) {
-  PROBE(attempt, RAW(faccessat, AT_FDCWD, target_of(attempt), R_OK, 0));
-  observe(attempt, target_of(attempt), true);
+  const char *path = attempt->target;
+  PROBE(attempt, EITHER(RAW(access, path, R_OK), RAW(faccessat, AT_FDCWD, path, R_OK)));
+  observe(attempt, path, true);
 }
 
-static long change(const struct attempt *attempt) {
-  const char *path = target_of(attempt);
-  switch (step_of(attempt)->kind) {
-    case PW_KIND_MKDIR:
-      return RAW(mkdirat, AT_FDCWD, path, 0700);
-    case PW_KIND_SYMLINK:
-      return RAW(symlinkat, second_of(attempt), AT_FDCWD, path);
-    case PW_KIND_LINK:
-      return RAW(linkat, AT_FDCWD, path, AT_FDCWD, second_of(attempt), 0);
-    case PW_KIND_RENAME:
-      return RAW(renameat, AT_FDCWD, path, AT_FDCWD, second_of(attempt));
-    case PW_KIND_UNLINK:
-      return RAW(unlinkat, AT_FDCWD, path, 0);
-    case PW_KIND_RMDIR:
-      return RAW(unlinkat, AT_FDCWD, path, AT_REMOVEDIR);
-    case PW_KIND_TRUNCATE:
-      return RAW(truncate, path, 0);
-    default:
-      // The mode that it has already: the policy judges the call, and nothing changes.
-      return RAW(fchmodat, AT_FDCWD, path, attempt->clearance->target.mode, 0);
+void attempt_mkdir(struct attempt *attempt) {
+  const char *path = attempt->target;
+  mode_t mode = attempt->step->number & 0777;
+  PROBE(attempt, EITHER(RAW(mkdir, path, mode), RAW(mkdirat, AT_FDCWD, path, mode)));
+  observe(attempt, path, false);
+}
+
+void attempt_symlink(struct attempt *attempt) {
+  const char *path = attempt->target, *text = attempt->second;
+  PROBE(attempt, EITHER(RAW(symlink, text, path), RAW(symlinkat, text, AT_FDCWD, path)));
+  observe(attempt, path, false);
+}
+
+void attempt_mknod(struct attempt *attempt) {
+  const char *path = attempt->target;
+  mode_t mode = (mode_t)attempt->step->number;
+#ifdef __linux__
+  PROBE(attempt, RAW(mknodat, AT_FDCWD, path, mode, 0));
+#else
+  PROBE(attempt, S_ISFIFO(mode) ? mkfifo(path, mode & 0777) : mknod(path, mode, 0));
+#endif
+  observe(attempt, path, false);
+}
+
+void attempt_link(struct attempt *attempt) {
+  const char *from = attempt->target, *to = attempt->second;
+  // Unlike Linux's, the link() of macOS follows a symbolic link.
+#if defined(__linux__) && defined(SYS_link)
+  PROBE(attempt, RAW(link, from, to));
+#else
+  PROBE(attempt, RAW(linkat, AT_FDCWD, from, AT_FDCWD, to, 0));
+#endif
+  observe(attempt, to, false);
+}
+
+void attempt_rename(struct attempt *attempt) {
+  const char *from = attempt->target, *to = attempt->second;
+  PROBE(attempt, EITHER(RAW(rename, from, to), RAW(renameat, AT_FDCWD, from, AT_FDCWD, to)));
+}
+
+void attempt_unlink(struct attempt *attempt) {
+  const char *path = attempt->target;
+  PROBE(attempt, EITHER(RAW(unlink, path), RAW(unlinkat, AT_FDCWD, path, 0)));
+}
+
+void attempt_rmdir(struct attempt *attempt) {
+  const char *path = attempt->target;
+  PROBE(attempt, EITHER(RAW(rmdir, path), RAW(unlinkat, AT_FDCWD, path, AT_REMOVEDIR)));
+}
+
+void attempt_truncate(struct attempt *attempt) { PROBE(attempt, RAW(truncate, attempt->target, 0)); }
+
+// The next three set what the file has already: the policy judges the call, and nothing changes. A question
+// has no target, and makes the call only for the filters to see.
+static bool read_status(struct attempt *attempt, struct stat *status) {
+  *status = (struct stat){0};
+  if (!attempt->target || OWN(fstatat, AT_FDCWD, attempt->target, status, 0) == 0) return true;
+  conclude(attempt, errno == ENOENT || errno == ENOTDIR ? PW_OUTCOME_FAILED : PW_OUTCOME_HARNESS_FAILED,
+           errno);
+  return false;
+}
+
+void attempt_chmod(struct attempt *attempt) {
+  const char *path = attempt->target;
+  // The server may know the mode where the policy hides it from the worker.
+  struct stat status = {.st_mode = attempt->clearance->target.mode};
+  if (attempt->step->device && !read_status(attempt, &status)) return;
+  mode_t mode = status.st_mode & 07777;
+  PROBE(attempt, EITHER(RAW(chmod, path, mode), RAW(fchmodat, AT_FDCWD, path, mode)));
+}
+
+void attempt_chown(struct attempt *attempt) {
+  const char *path = attempt->target;
+  struct stat status;
+  if (!read_status(attempt, &status)) return;
+  // Linux would take the set-id bits and the capabilities off a file, even with the same owner.
+  if (path && !S_ISDIR(status.st_mode) &&
+      (status.st_mode & (S_ISUID | S_ISGID) || has_file_capabilities(path))) {
+    attempt_unsupported(attempt);
+    return;
   }
+  uid_t user = status.st_uid;
+  gid_t group = status.st_gid;
+  PROBE(attempt, EITHER(RAW(chown, path, user, group), RAW(fchownat, AT_FDCWD, path, user, group, 0)));
 }
 
-void attempt_change(struct attempt *attempt) {
-  const struct pw_step *step = step_of(attempt);
-  PROBE(attempt, change(attempt));
-  if (kind_of(step)->conduct & ADDS) observe(attempt, new_name(attempt->plan, step), false);
+void attempt_utimes(struct attempt *attempt) {
+  struct stat status;
+  if (!read_status(attempt, &status)) return;
+  struct timespec times[2] = {status.st_atim, status.st_mtim};
+  PROBE(attempt, RAW(utimensat, AT_FDCWD, attempt->target, times, 0));
+}
+
+// The kernel checks every permission before it finds that there is no such attribute to replace.
+void attempt_setxattr(struct attempt *attempt) {
+#ifdef __linux__
+  PROBE(attempt, RAW(setxattr, attempt->target, ABSENT_ATTRIBUTE, "", 0, XATTR_REPLACE));
+  if (attempt->result->error == ENODATA) conclude(attempt, PW_OUTCOME_OK, 0);
+#else
+  PROBE(attempt, setxattr(attempt->target, ABSENT_ATTRIBUTE, "", 0, 0, XATTR_REPLACE));
+  if (attempt->result->error == ENOATTR) conclude(attempt, PW_OUTCOME_OK, 0);
+#endif
 }

@@ -11,6 +11,11 @@
 #include "../platform.h"
 #include "attempt.h"
 
+// macOS has no such flag, and start_program() passes no stray descriptor on there.
+#ifndef SOCK_CLOEXEC
+#define SOCK_CLOEXEC 0
+#endif
+
 union address {
   struct sockaddr any;
   struct sockaddr_in v4;
@@ -20,12 +25,12 @@ union address {
 
 // Gives the address's length, or 0.
 static socklen_t parse_address(const struct attempt *attempt, union address *address) {
-  const struct pw_step *step = step_of(attempt);
-  const char *text = target_of(attempt);
+  const struct pw_step *step = attempt->step;
+  const char *text = attempt->target;
   memset(address, 0, sizeof *address);
   if (step->kind == PW_KIND_CONNECT_UNIX) {
     bool abstract = text[0] == '@';
-    size_t length = step->target.length + !abstract;
+    size_t length = strlen(text) + !abstract;
     if (length > sizeof address->local.sun_path) return 0;
     address->local.sun_family = AF_UNIX;
     memcpy(address->local.sun_path + abstract, text + abstract, length - abstract);
@@ -63,32 +68,49 @@ static void connect_in_time(struct attempt *attempt, int endpoint, const union a
   conclude(attempt, error ? PW_OUTCOME_FAILED : PW_OUTCOME_OK, error);
 }
 
-void attempt_socket(struct attempt *attempt) {
-  union address address;
-  socklen_t length = parse_address(attempt, &address);
-  if (!length) {
+// Gives -1 if there is no socket.
+static int open_socket(struct attempt *attempt, union address *address, socklen_t *length) {
+  *length = parse_address(attempt, address);
+  if (!*length) {
     conclude(attempt, PW_OUTCOME_HARNESS_FAILED, EINVAL);
-    return;
+    return -1;
   }
-  int type = strcmp(second_of(attempt), "udp") == 0 ? SOCK_DGRAM : SOCK_STREAM;
-  int endpoint = opened(attempt, PROBE(attempt, RAW(socket, address.any.sa_family, type, 0)));
-  if (endpoint < 0) return;
+  int type = (strcmp(attempt->second, "udp") == 0 ? SOCK_DGRAM : SOCK_STREAM) | SOCK_CLOEXEC;
+  return opened(attempt, PROBE(attempt, RAW(socket, address->any.sa_family, type, 0)));
+}
 
-  if (step_of(attempt)->kind == PW_KIND_BIND) {
-    // A connection that has just closed must not make the port look taken.
-    int on = 1;
-    if (type == SOCK_STREAM) OWN(setsockopt, endpoint, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    PROBE(attempt, RAW(bind, endpoint, &address.any, length));
-  } else {
-    connect_in_time(attempt, endpoint, &address, length);
-    // Some programs, Node 20 among them, pad an abstract name with NULs, which makes it another name.
-    if (target_of(attempt)[0] == '@' && attempt->result->error == ECONNREFUSED) {
-      connect_in_time(attempt, endpoint, &address, sizeof address.local);
-    }
-  }
+static void close_socket(struct attempt *attempt, int endpoint) {
+  bool has_path = attempt->step->kind == PW_KIND_CONNECT_UNIX && attempt->target[0] != '@';
   if (attempt->observe) {
-    const char *target = target_of(attempt);
-    attempt->result->seen = target[0] == '/' ? object_at(target, true) : network_namespace(endpoint);
+    attempt->result->seen = has_path ? object_at(attempt->target, true) : network_namespace(endpoint);
   }
   OWN(close, endpoint);
 }
+
+void attempt_bind(struct attempt *attempt) {
+  union address address;
+  socklen_t length;
+  int endpoint = open_socket(attempt, &address, &length);
+  if (endpoint < 0) return;
+  // A connection that has just closed must not make the port look taken.
+  int on = 1;
+  if (strcmp(attempt->second, "udp") != 0)
+    OWN(setsockopt, endpoint, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  PROBE(attempt, RAW(bind, endpoint, &address.any, length));
+  close_socket(attempt, endpoint);
+}
+
+void attempt_connect(struct attempt *attempt) {
+  union address address;
+  socklen_t length;
+  int endpoint = open_socket(attempt, &address, &length);
+  if (endpoint < 0) return;
+  connect_in_time(attempt, endpoint, &address, length);
+  // Some programs, Node 20 among them, pad an abstract name with NULs, which makes it another name.
+  if (attempt->target[0] == '@' && attempt->result->error == ECONNREFUSED) {
+    connect_in_time(attempt, endpoint, &address, sizeof address.local);
+  }
+  close_socket(attempt, endpoint);
+}
+
+void attempt_connect_unix(struct attempt *attempt) { attempt_connect(attempt); }

@@ -32,22 +32,23 @@ static bool is_set(const char *assignment, size_t count) {
 }
 
 static bool describe_program(const struct attempt *attempt, struct program *program) {
-  const struct pw_step *step = step_of(attempt);
+  const struct pw_step *step = attempt->step;
   *program = (struct program){
-      .path = target_of(attempt),
+      .path = attempt->target,
       .argv = argv,
       .envp = envp,
-      .cwd = text_of(attempt->plan, step->cwd),
+      // A sandbox's own directory need not exist on the host.
+      .cwd = !attempt->channel && step->host_target.length ? "" : get_text(attempt->batch, step->cwd),
       .descriptors = {-1, -1, -1, -1, -1},
       .own_group = true,
   };
   size_t arguments = 0;
   size_t own = 0;
-  if (!split_list(attempt->plan, step->second, argv, &arguments, PW_MAX_ARGS + 1) ||
-      !split_list(attempt->plan, step->env, envp, &own, PW_MAX_ENV)) {
+  if (!split_list(attempt->batch, step->second, argv, &arguments, PW_MAX_ARGS + 1) ||
+      !split_list(attempt->batch, step->env, envp, &own, PW_MAX_ENV)) {
     return false;
   }
-  if (!attempt->channel || !attempt->channel->streamed) return true;
+  if (!attempt->channel || !attempt->channel->setup->launcher_argv.length) return true;
   size_t count = own;
   for (char **inherited = environ; *inherited; inherited++) {
     if (count == PW_MAX_ENV + MAX_INHERITED_ENV) return false;
@@ -75,8 +76,8 @@ static void watch(struct attempt *attempt, const struct process *process, struct
   struct pollfd watched[4] = {{captures[0].descriptor, POLLIN, 0},
                               {captures[1].descriptor, POLLIN, 0},
                               {process->watch, POLLIN, 0},
-                              hangup_of(attempt->channel)};
-  int64_t deadline = now_ms() + step_of(attempt)->number;
+                              watch_hangup(attempt->channel)};
+  int64_t deadline = now_ms() + attempt->step->number;
   int status;
   long ended;
   while ((ended = OWN(wait4, process->pid, &status, WNOHANG, NULL)) == 0) {
@@ -91,7 +92,7 @@ static void watch(struct attempt *attempt, const struct process *process, struct
     }
     wait_for(watched, 4, process->watch < 0 ? POLL_MS : (int)left);
     if (watched[3].revents) OWN(kill, -process->pid, SIGKILL);
-    obey_hangup(attempt->channel, &watched[3]);
+    obey_hangup(&watched[3]);
     for (int i = 0; i < 2; i++) {
       if (watched[i].revents && !read_some(&captures[i], result)) watched[i].fd = -1;
     }
@@ -107,7 +108,7 @@ static void watch(struct attempt *attempt, const struct process *process, struct
 
 static bool start(struct attempt *attempt, const struct program *program, struct process *process) {
   // A profile signals the caller of posix_spawn. A filter signals the child, which start_program() reports.
-  bool marked = attempt->plan->header->flags & PW_PLAN_FLAG_POLICY_SIGNALS;
+  bool marked = attempt->channel && attempt->channel->setup->flags & PW_SETUP_FLAG_POLICY_SIGNALS;
   if (marked) begin_call(attempt);
   enum pw_outcome outcome = start_program(program, process);
   attempt->result->signal = process->signal;
@@ -130,7 +131,8 @@ static void load_only(struct attempt *attempt, struct program *program) {
 static void run(struct attempt *attempt, struct program *program) {
   struct channel *channel = attempt->channel;
   struct pw_result *result = attempt->result;
-  char *output = channel->exchange.output;
+  static char output[2][PW_MAX_STREAM];
+  uint32_t lengths[2] = {0};
   int ours[3] = {-1, -1, -1};
   int *theirs = program->descriptors;
   // Standard input is /dev/null already, unless it carries frames. Then the program gets an empty pipe.
@@ -146,13 +148,13 @@ static void run(struct attempt *attempt, struct program *program) {
   for (int i = 0; i < 3; i++) shut(&theirs[i]);
   if (started) {
     struct capture captures[2] = {
-        {ours[1], output, &result->stdout_length, PW_NOTE_STDOUT_CUT},
-        {ours[2], output + PW_MAX_STREAM, &result->stderr_length, PW_NOTE_STDERR_CUT},
+        {ours[1], output[0], &lengths[0], PW_NOTE_STDOUT_CUT},
+        {ours[2], output[1], &lengths[1], PW_NOTE_STDERR_CUT},
     };
     watch(attempt, &process, captures);
     shut(&process.watch);
-    publish(channel, output, result->stdout_length);
-    publish(channel, output + PW_MAX_STREAM, result->stderr_length);
+    if (!append_output(channel, &result->out, output[0], lengths[0])) result->notes |= PW_NOTE_STDOUT_CUT;
+    if (!append_output(channel, &result->err, output[1], lengths[1])) result->notes |= PW_NOTE_STDERR_CUT;
   }
   for (int i = 0; i < 3; i++) shut(&ours[i]);
 }
@@ -170,6 +172,6 @@ void attempt_exec(struct attempt *attempt) {
 }
 
 void attempt_signal(struct attempt *attempt) {
-  PROBE(attempt, RAW(kill, (pid_t)step_of(attempt)->number, 0));
+  PROBE(attempt, RAW(kill, (pid_t)attempt->step->number, 0));
   if (attempt->observe) attempt->result->seen = pid_namespace();
 }

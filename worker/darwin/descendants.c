@@ -1,4 +1,4 @@
-// macOS has no subreaper. The keeper leads a session, and whatever else is in it descends from a run.
+// macOS has no subreaper. The supervisor leads a session, and whatever else is in it descends from a worker.
 #include <libproc.h>
 #include <signal.h>
 #include <sys/wait.h>

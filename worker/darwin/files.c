@@ -33,9 +33,14 @@ int filesystem_traits(const char *path) {
   return 0;
 }
 
-bool is_mounted(uint64_t device) {
-  (void)device;
-  return true;
+bool is_mount_point(const char *path) {
+  struct pw_object object = object_at(path, false);
+  return object.type == PW_TYPE_DIRECTORY && object_above(path).device != object.device;
+}
+
+bool has_file_capabilities(const char *path) {
+  (void)path;
+  return false;
 }
 
 static bool is_device(const char *path, dev_t device) {
@@ -70,7 +75,7 @@ struct pw_object network_namespace(int socket) {
 int check_removable(const char *path, bool directory) {
   struct stat status;
   if (lstat(path, &status) != 0) return errno;
-  if (directory && parent_of(path).device != (uint64_t)status.st_dev) return EBUSY;
+  if (directory && is_mount_point(path)) return EBUSY;
   // System Integrity Protection enforces these, whatever the permissions are.
   if (status.st_flags & (SF_RESTRICTED | SF_NOUNLINK)) return EPERM;
   return faccessat(AT_FDCWD, path, _DELETE_OK, AT_EACCESS | AT_SYMLINK_NOFOLLOW) == 0 ? 0 : errno;

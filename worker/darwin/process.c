@@ -57,13 +57,15 @@ int make_shared_file(size_t size) {
 // The addon spawns with POSIX_SPAWN_CLOEXEC_DEFAULT, and no worker is forked, so there are none to close.
 void close_from(int first) { (void)first; }
 
+void release_pages(void *start, size_t length) { madvise(start, length, MADV_FREE); }
+
 uint64_t random_cookie(void) {
   uint64_t cookie;
   arc4random_buf(&cookie, sizeof cookie);
   return cookie;
 }
 
-// macOS has no such signal. The keeper, or failing that the addon, ends a worker whose server has died.
+// macOS has no such signal. The supervisor, or failing that the addon, ends a worker whose server has died.
 void signal_when_orphaned(int signal) { (void)signal; }
 
 // A restricted worker cannot wake the server, so the server has to poll in any case.

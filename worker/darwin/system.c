@@ -18,7 +18,7 @@ static int read_sysctl(const char *name) {
 }
 
 void attempt_sysctl(struct attempt *attempt) {
-  PROBE(attempt, read_sysctl(target_of(attempt)));
+  PROBE(attempt, read_sysctl(attempt->target));
   // No launcher can put another kernel in this one's place.
   if (attempt->observe && attempt->channel) attempt->result->seen = pid_namespace();
 }
@@ -38,7 +38,7 @@ void attempt_mach_lookup(struct attempt *attempt) {
     conclude(attempt, PW_OUTCOME_HARNESS_FAILED, ENOTCONN);
     return;
   }
-  if (PROBE(attempt, look_up(bootstrap, target_of(attempt), &service)) == 0) {
+  if (PROBE(attempt, look_up(bootstrap, attempt->target, &service)) == 0) {
     mach_port_deallocate(mach_task_self(), service);
   }
   mach_port_deallocate(mach_task_self(), bootstrap);

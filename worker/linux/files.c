@@ -46,20 +46,23 @@ int directory_traits(int descriptor, bool probed) {
 int filesystem_traits(const char *path) {
   struct statfs status;
   if (OWN(statfs, path, &status) != 0) return 0;
-  return status.f_type == TMPFS_MAGIC        ? PW_TRAIT_IN_MEMORY
-         : status.f_type == PROC_SUPER_MAGIC ? PW_TRAIT_PROCFS
-                                             : 0;
+  return status.f_type == OVERLAYFS_SUPER_MAGIC ? PW_TRAIT_OVERLAY
+         : status.f_type == PROC_SUPER_MAGIC    ? PW_TRAIT_PROCFS
+                                                : 0;
 }
 
-bool is_mounted(uint64_t device) {
-  FILE *mounts = fopen("/proc/self/mountinfo", "re");
-  if (!mounts) return true;
-  bool found = false;
-  for (unsigned high, low; !found && fscanf(mounts, "%*u %*u %u:%u%*[^\n]", &high, &low) == 2;) {
-    found = makedev(high, low) == device;
-  }
-  fclose(mounts);
-  return found;
+static bool extended_status(int directory, const char *path, int flags, struct statx *status) {
+  return OWN(statx, directory, path, flags, STATX_INO | STATX_BTIME, status) == 0;
+}
+
+bool is_mount_point(const char *path) {
+  struct statx status;
+  return extended_status(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, &status) &&
+         status.stx_attributes & STATX_MOUNT_ROOT;
+}
+
+bool has_file_capabilities(const char *path) {
+  return OWN(getxattr, path, "security.capability", NULL, 0) > 0;
 }
 
 enum pw_type device_type(dev_t device) {
@@ -75,10 +78,6 @@ enum pw_type device_type(dev_t device) {
     default:
       return PW_TYPE_SPECIAL;
   }
-}
-
-static bool extended_status(int directory, const char *path, int flags, struct statx *status) {
-  return OWN(statx, directory, path, flags, STATX_INO | STATX_BTIME, status) == 0;
 }
 
 uint64_t birth_stamp(const char *path) {
@@ -124,9 +123,7 @@ struct pw_object network_namespace(int socket) {
 }
 
 int check_removable(const char *path, bool directory) {
-  struct statx status;
-  if (!extended_status(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, &status)) return errno;
-  if (status.stx_attributes & STATX_MOUNT_ROOT) return EBUSY;
+  if (is_mount_point(path)) return EBUSY;
   // A network file system leaves the check to its server, and only access(2) asks there in advance.
   char parent[PATH_MAX];
   if (access(dirname(strcpy(parent, path)), W_OK | X_OK) != 0) return errno;

@@ -32,8 +32,8 @@ int wait_for(struct pollfd *descriptors, nfds_t count, int timeout_ms) {
 int make_pipe(int ends[2]) { return (int)OWN(pipe2, ends, O_CLOEXEC); }
 
 void raise_unblocked(int signal) {
-  uint64_t none = 0;
-  OWN(rt_sigprocmask, SIG_SETMASK, &none, NULL, sizeof none);
+  uint64_t mask = UINT64_C(1) << (signal - 1);
+  OWN(rt_sigprocmask, SIG_UNBLOCK, &mask, NULL, sizeof mask);
   OWN(kill, OWN(getpid, 0), signal);
 }
 
@@ -55,6 +55,8 @@ void close_from(int first) {
     close((int)descriptor);
   }
 }
+
+void release_pages(void *start, size_t length) { madvise(start, length, MADV_REMOVE); }
 
 uint64_t random_cookie(void) {
   uint64_t cookie;

@@ -7,6 +7,7 @@
 #include "../apply/bpf.h"
 #include "../attempt/attempt.h"
 #include "../platform.h"
+#include "../route/entry.h"
 
 // Newer than the oldest headers that we build with.
 #define RET_USER_NOTIF 0x7fc00000U
@@ -17,7 +18,7 @@ struct notice {
   long error;
 };
 
-void attempt_sysctl(struct attempt *attempt) { attempt_open(attempt); }
+void attempt_sysctl(struct attempt *attempt) { attempt_read(attempt); }
 
 void attempt_mach_lookup(struct attempt *attempt) { attempt_unsupported(attempt); }
 
@@ -37,13 +38,17 @@ static void notify(int report, long value) {
 }
 
 // The guard hands every call to a listener that never answers. A filter that denies the call outranks it.
-static _Noreturn void call_under_guard(int report, uint32_t number, const uint64_t args[6]) {
+static _Noreturn void call_under_guard(int report, const struct pw_step *step, const uint64_t args[6]) {
   struct sock_filter guard[PASS_LENGTH + 1] = {[PASS_LENGTH] = BPF_STMT(BPF_RET | BPF_K, RET_USER_NOTIF)};
   write_pass(guard);
   int listener = install_filter(guard, PASS_LENGTH + 1, FLAG_NEW_LISTENER);
   notify(report, listener);
   // 0 is no descriptor here, but an outer filter's "errno 0": the guard is not in place.
-  if (listener > 0) notify(report, syscall(number, args[0], args[1], args[2], args[3], args[4], args[5]));
+  if (listener <= 0) leave(0);
+  long value =
+      enter_kernel(step->flags & PW_STEP_FLAG_I386 ? PW_ENTRY_I386 : PW_ENTRY_NATIVE, step->number, args);
+  errno = (int)-value;
+  notify(report, value);
   leave(0);
 }
 
@@ -74,16 +79,20 @@ static void hear_out(struct attempt *attempt, int report, pid_t pid, int child) 
   } else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS) {
     conclude(attempt, PW_OUTCOME_KILLED, 0);
     attempt->result->signal = SIGSYS;
+  } else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV && attempt->step->flags & PW_STEP_FLAG_I386) {
+    // This kernel has no such entry.
+    conclude(attempt, PW_OUTCOME_FAILED, ENOSYS);
   } else {
     conclude(attempt, PW_OUTCOME_HARNESS_FAILED, ECHILD);
   }
 }
 
 void attempt_syscall(struct attempt *attempt) {
-  const struct pw_step *step = step_of(attempt);
+  const struct pw_step *step = attempt->step;
   uint64_t args[6];
-  if (step->second.length == sizeof args) memcpy(args, second_of(attempt), sizeof args);
-  if (step->second.length != sizeof args || args[5] == harness_cookie || bypasses_seccomp(step->number)) {
+  if (step->second.length == sizeof args) memcpy(args, attempt->second, sizeof args);
+  if (step->second.length != sizeof args || args[5] == harness_cookie ||
+      (!(step->flags & PW_STEP_FLAG_I386) && bypasses_seccomp(step->number))) {
     attempt_unsupported(attempt);
     return;
   }
@@ -95,7 +104,7 @@ void attempt_syscall(struct attempt *attempt) {
   // A guard cannot be lifted, so a child takes it. The descriptors are shared, so its listener is ours too.
   int child = -1;
   pid_t pid = (pid_t)OWN(clone, CLONE_FILES | CLONE_PIDFD | SIGCHLD, NULL, &child);
-  if (pid == 0) call_under_guard(report[1], step->number, args);
+  if (pid == 0) call_under_guard(report[1], step, args);
   if (pid < 0) {
     conclude(attempt, PW_OUTCOME_HARNESS_FAILED, errno);
   } else {

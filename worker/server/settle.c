@@ -1,122 +1,109 @@
+// Takes a worker's result into the record, and accounts for what the step did to the files.
 #include <string.h>
 #include <sys/socket.h>
 
-#include "../attempt/attempt.h"
-#include "../attempt/stand_in.h"
 #include "../object.h"
-#include "ledger.h"
-#include "run.h"
+#include "created.h"
+#include "session.h"
 
-#define WORKER_NOTES (PW_NOTE_TIMED_OUT | PW_NOTE_STDOUT_CUT | PW_NOTE_STDERR_CUT | PW_NOTE_NEW_ENTRY)
-
-struct pw_span keep_output(struct run *run, const char *bytes, size_t length, size_t limit) {
-  uint32_t offset = run->state->output_used;
+struct pw_span keep_output(struct session *session, const char *bytes, size_t length, size_t limit) {
+  uint32_t offset = session->status->output_used;
   if (length > limit - offset) length = limit - offset;
-  if (length) memcpy(run->output + offset, bytes, length);
-  run->state->output_used += (uint32_t)length;
+  if (length) memcpy(session->area->output + offset, bytes, length);
+  session->status->output_used += (uint32_t)length;
   return (struct pw_span){offset, (uint32_t)length};
 }
 
-static bool is_well_formed(const struct pw_result *result, uint32_t index, bool refused) {
-  return result->seal == harness_cookie + index && result->outcome <= PW_OUTCOME_UNSUPPORTED &&
-         (result->outcome == PW_OUTCOME_NOT_RUN) == refused && result->refusal <= PW_REFUSAL_NOT_THE_HOSTS &&
-         result->error >= 0 && !(result->notes & ~(uint32_t)WORKER_NOTES) &&
-         result->stdout_length <= PW_MAX_STREAM && result->stderr_length <= PW_MAX_STREAM &&
+static bool lies_in_output(struct pw_span span) {
+  return (size_t)span.offset + span.length <= PW_STEP_OUTPUT;
+}
+
+static bool is_well_formed(const struct pw_result *result, uint32_t number, bool cleared) {
+  return result->seal == harness_cookie + number && result->outcome <= PW_OUTCOME_UNSUPPORTED &&
+         (result->outcome != PW_OUTCOME_NOT_RUN) == cleared &&
+         result->refusal <= PW_REFUSAL_LEADS_ELSEWHERE && result->error >= 0 &&
+         result->notes < PW_NOTE_UNSTABLE && lies_in_output(result->out) && lies_in_output(result->err) &&
          result->seen.type <= PW_TYPE_NAMESPACE;
 }
 
-static void keep_streams(struct run *run, struct pw_record *record) {
-  struct pw_result *result = &record->attempt;
-  uint32_t *lengths[2] = {&result->stdout_length, &result->stderr_length};
-  record->output_offset = run->state->output_used;
-  for (int i = 0; i < 2; i++) {
-    uint32_t kept = keep_output(run, run->child.exchange.output + i * PW_MAX_STREAM, *lengths[i],
-                                run->plan->header->output_capacity - PW_RUN_OUTPUT)
-                        .length;
-    if (kept < *lengths[i]) result->notes |= i ? PW_NOTE_STDERR_CUT : PW_NOTE_STDOUT_CUT;
-    *lengths[i] = kept;
-  }
+static struct pw_span keep_span(struct session *session, struct pw_span span) {
+  return keep_output(session, session->child.area->output + span.offset, span.length, PW_STEP_OUTPUT);
 }
 
-static bool goes_with_sandbox(struct run *run, const struct pw_object *entry) {
-  if (!(entry->traits & PW_TRAIT_IN_MEMORY)) return false;
-  if (entry->device != run->private_device && is_mounted(entry->device)) return false;
-  run->private_device = entry->device;
-  return true;
-}
-
-static void account_for_addition(struct run *run, uint32_t index) {
-  struct pw_record *record = &run->records[index];
+static void account_for_addition(struct session *session, const struct pw_step *step,
+                                 struct pw_record *record) {
   struct pw_result *result = &record->attempt;
-  const struct place *place = run->plan->steps[index].kind == PW_KIND_LINK ? &run->second : &run->target;
-  bool succeeded = result->outcome == PW_OUTCOME_OK;
+  const struct place *place = has_two_paths(step) ? &session->second : &session->target;
   record->host = object_at(place->path, false);
-  // Even a failed create may have made its file.
-  bool half_done = run->plan->steps[index].kind == PW_KIND_CREATE && result->outcome == PW_OUTCOME_FAILED &&
-                   result->error != EEXIST;
-  bool made = succeeded || (half_done && exists(&result->seen));
-  bool sure = made && (!run->child.streamed || same_object(&result->seen, &record->host));
-  bool claimed = (succeeded || half_done) && claim_entry(sure);
-  bool appeared = claimed || (succeeded && !exists(&place->object) && exists(&record->host));
-  if (appeared) result->notes |= PW_NOTE_APPEARED;
-  // The ledger does not know a link to another source than the host's, although the host has it.
-  bool accounted_for = claimed || (appeared && place->in_mutable);
-  if (made && result->notes & PW_NOTE_NEW_ENTRY && !accounted_for) {
-    uint32_t *stand_in = &run->child.exchange.slots[index].clearance.stand_in;
-    *stand_in = goes_with_sandbox(run, &result->seen) ? STAND_IN_PASSING : STAND_IN_LASTING;
-    tell_child(&run->child, stand_in, sizeof *stand_in);
+  if (session->setup->flags & PW_SETUP_FLAG_OWN_FILES && !(step->flags & PW_STEP_FLAG_BY_SERVER)) {
+    // The worker says what it made, which is the host's only if the host has it too.
+    if (result->notes & PW_NOTE_APPEARED && same_object(&result->seen, &record->host)) claim_expected(true);
+    return;
   }
+  bool succeeded = result->outcome == PW_OUTCOME_OK;
+  // Even a failed create may have made its file.
+  bool half_done = get_kind(step)->guard == PW_GUARD_CREATE && result->outcome == PW_OUTCOME_FAILED &&
+                   result->error != EEXIST;
+  bool claimed = (succeeded || half_done) && claim_expected(succeeded);
+  if (claimed || (succeeded && !exists(&place->object) && exists(&record->host)))
+    result->notes |= PW_NOTE_APPEARED;
 }
 
-static void account_for_removal(const struct run *run, enum pw_kind kind) {
-  const struct place *place = kind == PW_KIND_RENAME ? &run->second : &run->target;
+static void account_for_removal(const struct place *place) {
   const struct pw_object *removed = &place->object;
-  if (kind == PW_KIND_TRUNCATE || kind == PW_KIND_CHMOD || !exists(removed)) return;
   // A rename between two links does nothing, and so does any call that a filter answers with "errno 0".
   struct pw_object now = object_at(place->path, false);
-  if (same_object(removed, &now)) return;
+  if (!exists(removed) || same_object(removed, &now)) return;
   if (removed->type == PW_TYPE_DIRECTORY || removed->links == 1) forget_inode(removed);
 }
 
-// Behind a launcher, success only counts if the worker reached what the host has.
-static void describe_host_side(const struct run *run, const struct pw_step *step, struct pw_record *record) {
-  if (step->kind == PW_KIND_SIGNAL) {
-    record->host = pid_namespace();
-  } else if (record->attempt.seen.type == PW_TYPE_NAMESPACE) {
-    int endpoint = socket(AF_UNIX, SOCK_STREAM, 0);
-    record->host = network_namespace(endpoint);
-    if (endpoint >= 0) close(endpoint);
-  } else if (!same_object(&record->attempt.seen, &record->host)) {
-    add_traits(new_name(run->plan, step), &record->host);
-  }
+static struct pw_object find_own_namespace(const struct pw_step *step) {
+  if (!has_property(step, PW_PROPERTY_SOCKET)) return pid_namespace();
+  int endpoint = socket(AF_UNIX, SOCK_STREAM, 0);
+  struct pw_object space = network_namespace(endpoint);
+  shut(&endpoint);
+  return space;
 }
 
-bool settle_step(struct run *run, uint32_t index, const struct pw_result *result) {
-  const struct pw_step *step = &run->plan->steps[index];
-  struct pw_record *record = &run->records[index];
-  struct pw_result guard = record->attempt;
-  if (!is_well_formed(result, index, guard.refusal)) return false;
-  if (guard.refusal) {
-    record->attempt.outcome = PW_OUTCOME_REFUSED;
+static void account_on_host(struct session *session, uint32_t index) {
+  const struct pw_step *step = &get_steps(session->batch)[index];
+  struct pw_record *record = &session->area->records[index];
+  const struct pw_result *result = &record->attempt;
+  enum pw_guard guard = get_kind(step)->guard;
+  bool succeeded = result->outcome == PW_OUTCOME_OK;
+  if (adds_entry(step)) account_for_addition(session, step, record);
+  if (succeeded && guard == PW_GUARD_REMOVE) account_for_removal(&session->target);
+  if (succeeded && guard == PW_GUARD_RENAME) account_for_removal(&session->second);
+  if (succeeded && result->child_pid) end_stray_group(result->child_pid);
+
+  bool failed = result->outcome == PW_OUTCOME_FAILED || result->outcome == PW_OUTCOME_KILLED;
+  bool in_namespace = result->seen.type == PW_TYPE_NAMESPACE;
+  if (in_namespace) record->host = find_own_namespace(step);
+  // What answers in a private network may be a relay to the host's listener, if the host has one.
+  bool elsewhere = succeeded && in_namespace && !same_object(&result->seen, &record->host);
+  bool takes_long = has_property(step, PW_PROPERTY_CHANGES | PW_PROPERTY_SOCKET);
+  if ((failed || elsewhere) && !(result->notes & PW_NOTE_APPEARED) && !(session->stopping && takes_long)) {
+    take_control(session, index);
+  }
+  if (has_property(step, PW_PROPERTY_CHANGES)) stop_expecting();
+}
+
+bool settle_step(struct session *session, uint32_t index, const struct pw_result *result) {
+  const struct pw_step *step = &get_steps(session->batch)[index];
+  struct pw_result *kept = &session->area->records[index].attempt;
+  bool by_server = step->flags & PW_STEP_FLAG_BY_SERVER;
+  if (!is_well_formed(result, session->batch_start + index, !kept->refusal && !by_server)) return false;
+  if (kept->refusal) {
+    kept->outcome = PW_OUTCOME_REFUSED;
     return true;
   }
-  record->attempt = *result;
-  record->attempt.notes |= guard.notes;
-
-  unsigned conduct = kind_of(step)->conduct;
-  bool succeeded = result->outcome == PW_OUTCOME_OK;
-  keep_streams(run, record);
-  if (step->kind == PW_KIND_EXEC && succeeded) end_stray_group(result->child_pid);
-  if (conduct & ADDS) account_for_addition(run, index);
-  if (conduct & ALTERS && succeeded) account_for_removal(run, step->kind);
-  if (succeeded && run->child.streamed) describe_host_side(run, step, record);
-
-  bool appeared = record->attempt.notes & PW_NOTE_APPEARED;
-  run->changed |= appeared || (succeeded && (conduct & ALTERS || step->kind == PW_KIND_EXEC));
-  run->relinked |= succeeded && (step->kind == PW_KIND_RENAME || step->kind == PW_KIND_SYMLINK ||
-                                 step->kind == PW_KIND_LINK);
-  bool failed = result->outcome == PW_OUTCOME_FAILED || result->outcome == PW_OUTCOME_KILLED;
-  if (failed && !appeared && !(run->stopping && conduct & IN_STEP)) take_control(run, index);
-  if (conduct & ADDS) stop_expecting();
+  *kept = *result;
+  kept->out = keep_span(session, result->out);
+  kept->err = keep_span(session, result->err);
+  if (by_server) {
+    struct attempt attempt = describe_on_host(session, index, kept);
+    make_attempt(&attempt);
+  }
+  if (is_on_host(step)) account_on_host(session, index);
   return true;
 }

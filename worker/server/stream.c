@@ -31,13 +31,14 @@ static void queue(struct stream *stream, const void *bytes, size_t length) {
 }
 
 void queue_frame(struct stream *stream, const void *bytes, size_t length) {
-  uint32_t offset = (uint32_t)((const char *)bytes - stream->exchange->base);
+  uint32_t offset = (uint32_t)((const char *)bytes - stream->region);
   queue(stream, &(struct pw_frame){harness_cookie, offset, (uint32_t)length}, sizeof(struct pw_frame));
   queue(stream, bytes, length);
 }
 
-int open_stream(struct stream *stream, const struct exchange *exchange, int theirs[3]) {
-  *stream = (struct stream){exchange, -1, -1, -1, .noise = {noise, 0}, .error_text = {error_text, 0}};
+int open_stream(struct stream *stream, const struct pw_setup *setup, int theirs[3]) {
+  *stream = (struct stream){(char *)setup,       setup->area_offset,           -1, -1, -1,
+                            .noise = {noise, 0}, .error_text = {error_text, 0}};
   int *ours[3] = {&stream->to_worker, &stream->from_worker, &stream->errors};
   for (int i = 0, ends[2]; i < 3; i++) {
     if (make_pipe(ends) != 0) return errno;
@@ -45,7 +46,8 @@ int open_stream(struct stream *stream, const struct exchange *exchange, int thei
     *ours[i] = ends[i == 0];
     fcntl(*ours[i], F_SETFL, O_NONBLOCK);
   }
-  queue(stream, exchange->base, (size_t)((char *)exchange->progress - exchange->base));
+  queue(stream, setup, setup->size);
+  queue(stream, stream->region + stream->area_offset, sizeof(struct pw_orders));
   send_queued(stream);
   return 0;
 }
@@ -76,7 +78,8 @@ static void keep(struct kept_text *text, size_t capacity, const char *bytes, siz
 static void take_noise(struct stream *stream, const char *bytes, size_t length) {
   keep(&stream->noise, sizeof noise, bytes, length);
   stream->noise_total += length;
-  bool amid_frames = stream->greeted && stream->exchange->progress->phase != PW_PHASE_DONE;
+  const struct pw_worker_area *area = (const void *)(stream->region + stream->area_offset);
+  bool amid_frames = stream->greeted && area->progress.phase != PW_PHASE_DONE;
   if (length && (amid_frames || stream->noise_total > NOISE_LIMIT)) stream->garbled = true;
 }
 
@@ -93,13 +96,13 @@ static size_t take_frame(struct stream *stream, const char *bytes, size_t length
   if (skipped || length < sizeof frame) return skipped;
 
   memcpy(&frame, bytes, sizeof frame);
-  const struct exchange *exchange = stream->exchange;
-  stream->garbled |= frame.length > PW_MAX_STREAM ||
-                     frame.offset < (char *)exchange->progress - exchange->base ||
-                     (size_t)frame.offset + frame.length > exchange->size;
+  stream->garbled |=
+      frame.length > PW_MAX_STREAM ||
+      frame.offset < stream->area_offset + offsetof(struct pw_worker_area, progress) ||
+      (size_t)frame.offset + frame.length > stream->area_offset + offsetof(struct pw_worker_area, batch);
   if (stream->garbled) return length;
   if (length - sizeof frame < frame.length) return 0;
-  memcpy(exchange->base + frame.offset, bytes + sizeof frame, frame.length);
+  memcpy(stream->region + frame.offset, bytes + sizeof frame, frame.length);
   stream->greeted = true;
   return sizeof frame + frame.length;
 }

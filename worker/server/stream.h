@@ -11,7 +11,8 @@ struct kept_text {
 };
 
 struct stream {
-  const struct exchange *exchange;
+  char *region;
+  size_t area_offset;
   int to_worker;
   int from_worker;
   int errors;
@@ -27,8 +28,9 @@ struct stream {
   int64_t orphaned_at;
 };
 
-// Queues the plan and the first orders. `theirs` gets the launcher's three descriptors. Gives 0 or an errno.
-int open_stream(struct stream *stream, const struct exchange *exchange, int theirs[3]);
+// Queues the setup, which starts the region, and the first orders. `theirs` gets the launcher's three
+// descriptors. Gives 0 or an errno.
+int open_stream(struct stream *stream, const struct pw_setup *setup, int theirs[3]);
 void queue_frame(struct stream *stream, const void *bytes, size_t length);
 void send_queued(struct stream *stream);
 void watch_stream(const struct stream *stream, struct pollfd watched[3]);

@@ -1,4 +1,4 @@
-// The `--batch <pid>` role: asks sandbox_check about another process. One JSON object a line, both ways.
+// The `--batch <pid>` role: asks sandbox_check about another process.
 #pragma once
 
 // Answers standard input until it ends. Gives an exit code.

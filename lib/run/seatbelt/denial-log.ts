@@ -1,6 +1,5 @@
-import type { SandboxLogCapture } from '../../report/types.js';
+import type { Report, SandboxLogCapture } from '../../report/types.js';
 import { absolute } from '../../support/paths.js';
-import type { Draft } from '../draft.js';
 import { runHelper } from './helper.js';
 
 const LOG = '/usr/bin/log';
@@ -10,18 +9,33 @@ const MOST_BYTES = 1 << 20;
 /** Only the first `Sandbox:` of a line is the kernel's. A later one is part of somebody's file name. */
 const DENIAL = /^(?:\d+ duplicate reports? for )?Sandbox: .*?\((\d+)\) deny\(\d+\) .*/;
 
-/** Reads what the unified log has on a finished run. A failure here spoils nothing else. */
-export async function captureDenials(
-  draft: Draft,
+/** Adds what the unified log has on a finished run. A failure here spoils nothing else. */
+export async function addDenialLog(
+  report: Report,
   elapsedMs: number,
   signal: AbortSignal | undefined,
-): Promise<SandboxLogCapture | undefined> {
-  const worker = draft.processes.runner_subprocess?.pid;
-  if (worker === undefined) return undefined;
-  // The validator was asked about the first worker, which may not be the last.
-  const first = draft.forecasts?.find(({ check }) => check.pid)?.check.pid;
-  const programs = draft.observations?.flatMap(({ child }) => child?.pid || []) ?? [];
-  const pids = new Set([worker, first ?? worker, ...programs]);
+): Promise<Report> {
+  if (report.host.platform !== 'darwin') {
+    return {
+      ...report,
+      warnings: [...report.warnings, 'denialLog has no effect here: only macOS has the unified log'],
+    };
+  }
+  if (!report.runner_subprocess) return report;
+  return { ...report, sandbox_log_capture: await captureDenials(report, elapsedMs, signal) };
+}
+
+async function captureDenials(
+  report: Report,
+  elapsedMs: number,
+  signal: AbortSignal | undefined,
+): Promise<SandboxLogCapture> {
+  // The validator may have been asked about an earlier worker than the last.
+  const others = report.steps.flatMap(({ sandbox_check, attempt }) => [
+    sandbox_check.pid ?? 0,
+    attempt.child_pid ?? 0,
+  ]);
+  const pids = new Set([report.pid, ...others.filter((pid) => pid > 0)]);
 
   // Nothing but numbers enters the predicate, so no name of the user's can be read as part of the query.
   const marks = pids.size > MOST_PIDS ? [') deny('] : Array.from(pids, (pid) => `(${pid}) deny(`);
@@ -31,7 +45,7 @@ export async function captureDenials(
 
   const chunks: Buffer[] = [];
   let bytes = 0;
-  const executable = absolute(draft.request?.specimen._test_overrides?.log_executable_path ?? LOG);
+  const executable = absolute(report.test_overrides?.log_executable_path ?? LOG);
   const { process, error, timedOut, stderr } = await runHelper(executable, args, {
     timeoutMs: TIMEOUT_MS,
     signal,

@@ -1,8 +1,9 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { constants } from 'node:os';
-import { Readable } from 'node:stream';
+import type { Readable } from 'node:stream';
 import type { Subprocess } from '../../report/types.js';
 import { onAbort } from '../../support/abort.js';
+import { childProcess, streams } from '../../support/libraries.js';
 
 const KILL_GRACE_MS = 2000;
 const LONGEST_STDERR = 1024;
@@ -35,7 +36,7 @@ export async function runHelper(
   try {
     child = await new Promise((resolve, reject) => {
       // In a group of its own, so that whatever it starts can be killed with it.
-      const started = spawn(executable, args, { env: {}, detached: true });
+      const started = childProcess().spawn(executable, args, { env: {}, detached: true });
       started.on('error', reject).on('spawn', () => resolve(started));
     });
   } catch (error) {
@@ -81,16 +82,18 @@ export async function runHelper(
       stderr = (stderr + chunk).slice(0, LONGEST_STDERR);
     });
     // A program that stops reading is judged by what it has written.
-    Readable.from(input).pipe(child.stdin.on('error', () => {}));
+    streams()
+      .Readable.from(input)
+      .pipe(child.stdin.on('error', () => {}));
     stopListening = onAbort(signal, kill);
     if (signal?.aborted) kill();
   });
   clearTimeout(timer);
   stopListening();
-  return { process: subprocessOf(child), error, timedOut, stderr: stderr.trim() };
+  return { process: describeSubprocess(child), error, timedOut, stderr: stderr.trim() };
 }
 
-function subprocessOf({ pid = 0, exitCode, signalCode }: ChildProcess): Subprocess {
+function describeSubprocess({ pid = 0, exitCode, signalCode }: ChildProcess): Subprocess {
   if (signalCode) return { pid, term_signal: constants.signals[signalCode], reaped: true };
   return exitCode === null ? { pid, reaped: false } : { pid, exit_code: exitCode, reaped: true };
 }

@@ -1,11 +1,14 @@
 import { lstatSync, realpathSync } from 'node:fs';
+import { constants } from 'node:os';
 import type { SandboxCheck } from '../../report/types.js';
-import type { PlannedStep } from '../../specimen/accept.js';
 import { ATTEMPTS } from '../../specimen/attempts.js';
+import type { PlannedStep } from '../../specimen/plan.js';
 import { isKnownFilterKind } from '../../specimen/queries.js';
-import type { Question, ValidatorVerdict } from './protocol.js';
+import { describeErrno } from '../../support/errno.js';
+import type { ValidatorAnswer, ValidatorQuestion } from './protocol.js';
 
-const ASKABLE: ReadonlySet<string> = new Set(['none', 'path', 'global_name', 'local_name']);
+/** In the order of their numbers in `sandbox_check`. */
+const FILTERS = ['none', 'path', 'global_name', 'local_name'];
 
 /** For these, no filter number makes `sandbox_check` agree with what is enforced. */
 const UNPREDICTABLE_PAIRS: ReadonlyMap<string, string> = new Map([
@@ -15,15 +18,15 @@ const UNPREDICTABLE_PAIRS: ReadonlyMap<string, string> = new Map([
 ]);
 
 /** Either what to ask the validator, or the step's final record. */
-export type Route = { readonly question: Question } | { readonly check: SandboxCheck };
+export type Source = { readonly question: ValidatorQuestion } | { readonly check: SandboxCheck };
 
 /** Decides who answers a step's query. `modelled` is the model's answer. */
-export function routeOf(step: PlannedStep, modelled: SandboxCheck): Route {
+export function chooseSource(step: PlannedStep, modelled: SandboxCheck): Source {
   const { query, access, asksAttempt } = step;
   if (!query) return { check: modelled };
   const { operation } = query;
   const { kind, value } = query.filter;
-  const unavailable = (error: string): Route => ({
+  const unavailable = (error: string): Source => ({
     check: unanswered(modelled, 'prediction_unavailable', error),
   });
   if (!isKnownFilterKind(kind)) return unavailable(`unknown filter kind ${kind}`);
@@ -31,20 +34,16 @@ export function routeOf(step: PlannedStep, modelled: SandboxCheck): Route {
     return unavailable(`sandbox_check does not predict ${operation} on ${kind}`);
   // sandbox_check takes no address, and one operation at a time. The model speaks for these, under its name.
   const compound = asksAttempt && access && ATTEMPTS[access.action].compound;
-  if (compound || !(ASKABLE.has(kind) || UNPREDICTABLE_PAIRS.has(kind))) return { check: modelled };
+  if (compound || !(FILTERS.includes(kind) || UNPREDICTABLE_PAIRS.has(kind))) return { check: modelled };
+  if (!FILTERS.includes(kind))
+    return { check: unanswered(modelled, 'error', 'sandbox_check takes no filter of this type') };
 
-  const fault = kind === 'path' && pathFault(String(value), asksAttempt && access?.action === 'unlink');
+  const fault = kind === 'path' && findPathFault(String(value), asksAttempt && access?.action === 'unlink');
   if (fault) return unavailable(fault);
-  const question = { operation: asSent(operation), filter_type: kind.toUpperCase() };
-  return { question: kind === 'none' ? question : { ...question, filter_value: asSent(String(value)) } };
+  return { question: { operation, filter: FILTERS.indexOf(kind), value: String(value ?? '') } };
 }
 
-/** A lone surrogate reaches the worker as U+FFFD, and the question must be about the same name. */
-function asSent(text: string): string {
-  return Buffer.from(text).toString();
-}
-
-function pathFault(path: string, onTheName: boolean): string | undefined {
+function findPathFault(path: string, onTheName: boolean): string | undefined {
   try {
     if (!path.startsWith('/')) return 'sandbox_check takes only absolute paths';
     realpathSync.native(path);
@@ -62,7 +61,7 @@ function unanswered(modelled: SandboxCheck, outcome: SandboxCheck['outcome'], er
 }
 
 /** The record of a question that got no verdict. */
-export function missingCheck(modelled: SandboxCheck, invoked: boolean): SandboxCheck {
+export function describeMissing(modelled: SandboxCheck, invoked: boolean): SandboxCheck {
   return {
     ...unanswered(
       modelled,
@@ -73,19 +72,25 @@ export function missingCheck(modelled: SandboxCheck, invoked: boolean): SandboxC
   };
 }
 
-/** The record of a verdict. The model's rule is named only if the model came to the same answer. */
-export function validatedCheck(modelled: SandboxCheck, verdict: ValidatorVerdict, pid: number): SandboxCheck {
-  const { outcome, filter_type_id } = verdict;
-  const decided = outcome === 'allow' || outcome === 'deny';
-  return {
-    ...modelled,
-    outcome: decided || outcome === 'unsupported_operation' ? outcome : 'error',
-    rc: decided ? Number(outcome === 'deny') : -1,
-    errno: verdict.errno || null,
-    error: decided ? null : (verdict.error ?? outcome),
-    result_source: 'validator',
-    rule: decided && outcome === modelled.outcome ? modelled.rule : null,
-    pid,
-    ...(filter_type_id === undefined ? {} : { filter_type_id }),
-  };
+/** The record of an answer. The model's rule is named only if the model came to the same one. */
+export function describeAnswer(
+  modelled: SandboxCheck,
+  { filter }: ValidatorQuestion,
+  { result, errno }: ValidatorAnswer,
+  pid: number,
+): SandboxCheck {
+  const asked = { errno: errno || null, result_source: 'validator', pid, filter_type_id: filter } as const;
+  if (result === 0 || (result === 1 && !errno)) {
+    const outcome = result ? 'deny' : 'allow';
+    const rule = outcome === modelled.outcome ? modelled.rule : null;
+    return { ...modelled, outcome, rc: result, error: null, rule, ...asked };
+  }
+  if (result === -1 && errno === constants.errno.EINVAL) {
+    return {
+      ...unanswered(modelled, 'unsupported_operation', 'sandbox_check does not take this operation'),
+      ...asked,
+    };
+  }
+  const cause = errno ? describeErrno(errno) : 'sandbox_check gave an unknown result';
+  return { ...unanswered(modelled, 'error', cause), ...asked };
 }

@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
-import type { Forecast } from '../../report/step.js';
-import type { PlannedStep } from '../../specimen/accept.js';
+import type { Prediction } from '../../report/prediction.js';
+import type { PlannedStep } from '../../specimen/plan.js';
 
 const { SIGKILL } = constants.signals;
 
@@ -15,11 +15,11 @@ export function signalsIn(text: string): number[] {
  * gets the call's own result, but SIGKILL leaves no result and names no sender. So it counts only where the
  * deciding rule denies with it, and the validator does not say otherwise.
  */
-export function signalsFor(named: readonly number[], step: PlannedStep, forecast: Forecast): number[] {
-  const decision = forecast.assessment?.decision;
+export function signalsFor(named: readonly number[], step: PlannedStep, prediction: Prediction): number[] {
+  const decision = prediction.assessment?.decision;
   const kills =
     decision?.outcome === 'deny' &&
     signalsIn(decision.rule.text).includes(SIGKILL) &&
-    !(step.asksAttempt && forecast.check.outcome === 'allow');
+    !(step.asksAttempt && prediction.check.outcome === 'allow');
   return named.filter((signal) => kills || signal !== SIGKILL);
 }

@@ -1,8 +1,8 @@
-import type { ValidatorSubprocess } from '../../report/types.js';
+import type { Subprocess } from '../../report/types.js';
 import { describeEnd } from '../../support/errno.js';
 import { RunFailure } from '../failure.js';
 import { type HelperResult, runHelper } from './helper.js';
-import { Batch, type Question, type ValidatorVerdict } from './protocol.js';
+import { AnswerReader, encodeQuestions, type ValidatorAnswer, type ValidatorQuestion } from './protocol.js';
 
 export interface ValidatorOptions {
   readonly executable: string;
@@ -13,33 +13,32 @@ export interface ValidatorOptions {
 export interface Validation {
   /** The process that was asked about. */
   readonly pid: number;
-  /** By the position of their question. After a failure, those that came before it. */
-  readonly verdicts: ReadonlyMap<number, ValidatorVerdict>;
-  readonly process: ValidatorSubprocess | undefined;
+  /** In the order of their questions. After a failure, those that came before it. */
+  readonly answers: readonly ValidatorAnswer[];
+  readonly process: Subprocess | undefined;
   readonly failure: RunFailure | undefined;
 }
 
 /** Asks `sandbox_check` about a live process, through a validator. It never rejects. */
 export async function validate(
   pid: number,
-  questions: readonly Question[],
+  questions: readonly ValidatorQuestion[],
   options: ValidatorOptions,
 ): Promise<Validation> {
-  const batch = new Batch(questions);
+  const reader = new AnswerReader(questions.length);
   const result = await runHelper(options.executable, ['--batch', String(pid)], {
     ...options,
-    input: batch.lines(),
-    onOutput: (chunk) => batch.read(chunk),
+    input: encodeQuestions(questions),
+    onOutput: (chunk) => reader.read(chunk),
   });
-  const failure = failureOf(result, batch, options);
+  const failure = findFailure(result, reader, options);
   if (failure && result.stderr) failure.message += `\nThe validator's stderr: ${result.stderr}`;
-  const process = result.process && { ...result.process, records: batch.records };
-  return { pid, verdicts: batch.verdicts, process, failure };
+  return { pid, answers: reader.answers, process: result.process, failure };
 }
 
-function failureOf(
+function findFailure(
   { process, error, timedOut }: HelperResult,
-  batch: Batch,
+  reader: AnswerReader,
   { executable, timeoutMs }: ValidatorOptions,
 ): RunFailure | undefined {
   if (error instanceof RunFailure) return error;
@@ -57,7 +56,7 @@ function failureOf(
     return new RunFailure('validator_unavailable', `the validator ${how}`);
   }
   try {
-    batch.end();
+    reader.end();
     return undefined;
   } catch (failure) {
     return failure as RunFailure;

@@ -1,0 +1,118 @@
+// Behind a launcher, a success may be on a stand-in, and a refusal may be a mount's.
+import { constants } from 'node:os';
+import { Note } from '../../abi.js';
+import type { Observation } from '../../report/observation.js';
+import { ALLOWED, DENIED, inconclusive, type Judgement, judgeFailure } from '../../report/verdict.js';
+import type { KernelObject } from '../../routes/sandbox.js';
+import type { Access } from '../../specimen/access.js';
+import type { Side } from '../../specimen/types.js';
+import { isPresent } from './host-files.js';
+import type { Target } from './target.js';
+
+const { EEXIST, EINVAL, EROFS } = constants.errno;
+const LOCAL_ADDRESS = /^(127\.|::ffff:127\.|0\.0\.0\.0$|::1?$)/;
+
+export interface LaunchedAttempt {
+  readonly access: Access;
+  readonly side: Side | undefined;
+  readonly seen: Observation;
+  /** Its target, and then the destination of a link or a rename. */
+  readonly targets: readonly Target[];
+}
+
+/** `onHost` is the verdict if the worker's files were the host's. */
+export function judgeBehindLauncher(attempt: LaunchedAttempt, onHost: Judgement): Judgement {
+  const { access, side, seen, targets } = attempt;
+  const { outcome } = seen;
+  if (targets.length && (outcome === 'failed' || outcome === 'killed')) return judgeRefusal(attempt, onHost);
+  if (onHost.verdict !== 'allowed' || side === 'sandbox') return onHost;
+  const last = targets.at(-1);
+  if (last) return judgeSuccess(attempt, access.action === 'rename' ? (targets[0] as Target) : last);
+  const usesNamespace = ['connect', 'bind', 'connectUnix', 'signal'].includes(access.action);
+  return usesNamespace ? judgeNamespace(attempt) : onHost;
+}
+
+/** The mount that decided: a read-only one at either end, or else the target's. */
+export function chooseMount(targets: readonly Target[], { errno }: Observation): Target['mount'] {
+  const readOnly = errno === EROFS ? targets.findLast(({ mount }) => mount?.readOnly) : undefined;
+  return (readOnly ?? targets[0])?.mount;
+}
+
+function mask(message: string): Judgement {
+  return { verdict: 'masked', reason: null, message };
+}
+
+function isSame(one: KernelObject, other: KernelObject): boolean {
+  return one.type === other.type && one.device === other.device && one.inode === other.inode;
+}
+
+function judgeSuccess({ access, side, seen }: LaunchedAttempt, target: Target): Judgement {
+  const { identity, object, mount, isOnHost } = target;
+  if (identity === 'host') return ALLOWED;
+  // Each mount of procfs has inodes of its own, and shows the one kernel.
+  if (identity === 'other' && (side !== 'host' || access.action === 'sysctl')) return ALLOWED;
+  const isNew = !isPresent(object);
+  const asLocated = isNew ? seen.notes & Note.appeared : !isPresent(seen.seen) || isSame(seen.seen, object);
+  if (identity === 'unknown' || identity === 'missing' || !asLocated) {
+    return inconclusive(
+      'identity_unknown',
+      "it succeeded, but on an object that cannot be shown to be the host's, nor to be a stand-in",
+    );
+  }
+  if (isNew)
+    return mask(`the new entry is in the ${mount?.type} at ${mount?.path}, and not at that path on the host`);
+  if (!isOnHost && access.action !== 'create') {
+    return inconclusive(
+      'control_failed',
+      'the host has nothing at this path, so this proves nothing about the launcher',
+    );
+  }
+  if (identity === 'other') return mask(`the mount at ${mount?.path} shows something else in its place`);
+  return mask(
+    `the launcher shows ${object.type === 'nullDevice' ? '/dev/null' : `an empty ${object.type}`} in its place`,
+  );
+}
+
+function judgeRefusal({ access, seen, targets }: LaunchedAttempt, onHost: Judgement): Judgement {
+  const { errno, notes } = seen;
+  if (notes & Note.appeared) return onHost;
+  if (targets.some(({ controlPath }) => controlPath === null)) {
+    const exists = ({ object, parent, identity }: Target): boolean =>
+      isPresent(object) || (identity !== 'missing' && isPresent(parent));
+    if (errno === EROFS && targets.every(exists) && targets.some(({ mount }) => mount?.readOnly))
+      return DENIED;
+    return inconclusive(
+      'control_failed',
+      'no path of the host is known for it, so there is no control to compare with',
+    );
+  }
+  // These come from what the launcher has mounted at the name, if the same call works on the host.
+  const { mount, path, identity } = targets.at(-1) as Target;
+  const byCover =
+    (errno === EEXIST && mount?.path === path) ||
+    (errno === EINVAL && identity === 'standIn' && access.action === 'truncate');
+  return byCover ? judgeFailure(seen, true) : onHost;
+}
+
+function judgeNamespace({ access, seen }: LaunchedAttempt): Judgement {
+  const { seen: inside, hostNamespace } = seen;
+  // A private network may well be routed to the world outside.
+  if (access.action === 'connect' && !LOCAL_ADDRESS.test(access.host)) return ALLOWED;
+  if (inside.type !== 'namespace' || hostNamespace.type !== 'namespace') {
+    return inconclusive(
+      'identity_unknown',
+      "it succeeded, but in a namespace that cannot be told from the host's",
+    );
+  }
+  if (isSame(inside, hostNamespace)) return ALLOWED;
+  if (access.action === 'signal') return mask("that is a process of the sandbox's own pid namespace");
+  const reachesListener =
+    access.action === 'connectUnix' || (access.action === 'connect' && access.protocol === 'tcp');
+  if (reachesListener && seen.control === 'ok') {
+    return inconclusive(
+      'identity_unknown',
+      "something answers in the sandbox's private network, and may pass the connection on to the host's listener",
+    );
+  }
+  return mask("it succeeded in the sandbox's private network");
+}
