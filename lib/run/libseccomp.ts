@@ -1,11 +1,10 @@
 // Runs policywitness-seccomp. worker/seccomp/compiler.c describes what goes in and comes out.
-import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { dirname, join } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { getSystemErrorName } from 'node:util';
 import { SandboxUnavailable } from '../policy/errors.js';
 import type { FilterReply, FilterRequest } from '../policy/seccomp/compiler.js';
+import { childProcess } from '../support/libraries.js';
 import { workerPath } from './addon.js';
 
 const PROGRAM_LINE = '\nprogram\n';
@@ -28,7 +27,7 @@ export function libseccompVersion(): string | null {
  */
 export function requireLibseccomp(): string {
   if (knownVersion === undefined) {
-    const { stdout, error } = spawnSync(findCompiler(), { encoding: 'latin1' });
+    const { stdout, error } = childProcess().spawnSync(findCompiler(), { encoding: 'latin1' });
     if (error) throw explainFailure(error);
     knownVersion = readVersion(stdout);
   }
@@ -58,7 +57,9 @@ export async function compileSeccomp(request: FilterRequest): Promise<FilterRepl
 }
 
 async function runCompiler(path: string, { defaultAction, abis, rules }: FilterRequest): Promise<Buffer> {
-  const child = spawn(path, [String(defaultAction), ...abis], { stdio: ['pipe', 'pipe', 'ignore'] });
+  const child = childProcess().spawn(path, [String(defaultAction), ...abis], {
+    stdio: ['pipe', 'pipe', 'ignore'],
+  });
   await once(child, 'spawn');
   const lines = rules.map(({ name, action, conditions }) => {
     const tests = conditions.map(({ index, op, value, valueTwo }) => ` ${index} ${op} ${value} ${valueTwo}`);
@@ -66,9 +67,9 @@ async function runCompiler(path: string, { defaultAction, abis, rules }: FilterR
   });
   // It stops reading at the first failure, which its output reports.
   child.stdin.on('error', () => {}).end(lines.join(''));
-  const [output, [, signal]] = await Promise.all([buffer(child.stdout), once(child, 'close')]);
+  const [chunks, [, signal]] = await Promise.all([child.stdout.toArray(), once(child, 'close')]);
   if (signal) throw new Error(`it was ended by ${signal}`);
-  return output;
+  return Buffer.concat(chunks);
 }
 
 function findCompiler(): string {

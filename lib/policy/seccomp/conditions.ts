@@ -66,11 +66,6 @@ function testCondition({ index, op, value, valueTwo }: Condition, input: CallArg
   return bits === 32 ? low : testHalf('high', low);
 }
 
-/** Whether some call meets all the conditions. */
-export function canAllHold(conditions: readonly Condition[]): boolean {
-  return findArguments(conditions) !== undefined;
-}
-
 /** The least six arguments that meet all the conditions. */
 export function findArguments(conditions: readonly Condition[]): readonly bigint[] | undefined {
   return listResults([], (input) => testConditions(conditions, input, 64))?.get(true);

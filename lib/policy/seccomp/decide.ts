@@ -29,8 +29,8 @@ export function decideCall(
   const bits = is32Bit(abi) ? 32 : 64;
   // A skipped rule has the default's action, and tells the author more than the default does.
   const matches = diagrams.combine(
-    match(kept, input, bits),
-    match(skipped, input, bits),
+    matchRules(kept, input, bits),
+    matchRules(skipped, input, bits),
     (added, restated) => (added.length ? added : restated),
   );
   return diagrams.map(matches, (rules): Rulings => {
@@ -39,7 +39,11 @@ export function decideCall(
   });
 }
 
-function match(rules: readonly CallRule[], input: CallArguments, bits: 32 | 64): Diagram<Matches> {
+export function matchRules(
+  rules: readonly CallRule[],
+  input: CallArguments,
+  bits: 32 | 64,
+): Diagram<Matches> {
   const { diagrams } = input;
   const none = diagrams.leaf(NO_MATCH);
   const parts = rules.flatMap((rule) => {

@@ -52,6 +52,7 @@ export class Diagrams {
   readonly #order: BitOrder;
   readonly #leaves = new Map<unknown, Diagram<unknown>>();
   readonly #branches = new Map<number, Diagram<unknown>>();
+  readonly #choices = new Map<string, Diagram<unknown>>();
   readonly #bits = new Map<number, { readonly input: number; readonly bit: number }>();
   #nextId = 2;
   #steps = 0;
@@ -83,26 +84,21 @@ export class Diagrams {
   }
 
   choose<Value>(test: Test, ifTrue: Diagram<Value>, ifFalse: Diagram<Value>): Diagram<Value> {
-    let known: Map<string, Diagram<Value>> | undefined;
-    const visit = (where: Test, yes: Diagram<Value>, no: Diagram<Value>): Diagram<Value> => {
-      if ('value' in where) return where.value ? yes : no;
-      if (yes === no) return yes;
-      if (where.low === FALSE && where.high === TRUE && where.level < Math.min(yes.level, no.level)) {
-        return this.#branch(where.level, no, yes);
-      }
-      known ??= new Map();
-      const key = `${where.id} ${yes.id} ${no.id}`;
-      let result = known.get(key);
-      if (!result) {
-        const level = Math.min(where.level, yes.level, no.level);
-        const low = visit(lowAt(where, level), lowAt(yes, level), lowAt(no, level));
-        const high = visit(highAt(where, level), highAt(yes, level), highAt(no, level));
-        result = this.#branch(level, low, high);
-        known.set(key, result);
-      }
-      return result;
-    };
-    return visit(test, ifTrue, ifFalse);
+    if ('value' in test) return test.value ? ifTrue : ifFalse;
+    if (ifTrue === ifFalse) return ifTrue;
+    if (test.low === FALSE && test.high === TRUE && test.level < Math.min(ifTrue.level, ifFalse.level)) {
+      return this.#branch(test.level, ifFalse, ifTrue);
+    }
+    const key = `${test.id} ${ifTrue.id} ${ifFalse.id}`;
+    let result = this.#choices.get(key) as Diagram<Value> | undefined;
+    if (!result) {
+      const level = Math.min(test.level, ifTrue.level, ifFalse.level);
+      const low = this.choose(lowAt(test, level), lowAt(ifTrue, level), lowAt(ifFalse, level));
+      const high = this.choose(highAt(test, level), highAt(ifTrue, level), highAt(ifFalse, level));
+      result = this.#branch(level, low, high);
+      this.#choices.set(key, result);
+    }
+    return result;
   }
 
   /** `merge` is called once for each pair of leaves that some call reaches. */

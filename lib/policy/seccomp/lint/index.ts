@@ -3,17 +3,15 @@ import { nearest } from '../../../support/suggest.js';
 import type { LintFinding } from '../../policy.js';
 import { sameEffect } from '../actions.js';
 import { type CallRule, listOutranking } from '../call-rules.js';
-import { type Condition, canAllHold, describeCondition, OPERATORS } from '../conditions.js';
+import { describeCondition, OPERATORS } from '../conditions.js';
 import type { Filter } from '../filter.js';
 import type { ProfileEntry } from '../profile.js';
 import { cite } from '../rulings.js';
 import { syscallNamesAnywhere } from '../syscalls.js';
 import { lintFallbacks } from './fallbacks.js';
 import { lintHighBits } from './high-bits.js';
-import { findPair, mayMiscompile } from './pairs.js';
+import { findMiscompiled, findRivals, listOverridden } from './pairs.js';
 import { lintSiblings } from './siblings.js';
-
-const EQ = OPERATORS.SCMP_CMP_EQ;
 
 /** Each suggestion compares hundreds of names. */
 const MAX_UNKNOWN_NAMES = 100;
@@ -80,11 +78,9 @@ function lintShadowed(filter: Filter, name: string): LintFinding[] {
       `remove ${name} from one of the two entries, or give them conditions that exclude each other`,
     );
   }
-  for (const clause of skipped) {
-    // Repeating the default for a whole call takes nothing from an entry that makes an exception to it.
-    if (clause.conditions.length === 0 && !whole) continue;
-    const winner = kept.find((other) => conflict(clause, other));
-    if (!winner) continue;
+  // Repeating the default for a whole call takes nothing from an entry that makes an exception to it.
+  const meant = skipped.filter(({ conditions }) => conditions.length > 0 || whole);
+  for (const [clause, winner] of listOverridden(meant, kept)) {
     report(
       clause,
       'error',
@@ -95,20 +91,10 @@ function lintShadowed(filter: Filter, name: string): LintFinding[] {
   return [...findings.values()];
 }
 
-/** Whether some call matches both, and they treat it differently. */
-function conflict(one: CallRule, other: CallRule): boolean {
-  if (sameEffect(one.entry.action, other.entry.action)) return false;
-  const excludes = (own: Condition, theirs: Condition): boolean =>
-    own.index === theirs.index && own.op === EQ && theirs.op === EQ && own.value !== theirs.value;
-  // Lists of values are the long ones, and need no diagram.
-  if (one.conditions.some((own) => other.conditions.some((theirs) => excludes(own, theirs)))) return false;
-  return canAllHold([...one.conditions, ...other.conditions]);
-}
-
 function lintAmbiguous(filter: Filter, name: string): LintFinding[] {
   const { added, kept } = filter.findRules(name);
-  const miscompiled = kept[0]?.conditions.length ? findPair(added, mayMiscompile) : undefined;
-  const pair = miscompiled ?? findPair(kept, conflict);
+  const miscompiled = kept[0]?.conditions.length ? findMiscompiled(added) : undefined;
+  const pair = miscompiled ?? findRivals(kept);
   if (!pair) return [];
   const other = cite(pair[0].entry.rule(name));
   const finding = { code: 'ambiguous-rule', severity: 'warning', rule: pair[1].entry.rule(name) } as const;
@@ -132,7 +118,9 @@ function lintRepeatedArgument(entry: ProfileEntry): LintFinding[] {
   if (entry.alternatives.length < 2 || name === undefined) return [];
   const conditions = entry.alternatives.flat();
   // Nobody expects one argument to equal two values, so such a list does what its author meant.
-  const isList = conditions.every(({ index, op }) => op === EQ && index === conditions[0]?.index);
+  const isList = conditions.every(
+    ({ index, op }) => op === OPERATORS.SCMP_CMP_EQ && index === conditions[0]?.index,
+  );
   const tests = shorten(conditions.map(describeCondition).join(', '), 200);
   return [
     {

@@ -1,13 +1,40 @@
+import { sameEffect } from '../actions.js';
+import { listResults } from '../arguments.js';
 import type { CallRule } from '../call-rules.js';
 import { type Condition, OPERATORS } from '../conditions.js';
+import { matchRules } from '../decide.js';
 
-/** The first two rules, in their order, that pass a test. */
-export function findPair(
-  rules: readonly CallRule[],
-  test: (earlier: CallRule, later: CallRule) => boolean,
-): readonly [earlier: CallRule, later: CallRule] | undefined {
+type Pair = readonly [CallRule, CallRule];
+
+/** Two rules with different effects that match the same call, in their order. */
+export function findRivals(rules: readonly CallRule[]): Pair | undefined {
+  if (rules.length < 2) return undefined;
+  for (const [earlier, later] of listResults([], (input) => matchRules(rules, input, 64))?.keys() ?? []) {
+    if (earlier && later) return [earlier, later];
+  }
+  return undefined;
+}
+
+/** Rules of `losers`, each with a rule of `winners` that gives one of its calls another effect. */
+export function listOverridden(losers: readonly CallRule[], winners: readonly CallRule[]): Pair[] {
+  if (losers.length === 0 || winners.length === 0) return [];
+  const results = listResults([], (input) =>
+    input.diagrams.combine(
+      matchRules(losers, input, 64),
+      matchRules(winners, input, 64),
+      ([loser], matches) => {
+        const winner = loser && matches.find(({ entry }) => !sameEffect(entry.action, loser.entry.action));
+        return winner && ([loser, winner] as const);
+      },
+    ),
+  );
+  return [...(results?.keys() ?? [])].filter((pair) => pair !== undefined);
+}
+
+/** The first two rules, in their order, that libseccomp may miscompile. */
+export function findMiscompiled(rules: readonly CallRule[]): Pair | undefined {
   for (const [at, later] of rules.entries()) {
-    const earlier = rules.find((candidate, before) => before < at && test(candidate, later));
+    const earlier = rules.find((candidate, before) => before < at && mayMiscompile(candidate, later));
     if (earlier) return [earlier, later];
   }
   return undefined;
@@ -19,7 +46,7 @@ export function findPair(
  * goes wrong in two ways: it shares a branch between an inequality and another test of the same argument, and
  * it prunes a longer rule as if a test and its opposite were one.
  */
-export function mayMiscompile(earlier: CallRule, later: CallRule): boolean {
+function mayMiscompile(earlier: CallRule, later: CallRule): boolean {
   const prunes =
     later.conditions.length > 1 ||
     (earlier.conditions.length > 1 && earlier.entry.action === later.entry.action);

@@ -1,6 +1,6 @@
 import { type Allowance, SearchLimit } from '../../sets/search.js';
 import type { AccessSet, Example } from '../../sets/types.js';
-import { CallArguments } from '../arguments.js';
+import { type Argument, CallArguments } from '../arguments.js';
 import { type Condition, testConditions } from '../conditions.js';
 import { BIT_ORDERS, type BitOrder, Diagrams, FALSE, type Test, TooComplex, TRUE } from '../diagram.js';
 import type { Circumstances } from './circumstances.js';
@@ -9,9 +9,8 @@ import type { Circumstances } from './circumstances.js';
 class Evaluation {
   readonly input: CallArguments;
   readonly #tests = new Map<CallSet, Test>();
-  readonly #choices = new Map<string, Test>();
 
-  constructor(order: BitOrder, inputs: ConstructorParameters<typeof CallArguments>[1]) {
+  constructor(order: BitOrder, inputs: readonly Argument[]) {
     this.input = new CallArguments(new Diagrams(order), inputs);
   }
 
@@ -21,13 +20,8 @@ class Evaluation {
     return test;
   }
 
-  /** Remembered, since a search asks again each time that it takes one more set away. */
   choose(test: Test, ifTrue: Test, ifFalse: Test): Test {
-    if ('value' in test) return test.value ? ifTrue : ifFalse;
-    const key = `${test.id} ${ifTrue.id} ${ifFalse.id}`;
-    const result = this.#choices.get(key) ?? this.input.diagrams.choose(test, ifTrue, ifFalse);
-    this.#choices.set(key, result);
-    return result;
+    return this.input.diagrams.choose(test, ifTrue, ifFalse);
   }
 }
 
