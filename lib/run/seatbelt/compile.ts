@@ -1,15 +1,13 @@
 import { PolicyError } from '../../policy/errors.js';
-import { loadPolicy } from '../../policy/load.js';
+import { loadPolicy, type PolicyInput, type SbplPolicy, type SinglePolicy } from '../../policy/formats.js';
 import type { Decision, Enforcement, Policy } from '../../policy/policy.js';
 import { AUGMENTS } from '../../policy/sbpl/augments.js';
+import { BindingError } from '../../policy/sbpl/scheme/origin.js';
 import { readSource } from '../../policy/source.js';
 import { Stack } from '../../policy/stack.js';
-import type { PolicyInput, SbplPolicy, SinglePolicy } from '../../specimen/types.js';
 import { absolute } from '../../support/paths.js';
 
 const BLANK: SbplPolicy = { format: 'sbpl', sbpl_source: '(version 1)' };
-/** The library's own limits, and its rules on what may be imported, hold on a Mac too. A string's length is Apple's. */
-const BINDING = /(past|than) the limit of (?!\d+ bytes)|^cannot import|^import cycle/;
 
 /**
  * On a Mac, libsandbox decides what compiles, and it may know words that the model does not. This makes a stack
@@ -30,7 +28,8 @@ function unmodelled(input: SinglePolicy, refusal: PolicyError): Policy | undefin
     loadPolicy(input);
     return undefined;
   } catch (error) {
-    const inText = error instanceof PolicyError && error.line !== undefined && !BINDING.test(error.reason);
+    const inText =
+      error instanceof PolicyError && error.line !== undefined && !(error instanceof BindingError);
     // Only the model can find the files in `import_paths` for libsandbox.
     if (!inText || input.format !== 'sbpl' || input.import_paths?.length) throw refusal;
     return opaque(input, error);

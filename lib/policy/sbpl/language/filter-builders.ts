@@ -8,6 +8,7 @@ import { MAX_STRING_LENGTH } from '../scheme/machine.js';
 import {
   asNumber,
   asString,
+  BindingFault,
   describe,
   expected,
   Fault,
@@ -57,7 +58,8 @@ export function combine(kind: Combination['kind'], filters: readonly Filter[]): 
   if (filters.length === 1 && kind !== 'none') return filters[0] as Filter;
   const depth =
     1 + filters.reduce((deepest, each) => Math.max(deepest, isCombination(each) ? each.depth : 0), 0);
-  if (depth > MAX_FILTER_DEPTH) throw new Fault(`filters are nested past the limit of ${MAX_FILTER_DEPTH}`);
+  if (depth > MAX_FILTER_DEPTH)
+    throw new BindingFault(`filters are nested past the limit of ${MAX_FILTER_DEPTH}`);
   return { kind, filters, depth, size: filters.reduce((size, each) => size + sizeOf(each), 1) };
 }
 
@@ -92,9 +94,9 @@ function unmodelledFilter(name: string, on?: Field): Native {
 function boundedText(value: Value | undefined, machine: Machine): string {
   const text = scanned(value, machine);
   if (text.length > MAX_TEXT_LENGTH)
-    throw new Fault(`a filter's text is past the limit of ${MAX_TEXT_LENGTH} characters`);
+    throw new BindingFault(`a filter's text is past the limit of ${MAX_TEXT_LENGTH} characters`);
   if (text.length > MAX_COMPONENTS && text.split(/[/.]/).length > MAX_COMPONENTS) {
-    throw new Fault(`a filter's text has more components than the limit of ${MAX_COMPONENTS}`);
+    throw new BindingFault(`a filter's text has more components than the limit of ${MAX_COMPONENTS}`);
   }
   return text;
 }

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { PolicyError } from '../../errors.js';
 import { checkSize, readSource, type Source, sha256 } from '../../source.js';
-import { Fault } from '../scheme/values.js';
+import { BindingFault, Fault } from '../scheme/values.js';
 
 const SYSTEM_DIRECTORIES = ['/System/Library/Sandbox/Profiles', '/usr/share/sandbox'];
 const MAX_IMPORT_DEPTH = 32;
@@ -31,14 +31,16 @@ export class Imports {
 
   /** Runs `use` on the file, or returns false if there is none. */
   within(name: string, use: (source: Source) => void): boolean {
-    if (++this.#count > MAX_IMPORTS) throw new Fault(`more imports than the limit of ${MAX_IMPORTS}`);
+    if (++this.#count > MAX_IMPORTS) throw new BindingFault(`more imports than the limit of ${MAX_IMPORTS}`);
     const path = this.#find(name);
     if (path === undefined) return false;
     if (this.#open.includes(path)) {
-      throw new Fault(`import cycle: ${[...this.#open.slice(this.#open.indexOf(path)), path].join(' -> ')}`);
+      throw new BindingFault(
+        `import cycle: ${[...this.#open.slice(this.#open.indexOf(path)), path].join(' -> ')}`,
+      );
     }
     if (this.#open.push(path) > MAX_IMPORT_DEPTH) {
-      throw new Fault(`imports are nested past the limit of ${MAX_IMPORT_DEPTH}`);
+      throw new BindingFault(`imports are nested past the limit of ${MAX_IMPORT_DEPTH}`);
     }
     use(this.#read(path));
     this.#open.pop();
@@ -100,7 +102,7 @@ export class Imports {
       this.sources.set(path, source);
       return source;
     } catch (error) {
-      throw error instanceof PolicyError ? new Fault(`cannot import ${path}: ${error.reason}`) : error;
+      throw error instanceof PolicyError ? new BindingFault(`cannot import ${path}: ${error.reason}`) : error;
     }
   }
 }

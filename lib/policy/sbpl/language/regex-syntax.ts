@@ -1,4 +1,4 @@
-import { Fault } from '../scheme/values.js';
+import { BindingFault, Fault } from '../scheme/values.js';
 
 const MAX_GROUP_DEPTH = 50;
 const BRACKET = /\[(\^?)(\]?(?:\[:[a-z]+:\]|[^\]])*)\]/y;
@@ -75,7 +75,8 @@ export function parseRegex(source: string): Parsed {
   }
 
   function group(depth: number): Term {
-    if (depth > MAX_GROUP_DEPTH) fail(`groups are nested past the limit of ${MAX_GROUP_DEPTH}`);
+    if (depth > MAX_GROUP_DEPTH)
+      throw new BindingFault(`a regex's groups are nested past the limit of ${MAX_GROUP_DEPTH}`);
     const extended = source[at] === '?';
     if (extended) at++;
     const inner = branches(depth);

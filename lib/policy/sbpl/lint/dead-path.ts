@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { shorten } from '../../../support/issues.js';
 import { directoryOf } from '../../../support/paths.js';
 import type { LintFinding } from '../../policy.js';
+import { derive, findStems, NOTHING } from '../../sets/index.js';
 import { isStatement, type Judge } from '../decision/judge.js';
 import { match } from '../decision/match.js';
 import { pathSubject } from '../decision/subject.js';
@@ -27,11 +28,12 @@ export function deadPaths({ statements }: Profile, judge: Judge): LintFinding[] 
       statement.operations.every(
         (operation) =>
           written.has(keyOf(statement, operation, leaf).replace('/', '/private/')) ||
-          (alternatives.has(leaf) && isCovered(statement, operation, leaf, judge)),
+          (alternatives.has(leaf) &&
+            listShortStems(leaf).every((stem) => isCovered(statement, operation, leaf.kind, stem, judge))),
       );
     const leaves = pathLeaves(statement);
     const short = leaves.filter(
-      (leaf) => isShort(leaf) && !onlyCrossesLink(statement, leaf) && !hasTwin(leaf),
+      (leaf) => listShortStems(leaf).length > 0 && !onlyCrossesLink(statement, leaf) && !hasTwin(leaf),
     );
     const malformed = leaves.filter(isMalformed).map(textOf);
     return [...shortFindings(statement, short), ...malformedFindings(statement, malformed)];
@@ -43,10 +45,17 @@ const keyOf = ({ outcome }: Statement, { name }: Operation, leaf: Leaf): string 
   `${outcome} ${name} ${leaf.kind} ${isText(leaf) ? leaf.text : textOf(leaf)}`;
 
 /** A filter on the link itself is alive: crossing the link needs its metadata. */
-function isShort(leaf: Leaf): boolean {
-  const stem = stemOf(leaf);
-  if (stem === undefined || longSpelling(stem) === undefined) return false;
-  return leaf.kind !== 'literal' || !LINKED_DIRECTORIES.includes(stem);
+function listShortStems(leaf: Leaf): string[] {
+  const stem = stemOf(leaf) ?? '';
+  if (longSpelling(stem) !== undefined)
+    return leaf.kind === 'literal' && LINKED_DIRECTORIES.includes(stem) ? [] : [stem];
+  if (leaf.kind !== 'regex' || !/etc|tmp|var/.test(leaf.pattern.source)) return [];
+  // A regex may offer several starts, as ^/(tmp|var)/ does.
+  const language = leaf.pattern.language(true);
+  return findStems(language).filter((each) => {
+    const long = longSpelling(each);
+    return long !== undefined && derive(language, long) === NOTHING;
+  });
 }
 
 const ON_LINKS = [READ_METADATA, operation('file-test-existence')];
@@ -61,12 +70,18 @@ function onlyCrossesLink({ outcome, operations }: Statement, leaf: Leaf): boolea
 }
 
 /** Whether another filter already gives the long spelling the same answer. */
-function isCovered({ outcome }: Statement, operation: Operation, leaf: Leaf, judge: Judge): boolean {
-  const long = `/private${stemOf(leaf)}`;
+function isCovered(
+  { outcome }: Statement,
+  operation: Operation,
+  kind: Leaf['kind'],
+  stem: string,
+  judge: Judge,
+): boolean {
+  const long = `/private${stem}`;
   const subject =
-    leaf.kind === 'literal'
+    kind === 'literal'
       ? pathSubject([long], true)
-      : pathSubject([`${leaf.kind === 'subpath' ? long : directoryOf(long)}/`], true).beneath();
+      : pathSubject([`${kind === 'subpath' ? long : directoryOf(long)}/`], true).beneath();
   const ruling = judge.decide(operation, subject.ofWorker());
   // An allow that no statement made is that of an operation which is open to begin with.
   return (
@@ -87,7 +102,7 @@ const listed = (paths: readonly string[]): string => shorten([...new Set(paths)]
 
 function shortFindings(statement: Statement, leaves: readonly Leaf[]): LintFinding[] {
   if (leaves.length === 0) return [];
-  const paths = leaves.map((leaf) => stemOf(leaf) as string);
+  const paths = leaves.flatMap(listShortStems);
   const long = listed(paths.map((path) => `/private${path}`));
   const onLink = leaves.some(matchesLink);
   const needed =

@@ -1,7 +1,8 @@
 import { shorten } from '../../../support/issues.js';
 import { suggest } from '../../../support/suggest.js';
-import { errorAt, type Origin } from './origin.js';
+import { BindingError, errorAt, type Origin } from './origin.js';
 import {
+  BindingFault,
   type Embedding,
   expected,
   Fault,
@@ -46,7 +47,9 @@ export class Interpreter implements Machine {
       }
     } catch (error) {
       // The caller may have left less stack than the limit on depth assumes.
-      if (error instanceof RangeError) throw errorAt(this.site, 'nested past the limit of the stack');
+      if (error instanceof RangeError)
+        throw errorAt(this.site, 'nested past the limit of the stack', BindingError);
+      if (error instanceof BindingFault) throw errorAt(this.site, error.message, BindingError);
       throw error instanceof Fault ? errorAt(this.site, error.message) : error;
     }
     this.site = caller;
@@ -56,7 +59,7 @@ export class Interpreter implements Machine {
     const caller = this.site;
     let expression = start;
     let scope = startScope;
-    if (++this.#depth > MAX_DEPTH) throw new Fault(`calls are nested past the limit of ${MAX_DEPTH}`);
+    if (++this.#depth > MAX_DEPTH) throw new BindingFault(`calls are nested past the limit of ${MAX_DEPTH}`);
     for (;;) {
       this.charge(1);
       let result: Value | Tail = expression;
@@ -114,14 +117,16 @@ export class Interpreter implements Machine {
   }
 
   chargeText(length: number): void {
-    if (length > MAX_STRING_LENGTH) throw new Fault('a string grows past the limit of 1 MiB');
+    if (length > MAX_STRING_LENGTH) throw new BindingFault('a string grows past the limit of 1 MiB');
     this.charge(length >> 3);
   }
 
   charge(steps: number): void {
     this.#steps += steps;
     if (this.#steps > MAX_STEPS) {
-      throw new Fault(`evaluation runs past the limit of ${MAX_STEPS} steps; is there an endless loop?`);
+      throw new BindingFault(
+        `evaluation runs past the limit of ${MAX_STEPS} steps; is there an endless loop?`,
+      );
     }
   }
 

@@ -27,7 +27,10 @@ export function ruleAt({ script, start, end }: Origin): Rule {
   return script.file === undefined ? { text, line, column } : { text, file: script.file, line, column };
 }
 
-export function errorAt(origin: Origin, reason: string): PolicyError {
+/** Our own limits, and our rules on what may be imported, hold on a Mac too. Other faults are libsandbox's to judge. */
+export class BindingError extends PolicyError {}
+
+export function errorAt(origin: Origin, reason: string, Kind = PolicyError): PolicyError {
   const rule = ruleAt(origin);
-  return new PolicyError(reason, { ...rule, text: shorten(rule.text.replace(/\s+/g, ' '), LONGEST_EXCERPT) });
+  return new Kind(reason, { ...rule, text: shorten(rule.text.replace(/\s+/g, ' '), LONGEST_EXCERPT) });
 }

@@ -1,4 +1,4 @@
-import { errorAt, type Origin, type Script } from './origin.js';
+import { BindingError, errorAt, type Origin, type Script } from './origin.js';
 import { Char, type Form, listOf, Pair, Sym, type Value } from './values.js';
 
 const MAX_NESTING = 256;
@@ -63,8 +63,10 @@ class Reader {
   #datum(depth: number, inList = false): Value {
     const first = this.#peek();
     const start = this.#at++;
-    if (depth > MAX_NESTING) this.#fail(start, `nested past the limit of ${MAX_NESTING} levels`);
-    if (++this.#forms > MAX_FORMS) this.#fail(start, `more forms than the limit of ${MAX_FORMS}`);
+    if (depth > MAX_NESTING)
+      this.#fail(start, `nested past the limit of ${MAX_NESTING} levels`, BindingError);
+    if (++this.#forms > MAX_FORMS)
+      this.#fail(start, `more forms than the limit of ${MAX_FORMS}`, BindingError);
     switch (first) {
       case undefined:
         return this.#fail(start, 'the text ends after a quote mark');
@@ -182,8 +184,8 @@ class Reader {
     return { script: this.#script, start, end: this.#at };
   }
 
-  #fail(start: number, reason: string): never {
-    throw errorAt(this.#since(start), reason);
+  #fail(start: number, reason: string, Kind?: typeof BindingError): never {
+    throw errorAt(this.#since(start), reason, Kind);
   }
 }
 

@@ -6,6 +6,9 @@ const MAX_SCOPES = 1000;
 /** A fault in the running profile. The machine knows where it is, and adds the place. */
 export class Fault extends Error {}
 
+/** A fault against one of our own limits, or our rules on imports. */
+export class BindingFault extends Fault {}
+
 /** Symbols are equal by name. Each one that was read keeps its own place. */
 export class Sym {
   constructor(
@@ -100,7 +103,7 @@ export class Scope {
 
   constructor(readonly parent?: Scope) {
     this.depth = parent ? parent.depth + 1 : 0;
-    if (this.depth > MAX_SCOPES) throw new Fault(`scopes are nested past the limit of ${MAX_SCOPES}`);
+    if (this.depth > MAX_SCOPES) throw new BindingFault(`scopes are nested past the limit of ${MAX_SCOPES}`);
   }
 
   /** The innermost scope that binds the name. */
