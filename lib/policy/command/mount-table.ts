@@ -50,6 +50,8 @@ export interface MountTable {
   findPaths(hostPath: string): string[];
   /** Those paths, and the ones that would be among them if their covers were unmounted. */
   findPlacements(hostPath: string): Placement[];
+  /** Whether a mount, even a hidden one, is on this entry of the host. Then no path can remove or rename it. */
+  isMountPoint(hostPath: string): boolean;
 }
 
 const MEMORY = new Set(['tmpfs', 'ramfs']);
@@ -139,8 +141,17 @@ class JoinedMounts implements MountTable {
     });
   }
 
+  isMountPoint(hostPath: string): boolean {
+    const source = this.#findSource(hostPath);
+    return source !== undefined && this.#inside.isMountPoint(source);
+  }
+
+  #findSource(hostPath: string): FileSystemPath | undefined {
+    return findSource({ line: this.#host.findHolder(hostPath), path: hostPath });
+  }
+
   #findInside(hostPath: string): MountedPath[] {
-    const source = findSource({ line: this.#host.findHolder(hostPath), path: hostPath });
+    const source = this.#findSource(hostPath);
     if (!source) return [];
     return [source, ...this.#guessOverlaid(source)].flatMap((entry) => this.#inside.findMounted(entry));
   }

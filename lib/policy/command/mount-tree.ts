@@ -22,14 +22,16 @@ export class MountTree {
   /** By device, then by root. */
   readonly #sources = new Map<string, Map<string, MountLine[]>>();
 
+  /** The entries that have a mount on them, as `device path`. */
+  readonly #mountPoints = new Set<string>();
+
   constructor(root: MountLine, lines: readonly MountLine[]) {
     this.root = root;
     this.lines = lines;
-    const ids = new Set(lines.map(({ id }) => id));
+    const byId = new Map(lines.map((line) => [line.id, line]));
     for (const line of lines) {
       // After a chroot, the mount that holds the root is not listed, though its children are.
-      const parentId = ids.has(line.parentId) ? line.parentId : root.id;
-      if (line !== root) obtain(this.#children, parentId, () => new Map()).set(line.path, line);
+      if (line !== root) this.#attach(line, byId.get(line.parentId) ?? root);
       if (line.root === undefined) continue;
       const roots = obtain(this.#sources, line.device, () => new Map<string, MountLine[]>());
       obtain(roots, line.root, () => []).push(line);
@@ -38,6 +40,10 @@ export class MountTree {
 
   hasDevice(device: string): boolean {
     return this.#sources.has(device);
+  }
+
+  isMountPoint({ device, path }: FileSystemPath): boolean {
+    return this.#mountPoints.has(`${device} ${path}`);
   }
 
   /** The mount that holds a path, if those in `removed` were unmounted. */
@@ -74,6 +80,12 @@ export class MountTree {
 
   isVisible({ line, path }: MountedPath): boolean {
     return this.findHolder(path) === line;
+  }
+
+  #attach(line: MountLine, parent: MountLine): void {
+    obtain(this.#children, parent.id, () => new Map()).set(line.path, line);
+    const point = findSource({ line: parent, path: line.path });
+    if (point) this.#mountPoints.add(`${point.device} ${point.path}`);
   }
 }
 

@@ -72,6 +72,12 @@ test('a file that is covered twice with /dev/null is still found beneath', () =>
   expect(table.findPaths('/w/.env')).toEqual([]);
 });
 
+test('a mount that a later one hides still holds its entry in place', () => {
+  const table = inside('10 9 8:1 / / ext4 ro', '11 10 8:1 /w/.git /w/.git ext4', '12 10 8:1 /w /w ext4');
+  expect(table.findBacking('/w/.git').mount.path).toBe('/w');
+  expect(['/w', '/w/.git', '/w/src'].map((path) => table.isMountPoint(path))).toEqual([true, true, false]);
+});
+
 test('a bind of a file that has been deleted is not what now has its name', () => {
   const table = inside(TMPFS_ROOT, '11 10 8:1 /etc/hosts//deleted /hosts ext4', '12 10 0:4 net:[1] /n nsfs');
   expect(table.findBacking('/hosts')).toMatchObject({ hostPath: null, storage: 'host' });
