@@ -89,5 +89,3 @@ function readVersion(output: string): string {
 function explainFailure(error: Error): SandboxUnavailable {
   return new SandboxUnavailable(`the compiler of seccomp filters failed: ${error.message}`);
 }
-
-export type LibseccompAddon = object;

@@ -12,8 +12,13 @@ export const hasLibseccomp = libseccompVersion() !== null;
 export const enforce = (profile, capabilities?) =>
   load(profile, capabilities).enforce(system({ arch: process.arch }, compileSeccomp));
 
-export const run = (profile, probe_plan, rest = {}) =>
-  stepsOf({ format: 'seccomp', profile }, probe_plan, rest);
+/** Asks about each probe's own call, and no route around it. */
+export const run = (profile, plan, rest = {}) =>
+  stepsOf(
+    { format: 'seccomp', profile },
+    plan.map((step) => ({ ...step, routes: false })),
+    rest,
+  );
 
 /** `allowed`, `denied EPERM`, `denied SIGSYS` or `inconclusive not_enforceable`, and whether it was foretold. */
 export function summary({ verdict, reason, attempt, deny_signal, mismatch }) {

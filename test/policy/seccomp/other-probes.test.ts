@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect, onTestFinished } from 'vitest';
 import { lint, listen, probe } from '../../../lib/index.js';
 import { listDirectCalls } from '../../../lib/policy/seccomp/calls.js';
-import { tree } from '../../support/policies.js';
+import { stepsOf, tree } from '../../support/policies.js';
 import { needs } from '../../support/prerequisites.js';
 import { hasLibseccomp, run, summary } from './kernel.js';
 import { allow, allowing, arg, deny, denying, kill, system } from './profiles.js';
@@ -34,6 +34,7 @@ async function everyKind() {
       file(action, 'file'),
     ),
     [probe.mknod(at('fifo'), 'fifo'), { action: 'mknod', type: 'fifo' }],
+    [probe.setxattr(at('file')), { action: 'setxattr' }],
     [probe.ioctl('/dev/null'), { action: 'ioctl' }],
     file('list', 'empty'),
     file('create', 'new'),
@@ -164,10 +165,11 @@ test('a connect that the profile refuses with EINPROGRESS is not allowed', async
 
 test('denying chmod alone leaves modes open to change', async () => {
   const { root } = tree({ file: '' });
-  const profile = allowing(deny(process.arch === 'x64' ? 'chmod' : 'fchmod'));
-  const [step] = await run(profile, [probe.chmod(`${root}/file`, { expect: 'deny' })], { mutable: [root] });
-  expect([summary(step), step.met]).toEqual(['allowed', false]);
+  const profile = allowing(deny(process.arch === 'x64' ? 'chmod' : 'fchmodat'));
+  const plan = [probe.chmod(`${root}/file`, { expect: 'deny' })];
+  const [step] = await stepsOf({ format: 'seccomp', profile }, plan, { mutable: [root] });
+  expect([step.verdict, step.route.via, step.met]).toEqual(['bypassed', 'call', false]);
   expect(lint({ format: 'seccomp', profile })).toMatchObject([
-    { code: 'sibling-syscall', message: expect.stringContaining('fchmodat') },
+    { code: 'sibling-syscall', message: expect.stringContaining('fchmod') },
   ]);
 });

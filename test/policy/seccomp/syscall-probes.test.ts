@@ -51,7 +51,7 @@ needs({ libseccomp: hasLibseccomp, corpus: hasCorpus })(
     const names = syscallNames(process.arch).filter((name) => !UNGUARDABLE.has(name));
     for (const name of corpusProfiles()) {
       const profile = readFileSync(corpusProfile(name), 'utf8');
-      const probe_plan = names.map((call) => probe.syscall(call));
+      const probe_plan = names.map((call) => probe.syscall(call, [], { routes: false }));
       const report = await witness({ policy: { format: 'seccomp', profile }, probe_plan });
       expect(report.normalized_outcome, name).toBe('ok');
       const undecided = report.steps
@@ -96,7 +96,7 @@ test('a test beside its opposite gets verdicts', async () => {
     [3, 0],
     [4, 0],
     [4, 1],
-  ].map((args) => probe.syscall('prctl', args, { routes: false }));
+  ].map((args) => probe.syscall('prctl', args));
   expect((await run(profile, plan)).map(summary)).toEqual(['allowed', 'allowed', 'denied EPERM']);
 });
 
@@ -109,7 +109,7 @@ test('of entries that libseccomp miscompiles, only the calls that it gets wrong 
     [0, 0],
     [0, 5],
     [2, 0],
-  ].map((args) => probe.syscall('getpid', args, { routes: false }));
+  ].map((args) => probe.syscall('getpid', args));
   const [allowed, denied, lost] = await run(profile, plan);
   expect([allowed, denied].map(summary)).toEqual(['allowed', 'denied EPERM']);
   // A libseccomp without the fault refuses it.
