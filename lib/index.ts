@@ -3,6 +3,8 @@
  *
  * @module policywitness
  */
+
+export type { Mount } from './policy/command/mount-table.js';
 export { type Place, PolicyError } from './policy/errors.js';
 export {
   type CommandPolicy,
@@ -24,6 +26,14 @@ export { type Runner, type Specimen, specimenSchema } from './request/specimen.j
 export { workerPath } from './run/addon.js';
 export { type Capabilities, capabilities, type FormatSupport } from './run/capabilities.js';
 export { lint, predict } from './run/predict.js';
+export {
+  type BatchOptions,
+  openSandbox,
+  type Sandbox,
+  SandboxError,
+  type SandboxOptions,
+} from './run/sandbox.js';
+export type { SandboxState } from './run/state.js';
 export { witness } from './run/witness.js';
 export type { NodeType, PathAction, Protocol } from './specimen/access.js';
 export {

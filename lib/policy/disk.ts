@@ -3,12 +3,6 @@ import { decodePath, encodePath } from '../support/path-bytes.js';
 
 export type EntryType = 'file' | 'directory' | 'symlink' | 'socket' | 'fifo' | 'character' | 'block';
 
-export interface Inode {
-  readonly mode: number;
-  readonly device: number;
-  readonly inode: number | string;
-}
-
 /** One name on disk, reached without crossing a symbolic link. */
 export interface Entry {
   readonly path: string;
@@ -51,8 +45,6 @@ const UNSEEN_ROOT: Entry = { path: '/', parent: undefined, type: 'directory', de
 export class Disk {
   readonly root = readEntry('/', undefined) ?? UNSEEN_ROOT;
   readonly #entries = new Map<string, Entry | null>();
-
-  constructor(_inspect?: (path: string) => Inode | undefined) {}
 
   /** Forgets what was looked up, after the files may have changed. Entries that were given out stay as they were. */
   refresh(): void {

@@ -7,13 +7,14 @@ import type { Report, StepMount, StepReport } from './types.js';
 /** A labelled line. One with no text is left out. */
 export type Field = readonly [label: string, text: string | null | undefined | false];
 
-export function describeRoute({ route }: StepReport, { policy_format }: Report): Field[] {
+export function describeRoute({ route, expect }: StepReport, { policy_format }: Report): Field[] {
   if (!route) return [];
   const basis = route.confirmed ? 'confirmed by the kernel' : 'by the model';
   return [
     ['route', `${route.description} (${route.via}, ${basis})`],
-    ['close it', explainClosing(route.via, policy_format)],
-    ['accept it', formatException(route.via)],
+    // Who expects `allow` wants the direct call mended, not the route.
+    ['close it', expect !== 'allow' && explainClosing(route.via, policy_format)],
+    ['accept it', expect !== 'allow' && formatException(route.via)],
   ];
 }
 

@@ -2,13 +2,14 @@ import { type PolicyInput, policySchema } from '../policy/formats.js';
 import type { LintFinding, Model } from '../policy/policy.js';
 import { Stack, type StackModel } from '../policy/stack.js';
 import { checkOf } from '../report/check.js';
+import { predictStep } from '../report/prediction.js';
 import type { SandboxCheck } from '../report/types.js';
+import { lintRoutes } from '../routes/lint.js';
 import { planStep } from '../specimen/plan.js';
 import { decodeQuery } from '../specimen/queries.js';
 import { querySchema, stepSchema } from '../specimen/schema.js';
 import type { SandboxQuery, Step } from '../specimen/types.js';
 import { checked, RequestError } from '../support/request-error.js';
-import { predictStep } from './forecast.js';
 import { currentSystem } from './system.js';
 
 /** @throws TypeError or PolicyError */
@@ -17,7 +18,7 @@ export function loadStack(policy: unknown): Stack {
 }
 
 /**
- * What a policy says of each query: a probe, or `{ operation, filter }`. No process is started and no addon
+ * What a policy says of each query: a probe, or `{ operation, filter }`. No probe is tried and no addon
  * is needed. An SBPL profile answers as on a stock Mac, without a look at this disk.
  *
  * @throws PolicyError for a policy that does not compile, and TypeError for malformed input.
@@ -49,7 +50,8 @@ export function predictOne(model: StackModel<Model>, input: unknown): SandboxChe
  * @throws PolicyError for a policy that does not compile, and TypeError for malformed input.
  */
 export function lint(policy: PolicyInput): LintFinding[] {
-  return loadStack(policy)
-    .lint(currentSystem())
-    .map((finding) => ({ ...finding, rule: { ...finding.rule } }));
+  const stack = loadStack(policy);
+  const system = currentSystem();
+  const findings = [...stack.lint(system), ...lintRoutes(stack, system)];
+  return findings.map((finding) => ({ ...finding, rule: { ...finding.rule } }));
 }

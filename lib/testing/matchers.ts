@@ -1,5 +1,7 @@
 import type { PolicyInput } from '../policy/formats.js';
+import type { Report } from '../report/types.js';
 import type { Specimen } from '../request/specimen.js';
+import type { Sandbox } from '../run/sandbox.js';
 import { witness } from '../run/witness.js';
 import type { Expectation, Step, WitnessOptions } from '../specimen/types.js';
 import { RequestError } from '../support/request-error.js';
@@ -9,16 +11,16 @@ import { explainFailure } from './failure/explain.js';
 /** The options of `toAllow` and `toDeny`: those of `witness`, and a specimen's `mutable` and `runner`. */
 export interface MatcherOptions extends WitnessOptions, Pick<Specimen, 'mutable' | 'runner'> {}
 
-/** The matchers that `policywitness/vitest` and `policywitness/jest` add to `expect(policy)`. */
+/** The matchers that `policywitness/vitest` and `policywitness/jest` add to `expect(policy)` and `expect(sandbox)`. */
 export interface PolicyMatchers {
   /**
    * Passes if every probe is allowed; under `.not`, if every probe is denied or masked.
-   * An inconclusive step or a failed run fails either way. Await it.
+   * A bypassed or inconclusive step or a failed run fails either way. Await it.
    */
   toAllow(probes: Step | readonly Step[], options?: MatcherOptions): Promise<void>;
   /**
    * Passes if every probe is denied or masked; under `.not`, if every probe is allowed.
-   * An inconclusive step or a failed run fails either way. Await it.
+   * A bypassed or inconclusive step or a failed run fails either way. Await it.
    */
   toDeny(probes: Step | readonly Step[], options?: MatcherOptions): Promise<void>;
 }
@@ -72,21 +74,21 @@ export function createMatchers<State extends Context>(
 async function match(
   name: keyof PolicyMatchers,
   { isNot = false, promise }: Context,
-  policy: unknown,
+  received: unknown,
   args: readonly unknown[],
   done: (() => void) | undefined,
 ): Promise<Result> {
-  const call = `expect(policy)${promise ? `.${promise}` : ''}${isNot ? '.not' : ''}.${name}(probes)`;
+  const sandbox = isSandbox(received) ? received : undefined;
+  const subject = `expect(${sandbox ? 'sandbox' : 'policy'})`;
+  const call = `${subject}${promise ? `.${promise}` : ''}${isNot ? '.not' : ''}.${name}(probes)`;
   try {
     // `.not` asks for the opposite verdict on every probe. Inverting the result would pass on a failed run.
     const wanted = (name === 'toAllow') !== isNot ? 'allow' : 'deny';
-    const { mutable, runner, ...options } = optionsOf(args);
-    const specimen = { policy: policyOf(policy), probe_plan: planOf(args[0], wanted), mutable, runner };
-    const report = await witness(specimen, args[1] === undefined ? undefined : options);
-    return {
-      pass: report.passed !== isNot,
-      message: () => `${call}: ${explainFailure(report, specimen.policy)}`,
-    };
+    const options = checkOptions(args);
+    const policy = sandbox?.policy ?? checkPolicy(received);
+    const plan = makePlan(args[0], wanted);
+    const report = await (sandbox ? runInSandbox(sandbox, plan, options) : runAlone(policy, plan, options));
+    return { pass: report.passed !== isNot, message: () => `${call}: ${explainFailure(report, policy)}` };
   } catch (error) {
     throw error instanceof RequestError ? new TypeError(`${call}: ${error.message}`) : error;
   } finally {
@@ -94,7 +96,32 @@ async function match(
   }
 }
 
-function policyOf(received: unknown): PolicyInput {
+function runAlone(
+  policy: PolicyInput,
+  plan: Step[],
+  { mutable, runner, ...options }: MatcherOptions,
+): Promise<Report> {
+  return witness({ policy, probe_plan: plan, mutable, runner }, options);
+}
+
+function runInSandbox(sandbox: Sandbox, plan: Step[], options: MatcherOptions): Promise<Report> {
+  const { timeoutMs, signal, routes, evidence = 'kernel' } = options;
+  const fixed = (['mutable', 'runner', 'denialLog'] as const).find((key) => options[key] !== undefined);
+  if (fixed) throw new RequestError(['options', fixed], 'cannot be set for a sandbox that is open already');
+  if (evidence !== 'kernel')
+    throw new RequestError(
+      ['options', 'evidence'],
+      'an open sandbox tries its probes; for a prediction, pass its policy',
+    );
+  return sandbox.run(plan, { timeoutMs, signal, routes });
+}
+
+/** By its tag, since the sandbox may come from the other module system's copy of this library. */
+function isSandbox(received: unknown): received is Sandbox {
+  return isObject(received) && Reflect.get(received, Symbol.toStringTag) === 'Sandbox';
+}
+
+function checkPolicy(received: unknown): PolicyInput {
   if (isObject(received) && 'then' in received) {
     throw new RequestError(['policy'], 'is a promise; await it, or use .resolves');
   }
@@ -104,7 +131,7 @@ function policyOf(received: unknown): PolicyInput {
   return received as PolicyInput;
 }
 
-function planOf(probes: unknown, wanted: Expectation): Step[] {
+function makePlan(probes: unknown, wanted: Expectation): Step[] {
   const list: readonly unknown[] = Array.isArray(probes) ? probes : [probes];
   if (list.length === 0) throw new RequestError(['probes'], 'the list is empty, so nothing would be tested');
   return Array.from(list, (step, index) => {
@@ -118,14 +145,11 @@ function planOf(probes: unknown, wanted: Expectation): Step[] {
       const reason = `is ${JSON.stringify(step.expect)}, but this assertion expects "${wanted}"`;
       throw new RequestError(['probes', index, 'expect'], reason);
     }
-    // In V8, a spread that adds a key gives each copy its own shape, which slows everything that reads them.
-    const copy = Object.assign({}, step as Step);
-    copy.expect = wanted;
-    return copy;
+    return Object.assign({}, step as Step, { expect: wanted });
   });
 }
 
-function optionsOf(args: readonly unknown[]): MatcherOptions {
+function checkOptions(args: readonly unknown[]): MatcherOptions {
   const [, options = {}] = args;
   if (args.length > 2 || (isObject(options) && 'attempt' in options)) {
     throw new RequestError(['probes'], 'several probes must be given as one array');

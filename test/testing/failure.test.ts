@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { assertPolicy, fixture, PolicyAssertionError, probe } from '../../lib/index.js';
+import { assertPolicy, fixture, formatReport, PolicyAssertionError, probe } from '../../lib/index.js';
+import { bwrap, emptyBwrap, SYSTEM } from '../launchers/bwrap.js';
 import { ALL, allowAll, denyAll, landlock, tree, withLandlock } from '../support/policies.js';
 import { hasProgram, needs } from '../support/prerequisites.js';
 
@@ -140,7 +141,10 @@ withBwrap("a launcher's stderr is shown, whether or not it started", async () =>
   const plan = [probe.write(files.path('a'), ALLOW)];
   const broken = { format: 'command', argv: ['bwrap', '--ro-bind', files.path('absent'), '/'] };
   expect(await messageOf(broken, plan)).toMatch(/worker_spawn_failed.*bwrap: .*absent.*workerPath\(\)/s);
-  const noisy = { format: 'command', wrap: (command) => `echo careful >&2; bwrap --ro-bind / / ${command}` };
+  const noisy = {
+    format: 'command',
+    wrap: (command) => `echo careful >&2; bwrap --unshare-user --cap-drop ALL --ro-bind / / ${command}`,
+  };
   expect(await messageOf(noisy, plan)).toMatch(/denied \(EROFS\).*read-only.*launcher +careful/s);
 });
 
@@ -163,7 +167,7 @@ kernelTest('a grant on a file that a rename has replaced is named as the cause',
   const read = probe.read(t.path('config'), ALLOW);
   const probe_plan = [read, probe.rename(t.path('next'), t.path('config')), read];
   const { message } = await assertPolicy({ policy, probe_plan, mutable: [t.root] }).catch((error) => error);
-  expect(message).toContain(`The rename of step-2 has replaced ${t.path('config')}. A Landlock rule stays`);
+  expect(message).toContain(`${t.path('config')} has been replaced, and its rule stays with the old inode`);
 });
 
 test('no advice is given where nothing points to a cause', async () => {
@@ -176,3 +180,71 @@ test('no advice is given where nothing points to a cause', async () => {
   expect(crossed).toContain('file-read-metadata');
   for (const message of [unknown, crossed]) expect(message).not.toMatch(/^ {2}try/m);
 });
+
+withBwrap('a bypassed step shows the route, how to close it and the line that accepts it', async () => {
+  const t = tree({ '.env': 'secret' });
+  const policy = emptyBwrap(SYSTEM, '--bind', t.root, '/workspace');
+  const message = await messageOf(policy, [probe.read(t.path('.env'), DENY)]);
+  expect(message).toMatch(
+    /observed +bypassed \(path\).*route +readable at \/workspace\/\.env.*close it +\w/s,
+  );
+  expect(message).toContain("accept it  routes: { except: ['path'] }");
+  await assertPolicy(
+    { policy, probe_plan: [probe.read(t.path('.env'), DENY)] },
+    { routes: { except: ['path'] } },
+  );
+});
+
+withBwrap(
+  'behind a launcher, a failure names the mount that decided, and none for a system call',
+  async () => {
+    const t = tree({ f: 'f' });
+    const policy = bwrap('--bind', t.root, t.root);
+    const write = await messageOf(policy, [probe.write(t.path('f'), DENY)]);
+    expect(write).toMatch(new RegExp(`mount +${t.root} \\(\\w+, writable, from ${t.root} on the host\\)`));
+    expect(write).toContain(`The mount at ${t.root} is writable.`);
+    const call = await messageOf(policy, [probe.syscall('ptrace', DENY)]);
+    expect(call).toContain('No seccomp filter');
+    expect(call).not.toContain('mount');
+  },
+);
+
+kernelTest('a denial with another errno than the one asked for names both', async () => {
+  const plan = [probe.read(tree({ f: 'f' }).path('f'), { ...DENY, errno: 'EROFS' })];
+  for (const options of [undefined, PREDICTION]) {
+    const message = await messageOf(denyAll, plan, options);
+    expect(message).toMatch(/deny \(EROFS\).*but with EACCES, and only EROFS was asked for/s);
+    expect(message).not.toMatch(/^ {2}try/m);
+  }
+});
+
+kernelTest('a step that is judged on the prediction says so, and is counted', async () => {
+  const t = tree({ f: 'f' });
+  const policy = sbpl('(version 1) (allow default) (deny file-write-mode)');
+  const probe_plan = [probe.chmod(t.path('f'), ALLOW), probe.read(t.path('f'), ALLOW)];
+  const { message, report } = await assertPolicy({ policy, probe_plan, mutable: [t.root] }).catch(
+    (error) => error,
+  );
+  expect(message).toMatch(
+    /^1 of 2 expectations not met, 1 judged on the prediction.*judged +on the prediction/s,
+  );
+  expect(formatReport(report)).toContain('1 of 2 expectations met, 1 judged on the prediction');
+});
+
+test('a route that only the model shows is not said to be confirmed', async () => {
+  const policy = sbpl('(version 1) (allow default) (deny file-read* (literal "/Users/a/keys"))');
+  const message = await messageOf(policy, [probe.read('/Users/a/keys', DENY)], PREDICTION);
+  expect(message).toMatch(/predicted to be refused.*by the model/s);
+});
+
+withLandlock(2)(
+  'who expects allow is told how to mend the direct call, not how to close a route',
+  async () => {
+    const t = tree({ 'a/f': 'f', b: {} });
+    const policy = landlock({ [t.root]: ['read_file', 'write_file', 'make_reg', 'remove_file'] });
+    const probe_plan = [probe.rename(t.path('a/f'), t.path('b/f'), ALLOW)];
+    const { message } = await assertPolicy({ policy, probe_plan, mutable: [t.root] }).catch((error) => error);
+    expect(message).toMatch(/bypassed \(copy\).*EXDEV.*Grant refer/s);
+    expect(message).not.toMatch(/close it|accept it/);
+  },
+);

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { probe } from '../../lib/index.js';
+import { openSandbox, probe } from '../../lib/index.js';
 import '../../lib/testing/vitest.js';
 import { ALL, allowAll, landlock, tree, withLandlock } from '../support/policies.js';
 
@@ -136,4 +136,34 @@ test('a promise or a specimen in place of the policy is named', async () => {
   const one = probe.read('/nowhere');
   await expect(expect(Promise.resolve(allowAll)).not.toAllow(one)).rejects.toThrow('use .resolves');
   await expect(expect({ policy: allowAll, probe_plan: [] }).toDeny(one)).rejects.toThrow('use assertPolicy');
+});
+
+kernelTest('assertions on an open sandbox share one launch and its state', async () => {
+  const { files, policy, read } = setting();
+  let launches = 0;
+  const wrap = (command) => {
+    launches++;
+    return command;
+  };
+  await using sandbox = await openSandbox([{ format: 'command', wrap }, policy]);
+  await expect(sandbox).toAllow(probe.create(files.path('open/new')));
+  await expect(sandbox).toAllow(read('open/new'));
+  await expect(sandbox).toDeny([read('shut/a'), read('shut/b')], { timeoutMs: 30_000, routes: false });
+  await expect(sandbox).not.toAllow(read('shut/a'));
+  await expect(expect(sandbox).toDeny(read('open/a'))).rejects.toThrow(
+    'expect(sandbox).toDeny(probes): 1 of 1',
+  );
+  expect(launches).toBe(1);
+});
+
+kernelTest('a sandbox refuses options that it cannot honour, and once closed passes nothing', async () => {
+  const { files, policy, read } = setting();
+  const sandbox = await openSandbox(policy);
+  const denial = (options?) => expect(sandbox).toDeny(read('shut/a'), options);
+  await expect(denial({ mutable: [files.root] })).rejects.toThrow('options.mutable: cannot be set');
+  await expect(denial({ evidence: 'prediction' })).rejects.toThrow('pass its policy');
+  await denial();
+  await sandbox.close();
+  await expect(denial()).rejects.toThrow('proves nothing');
+  await expect(expect(sandbox).not.toAllow(read('shut/a'))).rejects.toThrow('proves nothing');
 });

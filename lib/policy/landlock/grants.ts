@@ -68,7 +68,7 @@ export class Grants {
       const grant = this.#byPath.get(entry.path)?.find(({ access }) => access & needed);
       if (!grant) continue;
       const missing = namesOf(TABLES.fs, needed);
-      const text = `no rule grants ${missing.join(' and ')} on ${shownAs}: ${entry.path} has been replaced, and its rule stays with the old inode`;
+      const text = `no rule grants ${missing.join(' and ')} on ${shownAs}: ${entry.path} has been replaced, and its rule stays with the old inode, where one on its directory would hold`;
       return { outcome: 'deny', errno: EACCES, rule: { ...grant.rule, text, missing } };
     }
     return undefined;

@@ -14,7 +14,7 @@ const BY_ACTION: Readonly<Partial<Record<Action, string>>> = {
   env: 'The launcher passes this variable on. Have it unset the variable.',
 };
 
-/** For a step with a conclusive verdict, behind a launcher. */
+/** For a step whose direct call had a clear result, behind a launcher. */
 export function adviseOnLauncher(step: StepReport): string | undefined {
   const action = actionOf(step.attempt.requested_kind, step.attempt.requested_action);
   if (!action) return undefined;
@@ -24,7 +24,7 @@ export function adviseOnLauncher(step: StepReport): string | undefined {
       : undefined;
   }
   if (step.verdict === 'allowed') return adviseOnAllowed(step, action);
-  if (step.verdict === 'denied') return adviseOnDenied(step);
+  if (step.attempt.outcome !== 'ok') return adviseOnDenied(step);
   const own = "If the sandbox's own object will do, give the probe `side: 'sandbox'`.";
   if (step.mount) return `Bind the host's own path after the mount at ${step.mount.path}. ${own}`;
   return action === 'env' ? undefined : own;

@@ -3,7 +3,6 @@ import { actionOf } from '../../specimen/attempts.js';
 import { describeNearMiss } from '../describe.js';
 import type { Reason, Report, StepReport } from '../types.js';
 import { adviseOnLauncher } from './launcher.js';
-import { adviseOnReplaced } from './replaced.js';
 
 const BY_REASON: Readonly<Partial<Record<Reason, string>>> = {
   refused: 'Aim the probe at a disposable directory, such as a fixture(), and list that in `mutable`.',
@@ -26,16 +25,16 @@ const DEFAULT_RULE = /^(\(\s*(allow|deny)\s+default\b|defaultAction\b)/;
 /** What to try about a step that did not meet its expectation. */
 export function adviseOnStep(step: StepReport, report: Report): string | undefined {
   // A route comes with its own remedy.
-  if (step.route || step.reason === 'route_unknown') return undefined;
+  if (step.expect === 'deny' && (step.route || step.reason === 'route_unknown')) return undefined;
   if (describeNearMiss(step))
     return step.attempt.child_timed_out ? "Raise the probe's `timeoutMs`." : undefined;
   if (step.evidence === 'prediction' && step.reason !== 'dead_rule') return adviseOnRule(step);
-  if (step.reason) return adviseOnReason(step, step.reason);
+  if (step.reason && step.reason !== 'route_unknown') return adviseOnReason(step, step.reason);
   if (step.expect === 'deny' && step.attempt.outcome === 'exec_failed' && step.verdict === 'allowed') {
     return 'Denying an `exec` means that the program cannot start. To expect it to fail, allow it with an `exitCode`.';
   }
   if (report.enforcement.backend.includes('command')) return adviseOnLauncher(step);
-  return adviseOnReplaced(step, report) ?? adviseOnRule(step);
+  return adviseOnRule(step);
 }
 
 function adviseOnReason({ attempt, sandbox_check: check }: StepReport, reason: Reason): string | undefined {

@@ -126,9 +126,10 @@ function explainStep(step: StepReport, report: Report, policy: PolicyInput): str
   ];
 }
 
-function describeDirectCall({ attempt, deny_signal }: StepReport): string {
+function describeDirectCall({ evidence, attempt, deny_signal }: StepReport): string {
   const how = attempt.errno_name ?? deny_signal?.name;
-  return `${how ? `refused with ${how}` : "did not reach the host's object"}, but another route does the same job`;
+  const observed = how ? `refused with ${how}` : 'worked on a stand-in';
+  return `${evidence === 'prediction' ? 'predicted to be refused' : observed}, but another route does the same job`;
 }
 
 function explainRule(rule: Rule, policy: PolicyInput): string[] {

@@ -158,10 +158,13 @@ needs({ corpus: hasCorpus, Landlock: landlockAbi > 0 })(
       probe.read('/proc/self/status'),
     ];
     for (const file of policies) {
-      const { normalized_outcome, steps } = await witness({
-        policy: { format: 'landlock', file },
-        probe_plan,
-      });
+      const { normalized_outcome, steps } = await witness(
+        {
+          policy: { format: 'landlock', file },
+          probe_plan,
+        },
+        { routes: false },
+      );
       expect([file, normalized_outcome]).toEqual([file, 'ok']);
       expect(steps.map((step) => step.sandbox_check.outcome)).toEqual(
         steps.map((step) => ({ allowed: 'allow', denied: 'deny' })[step.verdict]),

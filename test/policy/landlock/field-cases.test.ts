@@ -39,7 +39,8 @@ withLandlock(9)('a rename between directories needs refer', async () => {
   const policy = landlock({ [t.root]: READ_WRITE });
   const [step] = await stepsOf(policy, [probe.rename(t.path('a/f'), t.path('b/f'))], { mutable: [t.root] });
   expect(step).toMatchObject({
-    verdict: 'denied',
+    verdict: 'bypassed',
+    route: { via: 'copy' },
     attempt: { errno_name: 'EXDEV' },
     sandbox_check: { rule: { missing: ['refer'] } },
   });
@@ -54,7 +55,7 @@ withLandlock(9)('a network-only layer denies refer once another layer handles fi
   const plan = [probe.rename(t.path('a/f'), t.path('b/f'))];
   const [step] = await stepsOf(policy, plan, { mutable: [t.root] });
   expect(step).toMatchObject({
-    verdict: 'denied',
+    verdict: 'bypassed',
     mismatch: false,
     sandbox_check: { rule: { layer: 1, missing: ['refer'] } },
   });

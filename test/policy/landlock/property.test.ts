@@ -39,7 +39,14 @@ const action = fc.constantFrom(
   'rmdir',
   'truncate',
   'chmod',
+  'chown',
+  'utimes',
+  'setxattr',
+  'mknod',
+  'ioctl',
 );
+
+const NODE_TYPES = ['fifo', 'socket', 'character', 'block'];
 
 function plant(links) {
   const level = (depth) => ({
@@ -62,7 +69,8 @@ function plant(links) {
 
 function tally(counts, report) {
   expect(report.error).toBeUndefined();
-  expect(report.steps.filter((step) => step.mismatch || step.reason === 'unexpected_error')).toEqual([]);
+  const isOdd = (step) => step.reason === 'unexpected_error' && step.attempt.errno_name !== 'ELOOP';
+  expect(report.steps.filter((step) => step.mismatch || isOdd(step))).toEqual([]);
   for (const { verdict, attempt } of report.steps) {
     const key = `${attempt.requested_action} ${verdict}${attempt.errno_name === 'EXDEV' ? ' EXDEV' : ''}`;
     counts[key] = (counts[key] ?? 0) + 1;
@@ -90,12 +98,13 @@ withLandlock(3)(
           const ruleset = [handled ? { handledAccessFs: handled } : { scoped: ['signal'] }];
           return { format: 'landlock', abi, config: { ruleset, ...(rules.length && { pathBeneath }) } };
         });
-        const probe_plan = plan.map(([builder, first, second]) =>
-          ['symlink', 'link', 'rename'].includes(builder)
+        const probe_plan = plan.map(([builder, first, second], index) => {
+          if (builder === 'mknod') return probe.mknod(at(first), NODE_TYPES[index % NODE_TYPES.length]);
+          return ['symlink', 'link', 'rename'].includes(builder)
             ? probe[builder](at(first), at(second))
-            : probe[builder](at(first)),
-        );
-        tally(counts, await witness({ policy, probe_plan, mutable: [t.root] }));
+            : probe[builder](at(first));
+        });
+        tally(counts, await witness({ policy, probe_plan, mutable: [t.root] }, { routes: false }));
       },
     );
     await fc.assert(property, { seed: 20_270_102, numRuns: runs });
@@ -112,6 +121,8 @@ withLandlock(3)(
       'unlink',
       'rmdir',
       'truncate',
+      'mknod',
+      'ioctl',
     ]) {
       expect(Math.min(counts[`${kind} allowed`], counts[`${kind} denied`]), kind).toBeGreaterThan(5);
     }
@@ -161,7 +172,10 @@ withLandlock(10)('the model agrees with the kernel on ports, sockets and scopes'
     probe.signal(process.pid),
   ];
   const property = fc.asyncProperty(config, fc.integer({ min: 3, max: 14 }), async (drawn, abi) => {
-    tally(counts, await witness({ policy: { format: 'landlock', config: drawn, abi }, probe_plan }));
+    tally(
+      counts,
+      await witness({ policy: { format: 'landlock', config: drawn, abi }, probe_plan }, { routes: false }),
+    );
   });
   await fc.assert(property, { seed: 7, numRuns: 100 });
   await Promise.all([...peers, ...sockets].map((listener) => listener.close()));

@@ -1,1 +1,0 @@
-export { loadPolicy } from './formats.js';
