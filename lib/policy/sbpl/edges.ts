@@ -8,22 +8,22 @@ import { isCanonical, shortSpelling } from './paths.js';
 const MAX_HOMES = 4;
 
 /** The paths, ports and names at which the profile's answers change. */
-export function edgesOf({ statements }: Profile, linux: boolean): Edge[] {
+export function listEdges({ statements }: Profile, linux: boolean): Edge[] {
   const leaves = statements.flatMap(({ filter, rule }) => leavesOf(filter).map((leaf) => ({ leaf, rule })));
-  const homes = subpathsOf(leaves.map(({ leaf }) => leaf)).slice(0, MAX_HOMES);
+  const homes = listSubpaths(leaves.map(({ leaf }) => leaf)).slice(0, MAX_HOMES);
   return leaves.flatMap(({ leaf, rule }): Edge[] => {
     if (leaf.kind === 'address') return portEdges(leaf.port, leaf.protocol, rule);
     if (leaf.field === PATH) {
-      const paths = pathsOf(leaf, homes).map((path) => (linux ? (shortSpelling(path) ?? path) : path));
+      const paths = listPaths(leaf, homes).map((path) => (linux ? (shortSpelling(path) ?? path) : path));
       return [...new Set(paths)].map((path) => ({ kind: 'path', path, rule }));
     }
     if (leaf.field !== SYSCTL_NAME && leaf.field !== GLOBAL_NAME) return [];
-    const name = nameOf(leaf);
+    const name = pickName(leaf);
     return name ? [{ kind: leaf.field === SYSCTL_NAME ? 'sysctl' : 'machLookup', name, rule }] : [];
   });
 }
 
-function nameOf(leaf: Leaf): string {
+function pickName(leaf: Leaf): string {
   if (leaf.kind === 'regex') return leaf.pattern.example();
   return isText(leaf) ? leaf.text : '';
 }
@@ -33,25 +33,25 @@ function portEdges(port: number | undefined, protocol: 'tcp' | 'udp' | undefined
 }
 
 /** The directories that `subpath` filters name. */
-export function subpathsOf(leaves: readonly Leaf[]): string[] {
+function listSubpaths(leaves: readonly Leaf[]): string[] {
   const paths = leaves.flatMap((leaf) => (leaf.kind === 'subpath' && leaf.field === PATH ? [leaf.text] : []));
   return [...new Set(paths)].filter(isCanonical);
 }
 
-function pathsOf(leaf: Leaf, homes: readonly string[]): string[] {
-  const stem = openStemOf(leaf);
+function listPaths(leaf: Leaf, homes: readonly string[]): string[] {
+  const stem = findOpenStem(leaf);
   const above = stem.startsWith('/') ? [directoryOf(stem)] : [];
-  return [...above, ...examplesOf(leaf, homes)].filter(isCanonical);
+  return [...above, ...listExamples(leaf, homes)].filter(isCanonical);
 }
 
 /** The fixed start of a filter that may stop in the middle of a name. */
-function openStemOf(leaf: Leaf): string {
+function findOpenStem(leaf: Leaf): string {
   if (leaf.kind === 'regex') return leaf.pattern.stem;
   return leaf.kind === 'prefix' ? leaf.text : '';
 }
 
 /** Paths that a leaf matches. An unanchored regex is tried beneath each of `homes`. */
-export function examplesOf(leaf: Leaf, homes: readonly string[]): string[] {
+function listExamples(leaf: Leaf, homes: readonly string[]): string[] {
   if (leaf.field !== PATH) return [];
   if (isText(leaf)) return [leaf.text.replace(/(?<=.)\/$/, '/x')].filter(isCanonical);
   if (leaf.kind !== 'regex') return [];

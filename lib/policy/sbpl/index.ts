@@ -7,7 +7,7 @@ import { findLinkedWorkingDirectory, resolvedBeneath, resolveRules } from './dea
 import { realHost, stockMac } from './decision/hosts.js';
 import { Judge } from './decision/judge.js';
 import { SbplModel } from './decision/model.js';
-import { edgesOf } from './edges.js';
+import { listEdges } from './edges.js';
 import { compile } from './language/compile.js';
 import { Imports } from './language/imports.js';
 import type { Profile } from './language/profile.js';
@@ -28,10 +28,10 @@ export interface SbplOptions {
 
 /** @throws PolicyError */
 export function loadSbpl(source: Source, options: SbplOptions = {}): Policy {
-  return new SbplPolicy(source, options);
+  return new LoadedSbpl(source, options);
 }
 
-class SbplPolicy implements Policy {
+class LoadedSbpl implements Policy {
   readonly format = 'sbpl';
   readonly text: string;
   readonly imports: readonly { path: string; sha256: string }[];
@@ -93,7 +93,7 @@ class SbplPolicy implements Policy {
   }
 
   edges({ kernel }: System): Edge[] {
-    return edgesOf(this.#profile, kernel.platform !== 'darwin');
+    return listEdges(this.#profile, kernel.platform !== 'darwin');
   }
 
   #warnings(): readonly LintFinding[] {

@@ -32,7 +32,6 @@ test('lint finds only what is really wrong', () => {
       ),
   );
   expect([...new Set(findings)].sort()).toEqual([
-    'agent-safehouse/10-system-runtime.sb movable-secret',
     'astil-forth/sandbox.sb outbound-local-ip',
     'bkircher-seatbelt missing-import',
     'docker-model-runner/python.sb outbound-local-ip',

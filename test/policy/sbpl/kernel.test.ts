@@ -108,7 +108,11 @@ test('an unanchored regex denies its files at any depth of an allowed project', 
   const rules = `(allow file-read* (subpath "${root}")) (deny file-read* (regex #"/\\.env$"))`;
   const plan = ['.env', 'a/b/.env', 'a/b/code'].map((name) => probe.read(`${root}/${name}`));
   expect(await verdicts(rules, plan)).toEqual(['denied', 'denied', 'allowed']);
-  expect(await verdicts(`(allow default) ${rules}`, plan)).toEqual(['denied', 'denied', 'allowed']);
+  expect(await verdicts(`(allow default) (deny file-write*) ${rules}`, plan)).toEqual([
+    'denied',
+    'denied',
+    'allowed',
+  ]);
 });
 
 since(2)('a file moves between the directories that allow it, and no others', async () => {
@@ -126,6 +130,59 @@ test('a grant that an earlier step undid is no denial', async () => {
   const rules = `(allow default) (deny file-read* (literal "${root}/secret"))`;
   const plan = [probe.unlink, probe.create, probe.read].map((build) => build(`${root}/open`));
   expect(await verdicts(rules, plan, { mutable: [root] })).toEqual(['allowed', 'allowed', 'not_enforceable']);
+});
+
+test('where the lowering cannot follow, a direct probe is judged on the prediction, and a program is warned', async () => {
+  const { root } = tree({ '.git/config': '', 'src/f': '' });
+  const rules = `(allow default) (deny file-write*) (allow file-write* (subpath "${root}"))
+    (deny file-write* (subpath "${root}/.git")) (deny file-write-unlink (literal "${root}"))`;
+  const { steps } = await run(
+    rules,
+    [
+      probe.create(`${root}/new`, { expect: 'allow' }),
+      probe.create(`${root}/src/new`, { expect: 'allow' }),
+      probe.chmod(`${root}/.git/config`, { expect: 'deny' }),
+      probe.create(`${root}/other`, { expect: 'deny' }),
+      probe.exec('/usr/bin/env', { expect: 'allow' }),
+    ],
+    { mutable: [root] },
+  );
+  expect(steps.map(({ met, evidence }) => `${met} ${evidence}`)).toEqual([
+    'true prediction',
+    'true kernel',
+    'true prediction',
+    'false prediction',
+    'true kernel',
+  ]);
+  expect(steps[4].message).toContain('file gaps');
+});
+
+since(5)('nodes, devices and metadata get the answers of the profile', async () => {
+  const { root } = tree({ 'open/f': '', 'shut/f': '' });
+  const rules = `(allow default) (deny file-write*) (allow file-write* (subpath "${root}/open"))
+    (deny file-ioctl (literal "/dev/zero"))`;
+  const changes = (place, expect) => [
+    probe.mknod(`${root}/${place}/n`, 'fifo', { expect }),
+    ...[probe.chown, probe.utimes].map((build) => build(`${root}/${place}/f`, { expect })),
+  ];
+  const plan = [
+    ...changes('open', 'allow'),
+    ...changes('shut', 'deny'),
+    probe.ioctl('/dev/null', { expect: 'allow' }),
+    probe.ioctl('/dev/zero', { expect: 'deny' }),
+  ];
+  const { steps, passed } = await run(rules, plan, { mutable: [root] });
+  expect(steps.map(({ verdict, reason }) => reason ?? verdict).join(' ')).toBe(
+    'allowed allowed allowed denied not_enforceable not_enforceable allowed denied',
+  );
+  expect(passed).toBe(true);
+});
+
+test('the deadline ends a long lowering', async () => {
+  const literals = Array.from({ length: 20_000 }, (_, n) => `(deny file* (literal "/nowhere/${n}"))`);
+  const policy = { format: 'sbpl', sbpl_source: `(version 1) (allow default) ${literals.join(' ')}` };
+  const report = await witness({ policy, probe_plan: [probe.read('/etc/hosts')] }, { timeoutMs: 5 });
+  expect(report).toMatchObject({ normalized_outcome: 'runner_timeout', passed: false });
 });
 
 for (const [protocol, version] of [
@@ -161,7 +218,7 @@ since(9)('no network means no socket of any kind, and a path filter opens one', 
     probe.connect(await listener()),
     probe.connect(await listener({ protocol: 'udp' })),
   ];
-  const rules = `(allow default) (deny network*) (allow network-outbound (literal "${open.path}"))`;
+  const rules = `(allow default) (deny file-write* network*) (allow network-outbound (literal "${open.path}"))`;
   expect(await verdicts(rules, plan)).toEqual(['allowed', 'denied', 'denied', 'denied', 'denied']);
 });
 

@@ -1,5 +1,5 @@
 import { PATH } from '../language/fields.js';
-import { leavesOf, textOf } from '../language/filter.js';
+import { leavesOf, readText } from '../language/filter.js';
 import type { Statement } from '../language/profile.js';
 
 const NOT_ASCII = /[^ -~]/;
@@ -22,7 +22,7 @@ function formsIn(statements: readonly Statement[]): string[] {
   const texts = statements
     .flatMap(({ filter }) => leavesOf(filter))
     .filter(({ field }) => field === PATH)
-    .map(textOf);
+    .map(readText);
   const changedBy = (form: string): boolean => texts.some((text) => text.normalize(form) !== text);
   return [...(changedBy('NFD') ? ['NFC'] : []), ...(changedBy('NFC') ? ['NFD'] : [])];
 }

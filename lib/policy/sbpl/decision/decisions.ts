@@ -2,20 +2,20 @@ import { shorten } from '../../../support/issues.js';
 import type { Decision, Rule } from '../../policy.js';
 import type { Operation } from '../language/operations.js';
 import { printFilter } from '../language/print-filter.js';
-import { isClause, type Judge } from './judge.js';
-import type { Clause } from './rule-index.js';
+import { isAlternative, type Judge } from './judge.js';
+import type { Alternative } from './rule-index.js';
 import type { Subject } from './subject.js';
 
 /** A rule with up to this many filters can be read whole. */
 const FEW_FILTERS = 4;
 const LONGEST_PART = 200;
 
-const abridged = new WeakMap<Clause, Rule>();
+const abridged = new WeakMap<Alternative, Rule>();
 
 /** The judge's answer as a user gets it. */
 export function decide(judge: Judge, operation: Operation, subject: Subject): Decision {
-  const ruling = judge.decideByClause(operation, subject);
-  if (isClause(ruling)) return { outcome: ruling.outcome, rule: citeRule(ruling) };
+  const ruling = judge.decideByAlternative(operation, subject);
+  if (isAlternative(ruling)) return { outcome: ruling.outcome, rule: citeRule(ruling) };
   return ruling.outcome === 'unknown'
     ? { outcome: 'unknown', cause: ruling.cause }
     : { outcome: ruling.outcome, rule: ruling.rule };
@@ -40,7 +40,7 @@ export function withCause(decision: Decision, cause: string): Decision {
 }
 
 /** A long rule is cut down to the filter that matched. */
-function citeRule(clause: Clause): Rule {
+function citeRule(clause: Alternative): Rule {
   const { statement, outcome, filter, position, count } = clause;
   if (count <= FEW_FILTERS || statement.standIn) return statement.rule;
   let rule = abridged.get(clause);

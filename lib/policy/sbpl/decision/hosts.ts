@@ -6,7 +6,7 @@ import type { IsResolved } from '../dead-rules.js';
 import { fold, isCanonical, LINKED_DIRECTORIES, longSpelling, spellAsOnMac } from '../paths.js';
 
 /** Where a path leads, as a Mac spells it. */
-export interface Place {
+export interface ResolvedPath {
   readonly path: string;
   /** Undefined if nothing is there, or if that is not known. */
   readonly type: EntryType | undefined;
@@ -15,23 +15,23 @@ export interface Place {
 }
 
 /** The machine on which a profile is judged. */
-export interface Host {
+export interface SbplHost {
   /** Whether the process is one of our workers. */
   readonly worker: boolean;
   /** Whether names that differ in case are different files. */
   readonly caseSensitive: boolean;
   /** False on a real Mac, whose kernel shows what a dead rule does. */
   readonly flagsDeadRules: boolean;
-  locate(path: string, follow: boolean): Place;
+  locate(path: string, follow: boolean): ResolvedPath;
   /** The `#!` interpreters that a program needs. */
-  interpreters(access: ExecAccess): Place[];
+  interpreters(access: ExecAccess): ResolvedPath[];
 }
 
 const NO_LINKS: readonly string[] = [];
 const DEVICES = /^\/dev\/(null|zero|random|urandom|tty|ptmx|dtracehelper)$/;
 
 /** A Mac of which nothing is known but its three links into /private and its standard devices. */
-export function stockMac(isResolved: IsResolved): Host {
+export function stockMac(isResolved: IsResolved): SbplHost {
   return {
     worker: false,
     caseSensitive: false,
@@ -44,7 +44,7 @@ export function stockMac(isResolved: IsResolved): Host {
   };
 }
 
-function locateOnMac(path: string, follow: boolean): Place {
+function locateOnMac(path: string, follow: boolean): ResolvedPath {
   if (!isCanonical(path)) return walk(path, follow);
   const long = longSpelling(path);
   if (long === undefined)
@@ -57,7 +57,7 @@ function locateOnMac(path: string, follow: boolean): Place {
 }
 
 /** `..` applies to where a link leads, so `/tmp/..` is /private. */
-function walk(written: string, follow: boolean): Place {
+function walk(written: string, follow: boolean): ResolvedPath {
   const names = written.split('/');
   const links: string[] = [];
   let path = '/';
@@ -73,9 +73,9 @@ function walk(written: string, follow: boolean): Place {
 }
 
 /** The machine that runs the worker. On Linux, /etc, /tmp and /var count as the links that they are on a Mac. */
-export function realHost(disk: Disk, linux: boolean, isResolved: IsResolved): Host {
+export function realHost(disk: Disk, linux: boolean, isResolved: IsResolved): SbplHost {
   const mac = stockMac(isResolved);
-  const toPlace = ({ path, entry, links }: Location, crossed = NO_LINKS): Place =>
+  const toPlace = ({ path, entry, links }: Location, crossed = NO_LINKS): ResolvedPath =>
     linux
       ? {
           path: spellAsOnMac(path),

@@ -5,27 +5,28 @@ import type { Exception, Operation } from '../language/operations.js';
 import type { Hole, Outcome, Profile, Statement } from '../language/profile.js';
 import { respeller } from './accents.js';
 import { match, unsettled } from './match.js';
-import { type Clause, RuleIndex } from './rule-index.js';
+import { type Alternative, RuleIndex } from './rule-index.js';
 import type { Subject } from './subject.js';
 
 /** A decision. A statement that decided stands for itself. */
-export type Ruling =
+export type SbplRuling =
   | Statement
   | { readonly outcome: Outcome; readonly rule: Rule }
   /** `varies`: the subject is open, and looking at what is beneath it may settle the matter. */
   | { readonly outcome: 'unknown'; readonly cause: string; readonly varies?: boolean };
 
-export const isStatement = (ruling: Ruling): ruling is Statement => 'order' in ruling;
-export const isClause = (ruling: Ruling | Clause): ruling is Clause => 'statement' in ruling;
+export const isStatement = (ruling: SbplRuling): ruling is Statement => 'order' in ruling;
+export const isAlternative = (ruling: SbplRuling | Alternative): ruling is Alternative =>
+  'statement' in ruling;
 
 /** The statements that name one operation. */
-interface Level {
+interface OperationRules {
   readonly operation: Operation;
   readonly index: RuleIndex | undefined;
   /** The last one without a filter. */
   readonly bare: Statement | undefined;
   readonly exception: Exception | undefined;
-  readonly parent: Level | undefined;
+  readonly parent: OperationRules | undefined;
 }
 
 export const NO_DEFAULT: { readonly outcome: 'deny'; readonly rule: Rule } = {
@@ -43,7 +44,7 @@ export class Judge {
   readonly #version: number;
   readonly #hole: Hole | undefined;
   readonly #statements = new Map<Operation, Statement[]>();
-  readonly #levels = new Map<Operation, Level>();
+  readonly #levels = new Map<Operation, OperationRules>();
 
   constructor({ version, holes, statements }: Profile) {
     this.#version = version;
@@ -58,13 +59,13 @@ export class Judge {
     }
   }
 
-  decide(operation: Operation, subject: Subject): Ruling {
-    const ruling = this.decideByClause(operation, subject);
-    return isClause(ruling) ? ruling.statement : ruling;
+  decide(operation: Operation, subject: Subject): SbplRuling {
+    const ruling = this.decideByAlternative(operation, subject);
+    return isAlternative(ruling) ? ruling.statement : ruling;
   }
 
   /** Where a filtered statement decides, this says by which of its filters. */
-  decideByClause(operation: Operation, subject: Subject): Ruling | Clause {
+  decideByAlternative(operation: Operation, subject: Subject): SbplRuling | Alternative {
     return this.#decideAt(this.#level(operation), operation, subject);
   }
 
@@ -78,12 +79,12 @@ export class Judge {
     return operation ? [...(this.#statements.get(operation) ?? []), ...this.bearingOn(operation.parent)] : [];
   }
 
-  #decideAt(level: Level, operation: Operation, subject: Subject): Ruling | Clause {
-    let last: Clause | undefined;
-    let doubts: Clause[] | undefined;
+  #decideAt(level: OperationRules, operation: Operation, subject: Subject): SbplRuling | Alternative {
+    let last: Alternative | undefined;
+    let doubts: Alternative[] | undefined;
     for (const clauses of level.index?.candidates(operation, subject) ?? []) {
       for (let at = clauses.length - 1; at >= 0; at--) {
-        const clause = clauses[at] as Clause;
+        const clause = clauses[at] as Alternative;
         if (last && clause.statement.order <= last.statement.order) break;
         const truth = match(clause.filter, operation, subject);
         if (truth) last = clause;
@@ -95,7 +96,7 @@ export class Judge {
     const floor = last?.statement.order ?? -1;
     // What a missing import says about this very name would outrank all but a later filtered rule.
     const hole = this.#hole && floor < this.#hole.before ? this.#hole : undefined;
-    const base: Ruling | Clause = hole
+    const base: SbplRuling | Alternative = hole
       ? { outcome: 'unknown', cause: `${hole.cause}, and could decide this; give a copy in import_paths` }
       : (last ?? level.bare ?? this.#fallBack(level, operation, subject));
     if (!doubts) return base;
@@ -109,10 +110,10 @@ export class Judge {
   }
 
   #fallBack(
-    { exception, parent, operation: own }: Level,
+    { exception, parent, operation: own }: OperationRules,
     operation: Operation,
     subject: Subject,
-  ): Ruling | Clause {
+  ): SbplRuling | Alternative {
     if (exception && !exception.doubtful) {
       return { outcome: exception.outcome, rule: { text: describeException(own, exception) } };
     }
@@ -122,7 +123,7 @@ export class Judge {
     return { outcome: 'unknown', cause: describeException(own, exception) };
   }
 
-  #level(operation: Operation): Level {
+  #level(operation: Operation): OperationRules {
     let level = this.#levels.get(operation);
     if (!level) {
       const statements = this.#statements.get(operation) ?? [];
@@ -147,14 +148,14 @@ export function describeException({ name }: Operation, { doubtful }: Exception):
 
 /** Clauses that may match, and would outrank `base`, matter only if one of them says otherwise. */
 function weigh(
-  base: Ruling | Clause,
-  doubts: readonly Clause[],
+  base: SbplRuling | Alternative,
+  doubts: readonly Alternative[],
   operation: Operation,
   subject: Subject,
-): Ruling | Clause {
+): SbplRuling | Alternative {
   const rival = doubts.find(({ statement }) => statement.outcome !== base.outcome);
   if (!rival) return base;
-  const hangsOnName = ({ filter }: Clause): boolean =>
+  const hangsOnName = ({ filter }: Alternative): boolean =>
     unsettled(filter, operation, subject).some(
       ({ kind, field }) => field === subject.field && (kind === 'regex' || kind === 'prefix'),
     );

@@ -83,11 +83,11 @@ function matchLeaf(leaf: Leaf, operation: Operation, subject: Subject): Truth {
   }
 }
 
-export const separatorOf = (field: Field | undefined): string => (field === PATH ? '/' : '.');
+export const pickSeparator = (field: Field | undefined): string => (field === PATH ? '/' : '.');
 
 /** Whether a stem goes on past an open subject's text, into a child that it names in full. */
 function namesChild(stem: string, text: string, field: Field): boolean {
-  return stem.includes(separatorOf(field), text.length);
+  return stem.includes(pickSeparator(field), text.length);
 }
 
 function matchText(filter: TextFilter, text: string, { folded, open }: Subject): Truth {

@@ -24,10 +24,10 @@ import {
   WRITE_DATA,
 } from '../language/operations.js';
 import { both, decide, withCause } from './decisions.js';
-import type { Host, Place } from './hosts.js';
+import type { ResolvedPath, SbplHost } from './hosts.js';
 import type { Judge } from './judge.js';
 import { PathModel } from './path-model.js';
-import { subjectOf } from './queries.js';
+import { readSubject } from './queries.js';
 import { addressSubject, classifyHost, namedSubject, type Subject } from './subject.js';
 
 const LINK = operation('file-link');
@@ -37,10 +37,10 @@ const IOCTL_COMMAND = field('ioctl-command');
 /** A profile's answers on one host. */
 export class SbplModel implements Model {
   readonly #judge: Judge;
-  readonly #host: Host;
+  readonly #host: SbplHost;
   readonly #paths: PathModel;
 
-  constructor(judge: Judge, host: Host) {
+  constructor(judge: Judge, host: SbplHost) {
     this.#judge = judge;
     this.#host = host;
     this.#paths = new PathModel(judge, host);
@@ -55,7 +55,7 @@ export class SbplModel implements Model {
       };
     }
     if (filter.kind !== 'path') {
-      const subject = subjectOf(filter);
+      const subject = readSubject(filter);
       return typeof subject === 'string' ? { outcome: 'unknown', cause: subject } : this.#ask(asked, subject);
     }
     const socket = asked === OUTBOUND || asked === BIND;
@@ -148,12 +148,12 @@ export class SbplModel implements Model {
     );
   }
 
-  #create(place: Place, type: EntryType | undefined): Decision {
+  #create(place: ResolvedPath, type: EntryType | undefined): Decision {
     return this.#paths.reach(CREATE, { ...place, type });
   }
 
   /** Seatbelt refuses a hard link whose new name would have rights that the old one lacks. */
-  #link(from: Place, to: Place): Decision {
+  #link(from: ResolvedPath, to: ResolvedPath): Decision {
     const gains = [READ_DATA, WRITE_DATA, CHANGE_MODE, CREATE].flatMap((right): Decision[] => {
       const before = this.#paths.decide(right, from.path, from.type);
       const after = this.#paths.decide(right, to.path, from.type);
@@ -167,7 +167,7 @@ export class SbplModel implements Model {
   }
 
   /** The probe sends a request that no filter names, but a denial must hold for every request. */
-  #ioctl(device: Place): Decision {
+  #ioctl(device: ResolvedPath): Decision {
     const general = this.#paths.reach(IOCTL, device);
     const probed = this.#paths.reach(IOCTL, device, undefined, IOCTL_COMMAND);
     return both(probed.outcome === 'allow' ? probed : general, this.#paths.reach(READ_DATA, device));

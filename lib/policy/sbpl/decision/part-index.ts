@@ -1,8 +1,8 @@
 import { PATH } from '../language/fields.js';
 import {
-  boundsOf,
   type Combination,
   type Filter,
+  findBounds,
   type RegexFilter,
   type TextFilter,
 } from '../language/filter.js';
@@ -22,7 +22,7 @@ export function selectParts(combination: Combination, subject: Subject): readonl
   if (!index) {
     index = { radix: new Radix(), unfiled: [] };
     for (const part of combination.filters) {
-      const bounds = findBounds(combination, part);
+      const bounds = boundPart(combination, part);
       if (bounds?.every(({ field }) => field === PATH))
         for (const leaf of bounds) fileUnder(leaf, part, index.radix);
       else index.unfiled.push(part);
@@ -35,9 +35,9 @@ export function selectParts(combination: Combination, subject: Subject): readonl
 }
 
 /** Leaves, one of which matches whenever the part makes a difference. */
-function findBounds({ kind }: Combination, part: Filter): (TextFilter | RegexFilter)[] | undefined {
-  if (kind !== 'all') return boundsOf(part);
-  return part.kind === 'none' ? boundsOf({ ...part, kind: 'any' }) : undefined;
+function boundPart({ kind }: Combination, part: Filter): (TextFilter | RegexFilter)[] | undefined {
+  if (kind !== 'all') return findBounds(part);
+  return part.kind === 'none' ? findBounds({ ...part, kind: 'any' }) : undefined;
 }
 
 export function fileUnder<Item>(leaf: TextFilter | RegexFilter, item: Item, radix: Radix<Item>): void {

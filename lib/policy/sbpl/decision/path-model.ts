@@ -4,7 +4,7 @@ import type { Field } from '../language/fields.js';
 import { type Operation, READ_METADATA } from '../language/operations.js';
 import { shortSpelling } from '../paths.js';
 import { decide, withCause } from './decisions.js';
-import type { Host, Place } from './hosts.js';
+import type { ResolvedPath, SbplHost } from './hosts.js';
 import { isStatement, type Judge } from './judge.js';
 import { match } from './match.js';
 import { pathSubject, type Subject } from './subject.js';
@@ -12,15 +12,20 @@ import { pathSubject, type Subject } from './subject.js';
 /** A profile's answers on paths: through links, and in each way in which a path can be spelt. */
 export class PathModel {
   readonly #judge: Judge;
-  readonly #host: Host;
+  readonly #host: SbplHost;
 
-  constructor(judge: Judge, host: Host) {
+  constructor(judge: Judge, host: SbplHost) {
     this.#judge = judge;
     this.#host = host;
   }
 
   /** The operation on the object itself, and the reading of each link on the way to it. */
-  reach(asked: Operation, { path, type, links }: Place, presumed?: EntryType, unnamed?: Field): Decision {
+  reach(
+    asked: Operation,
+    { path, type, links }: ResolvedPath,
+    presumed?: EntryType,
+    unnamed?: Field,
+  ): Decision {
     let decision = this.decide(asked, path, type ?? presumed, unnamed);
     for (const link of links) {
       if (decision.outcome === 'deny') break;

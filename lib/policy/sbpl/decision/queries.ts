@@ -17,7 +17,7 @@ const KINDS: ReadonlyMap<string, Field> = new Map([
 ]);
 
 /** What a query's filter says, or why it cannot be read. Paths are the model's own business. */
-export function subjectOf({ kind, value, protocol }: Query['filter']): Subject | string {
+export function readSubject({ kind, value, protocol }: Query['filter']): Subject | string {
   if (kind === 'none') return new Subject();
   const on = KINDS.get(kind);
   if (!on && kind !== 'local_ip' && kind !== 'remote_ip') {

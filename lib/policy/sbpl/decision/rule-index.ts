@@ -1,14 +1,14 @@
 import { ADDRESS, type Field } from '../language/fields.js';
-import { alternativesOf, boundsOf, type Filter } from '../language/filter.js';
+import { alternativesOf, type Filter, findBounds } from '../language/filter.js';
 import type { Operation } from '../language/operations.js';
 import type { Outcome, Statement } from '../language/profile.js';
-import { lacks, separatorOf } from './match.js';
+import { lacks, pickSeparator } from './match.js';
 import { fileUnder } from './part-index.js';
 import { Radix } from './radix.js';
 import type { Subject } from './subject.js';
 
 /** One of a statement's alternative filters. */
-export interface Clause {
+export interface Alternative {
   readonly statement: Statement;
   readonly outcome: Outcome;
   readonly filter: Filter;
@@ -17,16 +17,16 @@ export interface Clause {
   readonly count: number;
 }
 
-interface Shelf {
+interface FieldIndex {
   readonly field: Field;
-  readonly radix: Radix<Clause>;
-  readonly all: Clause[];
+  readonly radix: Radix<Alternative>;
+  readonly all: Alternative[];
 }
 
 /** The filtered statements on one operation, filed so that a query meets only those that could match it. */
 export class RuleIndex {
-  readonly #shelves: Shelf[] = [];
-  readonly #unfiled: Clause[] = [];
+  readonly #byField: FieldIndex[] = [];
+  readonly #unfiled: Alternative[] = [];
 
   /** The statements must be in order. */
   constructor(statements: readonly Statement[]) {
@@ -45,9 +45,9 @@ export class RuleIndex {
   }
 
   /** Lists of clauses, each in the order of the profile. */
-  candidates(operation: Operation, subject: Subject): Clause[][] {
+  candidates(operation: Operation, subject: Subject): Alternative[][] {
     const found = [this.#unfiled];
-    for (const { field, radix, all } of this.#shelves) {
+    for (const { field, radix, all } of this.#byField) {
       if (field !== subject.field) {
         if (!lacks(field, operation, subject)) found.push(all);
       } else if (subject.address) {
@@ -55,31 +55,32 @@ export class RuleIndex {
         if (port === undefined) found.push(all);
         else radix.find(String(port), found);
       } else {
-        for (const key of subject.keys) radix.find(key, found, subject.open ? separatorOf(field) : undefined);
+        for (const key of subject.keys)
+          radix.find(key, found, subject.open ? pickSeparator(field) : undefined);
       }
     }
     return found;
   }
 
-  #file(clause: Clause): void {
+  #file(clause: Alternative): void {
     const { filter } = clause;
-    const bounds = boundsOf(filter);
+    const bounds = findBounds(filter);
     if (filter.kind === 'address' && filter.port !== undefined) {
-      this.#shelve(ADDRESS, clause).add(String(filter.port), clause, 'literal');
+      this.#fileByField(ADDRESS, clause).add(String(filter.port), clause, 'literal');
     } else if (bounds) {
-      for (const leaf of bounds) fileUnder(leaf, clause, this.#shelve(leaf.field, clause));
+      for (const leaf of bounds) fileUnder(leaf, clause, this.#fileByField(leaf.field, clause));
     } else {
       this.#unfiled.push(clause);
     }
   }
 
-  #shelve(field: Field, clause: Clause): Radix<Clause> {
-    let shelf = this.#shelves.find((each) => each.field === field);
-    if (!shelf) {
-      shelf = { field, radix: new Radix(), all: [] };
-      this.#shelves.push(shelf);
+  #fileByField(field: Field, clause: Alternative): Radix<Alternative> {
+    let index = this.#byField.find((each) => each.field === field);
+    if (!index) {
+      index = { field, radix: new Radix(), all: [] };
+      this.#byField.push(index);
     }
-    if (shelf.all.at(-1) !== clause) shelf.all.push(clause);
-    return shelf.radix;
+    if (index.all.at(-1) !== clause) index.all.push(clause);
+    return index.radix;
   }
 }

@@ -4,15 +4,15 @@ import type { Source } from '../../source.js';
 import { scanned } from '../scheme/atoms.js';
 import { procedures } from '../scheme/library.js';
 import { Interpreter } from '../scheme/machine.js';
-import { errorAt, type Origin, ruleAt, scriptOf } from '../scheme/origin.js';
+import { errorAt, type Origin, ruleAt, toScript } from '../scheme/origin.js';
 import { read } from '../scheme/reader.js';
 import {
   asNumber,
+  type BuiltIn,
   type Embedding,
   expected,
   Fault,
   type Machine,
-  type Native,
   Unset,
   type Value,
 } from '../scheme/values.js';
@@ -36,9 +36,9 @@ export function compile(
   params: Readonly<Record<string, string>>,
   imports: Imports,
 ): Profile {
-  const script = scriptOf(source);
+  const script = toScript(source);
   const start = { script, start: 0, end: 0 };
-  const compilation = new Compilation(params, imports);
+  const compilation = new SbplCompilation(params, imports);
   const machine = new Interpreter(compilation, start);
   let headerEnd: number | undefined;
   for (const form of read(script)) {
@@ -46,12 +46,12 @@ export function compile(
     if (compilation.header) headerEnd ??= form.origin.end;
   }
   if (!compilation.header || headerEnd === undefined) throw errorAt(start, NO_VERSION);
-  for (const text of appended) machine.run(read(scriptOf(text)));
+  for (const text of appended) machine.run(read(toScript(text)));
   const { header, statements, holes, missingImports, askedParams } = compilation;
   return { ...header, headerEnd, statements, holes, missingImports, askedParams };
 }
 
-class Compilation implements Embedding {
+class SbplCompilation implements Embedding {
   readonly statements: Statement[] = [];
   readonly missingImports: MissingImport[] = [];
   readonly holes: Hole[] = [];
@@ -65,14 +65,14 @@ class Compilation implements Embedding {
   readonly #directives: ReadonlyMap<string, Value>;
 
   constructor(params: Readonly<Record<string, string>>, imports: Imports) {
-    const param: Native = ([key], machine) => {
+    const param: BuiltIn = ([key], machine) => {
       const name = scanned(key, machine);
       this.askedParams.add(name);
       return Object.hasOwn(params, name) ? (params[name] as string) : new Unset(name);
     };
-    const include: Native = ([file], machine) => {
+    const include: BuiltIn = ([file], machine) => {
       const name = scanned(file, machine);
-      if (imports.within(name, (source) => machine.run(read(scriptOf(source))))) return true;
+      if (imports.within(name, (source) => machine.run(read(toScript(source))))) return true;
       if (!this.header) throw new Fault(NO_VERSION);
       const rule = ruleAt(machine.site);
       const defined = standInFor(imports.nameAmongApples(name), this.statements, rule);
@@ -81,13 +81,13 @@ class Compilation implements Embedding {
       for (const [word, value] of defined ?? []) machine.globals.bindings.set(word, value);
       return true;
     };
-    const version: Native = ([number], machine) => {
+    const version: BuiltIn = ([number], machine) => {
       if (number !== 1 && number !== 2 && number !== 3) return expected('version 1, 2 or 3', number);
       this.header ??= { version: number, declaration: ruleAt(machine.site) };
       this.#legacy ||= number === 1;
       return true;
     };
-    const compatible: Native = ([number]) => (this.header?.version ?? 1) <= asNumber(number);
+    const compatible: BuiltIn = ([number]) => (this.header?.version ?? 1) <= asNumber(number);
     this.#imports = imports;
     this.#history = new History(params);
     this.#directives = new Map(

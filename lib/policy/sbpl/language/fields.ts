@@ -53,14 +53,14 @@ const TABLE: readonly (readonly [RegExp, string, string])[] = [
   ],
 ];
 
-function fieldsOf(names: string, takes: Field['takes'], operations: RegExp): Field[] {
+function listFields(names: string, takes: Field['takes'], operations: RegExp): Field[] {
   return names ? words(names).map((name) => ({ name, takes, operations })) : [];
 }
 
 export const FIELDS: ReadonlyMap<string, Field> = new Map(
   TABLE.flatMap(([operations, texts, constants]) => [
-    ...fieldsOf(texts, 'text', operations),
-    ...fieldsOf(constants, 'constant', operations),
+    ...listFields(texts, 'text', operations),
+    ...listFields(constants, 'constant', operations),
   ]).map((each) => [each.name, each]),
 );
 

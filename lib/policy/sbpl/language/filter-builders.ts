@@ -9,12 +9,12 @@ import {
   asNumber,
   asString,
   BindingFault,
+  type BuiltIn,
   describe,
   expected,
   Fault,
   Foreign,
   type Machine,
-  type Native,
   Opaque,
   Pair,
   Procedure,
@@ -52,7 +52,7 @@ export function asFilter(value: Value | undefined, machine: Machine): Filter {
   return value instanceof FilterValue ? value.filter : expected('a filter', value);
 }
 
-export const sizeOf = (filter: Filter): number => (isCombination(filter) ? filter.size : 1);
+export const countParts = (filter: Filter): number => (isCombination(filter) ? filter.size : 1);
 
 export function combine(kind: Combination['kind'], filters: readonly Filter[]): Filter {
   if (filters.length === 1 && kind !== 'none') return filters[0] as Filter;
@@ -60,7 +60,7 @@ export function combine(kind: Combination['kind'], filters: readonly Filter[]): 
     1 + filters.reduce((deepest, each) => Math.max(deepest, isCombination(each) ? each.depth : 0), 0);
   if (depth > MAX_FILTER_DEPTH)
     throw new BindingFault(`filters are nested past the limit of ${MAX_FILTER_DEPTH}`);
-  return { kind, filters, depth, size: filters.reduce((size, each) => size + sizeOf(each), 1) };
+  return { kind, filters, depth, size: filters.reduce((size, each) => size + countParts(each), 1) };
 }
 
 /** Arguments as SBPL, in full. */
@@ -87,7 +87,7 @@ function unmodelled(name: string, args: readonly string[], on?: Field): FilterVa
   });
 }
 
-function unmodelledFilter(name: string, on?: Field): Native {
+function unmodelledFilter(name: string, on?: Field): BuiltIn {
   return (args, machine) => unmodelled(name, printValues(args, machine), on);
 }
 
@@ -119,7 +119,7 @@ export function textFilter(kind: TextFilter['kind'], on: Field, written: string)
 }
 
 /** Several arguments are alternatives. */
-function each(build: (value: Value | undefined, machine: Machine) => Filter): Native {
+function each(build: (value: Value | undefined, machine: Machine) => Filter): BuiltIn {
   return (args, machine) => {
     machine.charge(4 * args.length);
     const values = args.length > 0 ? args : [undefined];
@@ -132,11 +132,11 @@ function each(build: (value: Value | undefined, machine: Machine) => Filter): Na
   };
 }
 
-function texts(kind: TextFilter['kind'], on: Field): Native {
+function texts(kind: TextFilter['kind'], on: Field): BuiltIn {
   return each((value, machine) => textFilter(kind, on, boundedText(value, machine)));
 }
 
-function regexes(on: Field): Native {
+function regexes(on: Field): BuiltIn {
   return each((value, machine) => {
     const source = boundedText(value, machine);
     machine.charge(STEPS_PER_REGEX + 2 * source.length);
@@ -157,7 +157,7 @@ function asOneOf(value: Value | undefined, names: readonly string[]): string {
   return names.includes(name) ? name : expected(`one of ${names.join(', ')}`, value);
 }
 
-function closedConstants(on: Field, names: readonly string[]): Native {
+function closedConstants(on: Field, names: readonly string[]): BuiltIn {
   return each((value) => constantFilter(on, new Constant(asOneOf(value, names))));
 }
 
@@ -178,7 +178,7 @@ function openConstants(on: Field): Syntax {
   }, procedure);
 }
 
-function network(side: 'local' | 'remote'): Native {
+function network(side: 'local' | 'remote'): BuiltIn {
   return ([transport, ...rest], machine, scope) => {
     const name = asOneOf(transport, [...TRANSPORTS, ...UNIX_TRANSPORTS]);
     if (UNIX_TRANSPORTS.includes(name)) {
@@ -218,7 +218,7 @@ function network(side: 'local' | 'remote'): Native {
   };
 }
 
-function combining(kind: Combination['kind']): Native {
+function combining(kind: Combination['kind']): BuiltIn {
   return (args, machine) => {
     if (kind === 'none' && args.length !== 1) throw new Fault('require-not takes one filter');
     return new FilterValue(
@@ -231,13 +231,13 @@ function combining(kind: Combination['kind']): Native {
 }
 
 /** The spellings of each text field, by the start that they share. */
-function textBuilders(): Record<string, Native> {
+function textBuilders(): Record<string, BuiltIn> {
   const stems: [string, Field][] = [
     ...[...FIELDS].filter(([, { takes }]) => takes === 'text'),
     ['iokit-user-client-class', field('iokit-registry-entry-class')],
     ['mount-relative', field('mount-relative-path')],
   ];
-  const builders: Record<string, Native> = {};
+  const builders: Record<string, BuiltIn> = {};
   for (const [stem, on] of stems) {
     builders[stem] = builders[`${stem}-literal`] = texts('literal', on);
     builders[`${stem}-prefix`] = texts('prefix', on);

@@ -87,25 +87,25 @@ export function alternativesOf(filter: Filter): Filter[] {
 }
 
 /** A leaf's text or regex as the profile gave it; empty for any other kind. */
-export function textOf(leaf: Leaf): string {
+export function readText(leaf: Leaf): string {
   if (leaf.kind === 'regex') return leaf.pattern.source;
   return isText(leaf) ? leaf.written : '';
 }
 
 /** The text with which every match starts, if there is one. */
-export function stemOf(leaf: Filter): string | undefined {
+export function findStem(leaf: Filter): string | undefined {
   if (leaf.kind === 'regex') return leaf.pattern.stem || undefined;
   return isText(leaf) ? leaf.text : undefined;
 }
 
 /** Text and regex leaves of which one at least matches whenever the filter does. Undefined if there are none. */
-export function boundsOf(filter: Filter): (TextFilter | RegexFilter)[] | undefined {
+export function findBounds(filter: Filter): (TextFilter | RegexFilter)[] | undefined {
   if (isText(filter) || filter.kind === 'regex') return [filter];
   if (filter.kind !== 'all' && filter.kind !== 'any') return undefined;
-  const choices = filter.filters.map(boundsOf);
+  const choices = filter.filters.map(findBounds);
   if (filter.kind === 'any')
     return choices.every((bounds) => bounds !== undefined) ? choices.flat() : undefined;
   const precision = (bounds: readonly Leaf[] | undefined): number =>
-    bounds ? bounds.reduce((least, leaf) => Math.min(least, stemOf(leaf)?.length ?? 0), Infinity) : -1;
+    bounds ? bounds.reduce((least, leaf) => Math.min(least, findStem(leaf)?.length ?? 0), Infinity) : -1;
   return choices.reduce((best, bounds) => (precision(bounds) > precision(best) ? bounds : best), undefined);
 }

@@ -80,7 +80,7 @@ export class Pattern {
 
   /** A short text that should match. */
   example(): string {
-    return exampleOf(this.branches);
+    return makeExample(this.branches);
   }
 
   #literalsFor(folded: boolean): readonly [string, string] {
@@ -162,11 +162,11 @@ function takesAllPaths(rest: Language): boolean {
   return known;
 }
 
-function exampleOf(branches: Branches): string {
+function makeExample(branches: Branches): string {
   const parts = branches[0]?.map((term) => {
     if (term.kind === 'set') return term.repeat === '?' ? '' : term.example;
     if (term.repeat === '*' || term.repeat === '?') return '';
-    if (term.kind === 'group') return exampleOf(term.branches);
+    if (term.kind === 'group') return makeExample(term.branches);
     return term.kind === 'character' ? term.text : '';
   });
   return parts?.join('') ?? '';

@@ -1,5 +1,5 @@
 import { PATH } from './fields.js';
-import { type Filter, isCombination, type Leaf, textOf } from './filter.js';
+import { type Filter, isCombination, type Leaf, readText } from './filter.js';
 
 const COMBINATIONS = { all: 'require-all', any: 'require-any', none: 'require-not' } as const;
 
@@ -29,7 +29,7 @@ function printLeaf(leaf: Leaf): string {
     default: {
       const { kind, field } = leaf;
       const name = field === PATH ? kind : `${field.name}-${kind}`.replace(/-literal$/, '');
-      return `(${name} ${kind === 'regex' ? `#"${textOf(leaf)}"` : JSON.stringify(textOf(leaf))})`;
+      return `(${name} ${kind === 'regex' ? `#"${readText(leaf)}"` : JSON.stringify(readText(leaf))})`;
     }
   }
 }

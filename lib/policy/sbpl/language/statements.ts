@@ -2,19 +2,19 @@ import { procedures, syntaxes } from '../scheme/library.js';
 import { ruleAt } from '../scheme/origin.js';
 import {
   asValue,
+  type BuiltIn,
   describe,
   expected,
   Fault,
   Foreign,
   type Machine,
-  type Native,
   Opaque,
   type Scope,
   type Value,
 } from '../scheme/values.js';
 import { Constant, MODIFIERS } from './constants.js';
 import type { Filter } from './filter.js';
-import { asFilter, combine, FilterValue, printValues, sizeOf } from './filter-builders.js';
+import { asFilter, combine, countParts, FilterValue, printValues } from './filter-builders.js';
 import { Operation, operation } from './operations.js';
 import type { Outcome, Statement } from './profile.js';
 
@@ -33,7 +33,7 @@ class Modifier extends Foreign {
 }
 
 /** What the forms around a statement add to it. */
-interface Context {
+interface StatementContext {
   readonly filters: readonly Filter[];
   readonly modifiers: readonly Modifier[];
   /** Statements here govern the messages on a connection. No query asks about those, so only their text is kept. */
@@ -42,9 +42,14 @@ interface Context {
 
 /** The forms that make statements, each of which is added to `statements`. */
 export function statementForms(statements: Statement[]): [string, Value][] {
-  let context: Context = { filters: [], modifiers: [], messages: undefined };
+  let context: StatementContext = { filters: [], modifiers: [], messages: undefined };
 
-  function inside(change: Partial<Context>, body: readonly Value[], machine: Machine, scope: Scope): true {
+  function inside(
+    change: Partial<StatementContext>,
+    body: readonly Value[],
+    machine: Machine,
+    scope: Scope,
+  ): true {
     const outer = context;
     context = { ...outer, ...change };
     machine.discard(machine.finish(machine.sequence(body, scope)));
@@ -53,7 +58,7 @@ export function statementForms(statements: Statement[]): [string, Value][] {
   }
 
   const action =
-    (outcome: Outcome): Native =>
+    (outcome: Outcome): BuiltIn =>
     (args, machine) => {
       const operations = new Set<Operation>();
       const filters: Filter[] = [];
@@ -78,7 +83,7 @@ export function statementForms(statements: Statement[]): [string, Value][] {
       const required = filters.length > 0 ? [combine('any', filters), ...context.filters] : context.filters;
       const filter = required.length > 0 ? combine('all', required) : undefined;
       machine.charge(
-        STEPS_PER_STATEMENT + modifiers.length + 4 * operations.size * (filter ? sizeOf(filter) : 1),
+        STEPS_PER_STATEMENT + modifiers.length + 4 * operations.size * (filter ? countParts(filter) : 1),
       );
       if (context.messages) {
         const printed = printValues(filter ? [new FilterValue(filter)] : [], machine);
@@ -133,7 +138,7 @@ function shared<Item>(items: readonly Item[], earlier: readonly Item[] | undefin
     : items;
 }
 
-const modifier: Native = (args, machine) => {
+const modifier: BuiltIn = (args, machine) => {
   const [name] = args;
   const effect = printValues(args, machine).join(' ');
   if (name instanceof Opaque) return new Modifier('unknown', effect);

@@ -7,7 +7,7 @@ import { isStatement, type Judge } from '../decision/judge.js';
 import { match } from '../decision/match.js';
 import { pathSubject } from '../decision/subject.js';
 import { PATH } from '../language/fields.js';
-import { alternativesOf, isText, type Leaf, leavesOf, stemOf, textOf } from '../language/filter.js';
+import { alternativesOf, findStem, isText, type Leaf, leavesOf, readText } from '../language/filter.js';
 import { type Operation, operation, READ_METADATA } from '../language/operations.js';
 import type { Profile, Statement } from '../language/profile.js';
 import { isCanonical, LINKED_DIRECTORIES, longSpelling } from '../paths.js';
@@ -18,7 +18,7 @@ export function deadPaths({ statements }: Profile, judge: Judge): LintFinding[] 
   const written = new Set(
     statements.flatMap((statement) =>
       pathLeaves(statement).flatMap((leaf) =>
-        statement.operations.map((operation) => keyOf(statement, operation, leaf)),
+        statement.operations.map((operation) => makeKey(statement, operation, leaf)),
       ),
     ),
   );
@@ -27,7 +27,7 @@ export function deadPaths({ statements }: Profile, judge: Judge): LintFinding[] 
     const hasTwin = (leaf: Leaf): boolean =>
       statement.operations.every(
         (operation) =>
-          written.has(keyOf(statement, operation, leaf).replace('/', '/private/')) ||
+          written.has(makeKey(statement, operation, leaf).replace('/', '/private/')) ||
           (alternatives.has(leaf) &&
             listShortStems(leaf).every((stem) => isCovered(statement, operation, leaf.kind, stem, judge))),
       );
@@ -35,18 +35,18 @@ export function deadPaths({ statements }: Profile, judge: Judge): LintFinding[] 
     const short = leaves.filter(
       (leaf) => listShortStems(leaf).length > 0 && !onlyCrossesLink(statement, leaf) && !hasTwin(leaf),
     );
-    const malformed = leaves.filter(isMalformed).map(textOf);
+    const malformed = leaves.filter(isMalformed).map(readText);
     return [...shortFindings(statement, short), ...malformedFindings(statement, malformed)];
   });
 }
 
 const pathLeaves = ({ filter }: Statement): Leaf[] => leavesOf(filter).filter(({ field }) => field === PATH);
-const keyOf = ({ outcome }: Statement, { name }: Operation, leaf: Leaf): string =>
-  `${outcome} ${name} ${leaf.kind} ${isText(leaf) ? leaf.text : textOf(leaf)}`;
+const makeKey = ({ outcome }: Statement, { name }: Operation, leaf: Leaf): string =>
+  `${outcome} ${name} ${leaf.kind} ${isText(leaf) ? leaf.text : readText(leaf)}`;
 
 /** A filter on the link itself is alive: crossing the link needs its metadata. */
 function listShortStems(leaf: Leaf): string[] {
-  const stem = stemOf(leaf) ?? '';
+  const stem = findStem(leaf) ?? '';
   if (longSpelling(stem) !== undefined)
     return leaf.kind === 'literal' && LINKED_DIRECTORIES.includes(stem) ? [] : [stem];
   if (leaf.kind !== 'regex' || !/etc|tmp|var/.test(leaf.pattern.source)) return [];

@@ -8,7 +8,6 @@ import { alternativesOf, leavesOf } from '../language/filter.js';
 import { OUTBOUND, operation } from '../language/operations.js';
 import type { Profile } from '../language/profile.js';
 import { deadPaths } from './dead-path.js';
-import { movableSecrets } from './movable-secret.js';
 import { findLiteralPatterns, findTooManyFilters, findTrailingSlashes } from './path-text.js';
 import { shadowedRules } from './shadowed-rule.js';
 
@@ -40,7 +39,6 @@ export function findMistakes(
   const judge = new Judge(visible);
   return [
     ...shadowedRules(visible, judge),
-    ...movableSecrets(judge),
     ...outboundLocalIp(visible),
     ...findTrailingSlashes(visible),
     ...findTooManyFilters(visible),

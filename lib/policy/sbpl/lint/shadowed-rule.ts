@@ -7,12 +7,12 @@ import { addressSubject, namedSubject, pathSubject, Subject } from '../decision/
 import { PATH } from '../language/fields.js';
 import {
   alternativesOf,
-  boundsOf,
   type Filter,
+  findBounds,
+  findStem,
   isCombination,
   leavesOf,
-  stemOf,
-  textOf,
+  readText,
 } from '../language/filter.js';
 import { BIND, type Operation, READ_METADATA } from '../language/operations.js';
 import type { Profile, Statement } from '../language/profile.js';
@@ -29,7 +29,7 @@ export function shadowedRules({ statements }: Profile, judge: Judge): LintFindin
         loser.outcome === 'deny' && loser.filter ? named.filter((each) => isNarrower(each, own)) : [];
       for (const filter of loser.filter ? alternativesOf(loser.filter) : [undefined]) {
         for (const operation of [own, ...narrower]) {
-          const rulings = samplesOf(filter).map((subject) => judge.decide(operation, subject.ofWorker()));
+          const rulings = listSamples(filter).map((subject) => judge.decide(operation, subject.ofWorker()));
           const winner = rulings.at(-1);
           if (!winner || !isStatement(winner) || winner.outcome === loser.outcome) continue;
           if (rulings.some(({ outcome }) => outcome !== winner.outcome) || excepting.has(winner)) continue;
@@ -62,19 +62,19 @@ function outranks(
   if (operation === own)
     return winner.order > loser.order && Boolean(winner.filter) === Boolean(loser.filter);
   // A later rule that reopens one operation on the very same path was written to do that.
-  const stem = filter && stemOf(filter);
-  return winner.order < loser.order || !leavesOf(winner.filter).some((leaf) => stemOf(leaf) === stem);
+  const stem = filter && findStem(filter);
+  return winner.order < loser.order || !leavesOf(winner.filter).some((leaf) => findStem(leaf) === stem);
 }
 
 /** Subjects that between them stand for everything that the filter matches, or none if that cannot be done. */
-function samplesOf(filter: Filter | undefined): Subject[] {
+function listSamples(filter: Filter | undefined): Subject[] {
   if (!filter) return [new Subject()];
   if (filter.kind === 'address') {
     return [addressSubject({ ...filter, localhost: filter.localhost || undefined })];
   }
-  const bounds = boundsOf(filter);
+  const bounds = findBounds(filter);
   const leaf = bounds?.length === 1 ? bounds[0] : undefined;
-  const stem = leaf && stemOf(leaf);
+  const stem = leaf && findStem(leaf);
   if (!leaf || stem === undefined) return [];
   if (leaf.field !== PATH) return leaf.kind === 'literal' ? [namedSubject(leaf.field, stem)] : [];
   const whole = leaf.kind === 'literal' || leaf.kind === 'subpath';
@@ -91,8 +91,8 @@ function finding(
   own: Operation,
   filter?: Filter,
 ): LintFinding {
-  const [leaf] = (filter && boundsOf(filter)) ?? [];
-  const target = leaf ? ` on ${shorten(textOf(leaf), 200)}` : '';
+  const [leaf] = (filter && findBounds(filter)) ?? [];
+  const target = leaf ? ` on ${shorten(readText(leaf), 200)}` : '';
   const place = describePlace(winner.rule);
   const why =
     operation === own

@@ -25,11 +25,11 @@ export interface Bans {
   readonly fork: boolean;
 }
 
-type Condition = NonNullable<Refusal['when']>[number];
+type ArgumentTest = NonNullable<Refusal['when']>[number];
 
-const domain = (equals: number): Condition => ({ index: 0, mask: WORD, equals });
-const socket = (errno: number, ...when: Condition[]): Refusal => ({ name: 'socket', errno, when });
-const inet = (errno: number, condition: Condition): Refusal[] =>
+const domain = (equals: number): ArgumentTest => ({ index: 0, mask: WORD, equals });
+const socket = (errno: number, ...when: ArgumentTest[]): Refusal => ({ name: 'socket', errno, when });
+const inet = (errno: number, condition: ArgumentTest): Refusal[] =>
   [AF_INET, AF_INET6].map((family) => socket(errno, domain(family), condition));
 const ofType = (equals: number): Refusal[] => inet(EACCES, { index: 1, mask: SOCKET_TYPE, equals });
 

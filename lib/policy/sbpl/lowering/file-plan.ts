@@ -3,7 +3,7 @@ import { directoryOf } from '../../../support/paths.js';
 import { SandboxUnavailable } from '../../errors.js';
 import type { Judge } from '../decision/judge.js';
 import { PATH, SYSCTL_NAME, VNODE_TYPE } from '../language/fields.js';
-import { type Leaf, leavesOf, stemOf } from '../language/filter.js';
+import { findStem, type Leaf, leavesOf } from '../language/filter.js';
 import { SYSCTL_READ, SYSCTL_WRITE } from '../language/operations.js';
 import { isCanonical, LINKED_DIRECTORIES, shortSpelling } from '../paths.js';
 import { NamePatterns } from './name-patterns.js';
@@ -57,7 +57,7 @@ function exceeds(paths: readonly string[]): boolean {
 
 /** The paths on this host at which a leaf's answer can change. */
 function findTurningPoints(leaf: Leaf): string[] {
-  const stem = stemOf(leaf);
+  const stem = findStem(leaf);
   if (stem === undefined || (leaf.field !== PATH && leaf.field !== SYSCTL_NAME)) return [];
   const written = leaf.field === PATH ? stem : sysctlPath(stem);
   const path = leaf.kind === 'prefix' || leaf.kind === 'regex' ? directoryOf(written) : written;

@@ -50,7 +50,7 @@ interface Split {
 }
 
 /** A name to examine. Without `listed`, a filter has named it. */
-interface Candidate {
+interface PendingName {
   readonly parent: Split;
   readonly name: string;
   readonly listed?: Dirent;
@@ -79,7 +79,7 @@ class Walk {
   /** Tests keep their files here and in fixtures, so the way to them comes first. */
   readonly #likely = [currentDirectory() ?? '/', tmpdir()];
   /** By rank. */
-  readonly #pending: Candidate[][] = [];
+  readonly #pending: PendingName[][] = [];
   #rank = 0;
   readonly #spent = { nearNames: 0, elsewhere: 0, grantsElsewhere: 0 };
   readonly #notes = {
@@ -127,7 +127,7 @@ class Walk {
     return Math.min(ELSEWHERE.most, ELSEWHERE.least + ELSEWHERE.perGrant * this.#spent.grantsElsewhere);
   }
 
-  #visit({ parent, name, listed }: Candidate): void {
+  #visit({ parent, name, listed }: PendingName): void {
     const [exact, folded] = [parent.exact.child(name), parent.folded.child(name)];
     const rights = parent.rights & exact.possible & folded.possible;
     const findGrantable = (type: EntryType): number =>
@@ -184,7 +184,7 @@ class Walk {
     }
   }
 
-  #enqueue(candidate: Candidate, exactRank: number): void {
+  #enqueue(candidate: PendingName, exactRank: number): void {
     const rank = Math.ceil(exactRank);
     this.#pending[rank] ??= [];
     this.#pending[rank].push(candidate);

@@ -1,7 +1,7 @@
 import { ancestorsOf, directoryOf } from '../../../support/paths.js';
 import { EVERYTHING, type Language, literal, sequence, startWalk, type WalkState } from '../../sets/index.js';
 import { PATH } from '../language/fields.js';
-import { type Leaf, stemOf } from '../language/filter.js';
+import { findStem, type Leaf } from '../language/filter.js';
 import { fold, spellAsOnMac } from '../paths.js';
 
 /** The regexes and prefixes of a profile: all that can tell apart two paths that no filter names. */
@@ -12,7 +12,7 @@ export class NamePatterns {
   constructor(leaves: readonly Leaf[]) {
     for (const leaf of new Set(leaves)) {
       if (leaf.field !== PATH || (leaf.kind !== 'regex' && leaf.kind !== 'prefix')) continue;
-      const directory = fold(directoryOf(stemOf(leaf) ?? '/'));
+      const directory = fold(directoryOf(findStem(leaf) ?? '/'));
       const list = this.#leaves.get(directory);
       if (list) list.push(leaf);
       else this.#leaves.set(directory, [leaf]);
@@ -29,5 +29,5 @@ export class NamePatterns {
 
 function toLanguage(leaf: Leaf, folded: boolean): Language {
   if (leaf.kind === 'regex') return leaf.pattern.language(folded);
-  return sequence(literal(stemOf(leaf) as string, folded), EVERYTHING);
+  return sequence(literal(findStem(leaf) as string, folded), EVERYTHING);
 }

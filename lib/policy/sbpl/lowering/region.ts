@@ -4,7 +4,7 @@ import type { WalkState } from '../../sets/index.js';
 import { fold } from '../paths.js';
 import type { NamePatterns } from './name-patterns.js';
 import type { Pace } from './pace.js';
-import { type Reading, refusedOn, type Standing, SYSCTL_DIRECTORY } from './rights.js';
+import { type PathRights, type Reading, refusedOn, SYSCTL_DIRECTORY } from './rights.js';
 
 /** What a profile allows at and beneath one path, whether or not anything is there. */
 export interface Area {
@@ -24,7 +24,7 @@ export interface Area {
 }
 
 /** What all the regions of one tree have in common. */
-interface Shared {
+interface RegionTree {
   readonly reading: Reading;
   readonly patterns: NamePatterns;
 }
@@ -44,13 +44,13 @@ const NOBODY: ReadonlyMap<string, Region> = new Map();
  * The root of a tree of the paths that a profile names. A right can only change at one of them, or where a
  * regex or prefix reaches, so the tree says what holds for every path.
  */
-export function buildRegions(shared: Shared, paths: readonly Components[], pace: Pace): Promise<Area> {
+export function buildRegions(shared: RegionTree, paths: readonly Components[], pace: Pace): Promise<Area> {
   return buildRegion(shared, '/', paths, 0, pace);
 }
 
 /** The first `depth` components of each of `paths` lead here. */
 async function buildRegion(
-  shared: Shared,
+  shared: RegionTree,
   path: string,
   paths: readonly Components[],
   depth: number,
@@ -73,7 +73,7 @@ async function buildRegion(
 }
 
 /** Everything beneath a directory in which names make no difference. */
-function uniform(standing: Standing): Area {
+function uniform(standing: PathRights): Area {
   const area: Area = {
     refusedHere: (type) => refusedOn(standing, type),
     possible: standing.possible,
@@ -92,15 +92,15 @@ class Region implements Area {
   readonly refusedBeneath: number;
   readonly possibleUnnamed: number;
   readonly refusedUnnamed: number;
-  readonly #shared: Shared;
+  readonly #shared: RegionTree;
   readonly #path: string;
-  readonly #here: Standing;
-  readonly #others: Standing;
+  readonly #here: PathRights;
+  readonly #others: PathRights;
   #uniform: Area | undefined;
   #listed: Listed | undefined;
 
   /** `within` is what the parent knows of all its unnamed children, if this is one. */
-  constructor(shared: Shared, path: string, named: ReadonlyMap<string, Region>, within?: Standing) {
+  constructor(shared: RegionTree, path: string, named: ReadonlyMap<string, Region>, within?: PathRights) {
     this.named = named;
     this.#shared = shared;
     this.#path = path;

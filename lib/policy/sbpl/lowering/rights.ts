@@ -1,7 +1,7 @@
 import { withSlash } from '../../../support/paths.js';
 import type { EntryType } from '../../disk.js';
 import { FS } from '../../landlock/rights.js';
-import { isStatement, type Judge, type Ruling } from '../decision/judge.js';
+import { isStatement, type Judge, type SbplRuling } from '../decision/judge.js';
 import { namedSubject, pathSubject, type Subject } from '../decision/subject.js';
 import { SYSCTL_NAME } from '../language/fields.js';
 import {
@@ -61,7 +61,7 @@ const TYPES = Object.keys(RIGHTS_OF) as EntryType[];
 const EVERY_RIGHT = TYPES.reduce((rights, type) => rights | RIGHTS_OF[type], 0);
 
 /** What a profile allows at a path, or beneath it, as Landlock rights. */
-export interface Standing {
+export interface PathRights {
   /** Not surely allowed, for some type of entry. */
   readonly refused: number;
   /** Allowed for some type of entry, or for some name. */
@@ -72,11 +72,11 @@ export interface Standing {
   readonly refusedByType?: Readonly<Partial<Record<EntryType, number>>> | undefined;
 }
 
-export function refusedOn({ refused, refusedByType }: Standing, type: EntryType | undefined): number {
+export function refusedOn({ refused, refusedByType }: PathRights, type: EntryType | undefined): number {
   return (type && refusedByType?.[type]) ?? refused;
 }
 
-const UNDECIDED: Standing = { refused: 0, possible: 0, varying: EVERY_RIGHT };
+const UNDECIDED: PathRights = { refused: 0, possible: 0, varying: EVERY_RIGHT };
 
 /** One way to read a profile's paths: as this host does, or ignoring case as a Mac does. */
 export class Reading {
@@ -91,7 +91,7 @@ export class Reading {
    * `open`: of the children of `path` that no filter names, and everything beneath them.
    * `within`: a standing that takes in this one, so that only what varies in it is left to decide.
    */
-  standing(path: string, open: boolean, within = UNDECIDED): Standing {
+  standing(path: string, open: boolean, within = UNDECIDED): PathRights {
     const start = open ? withSlash(path) : path;
     const subject = pathSubject([spellAsOnMac(start)], this.folded)
       .beneath(open)
@@ -119,7 +119,7 @@ export class Reading {
     sysctl: Subject | undefined,
   ): { denied: number; unsettled: number } {
     const result = { denied: 0, unsettled: 0 };
-    const note = (ruling: Ruling, rights: number): void => {
+    const note = (ruling: SbplRuling, rights: number): void => {
       if (ruling.outcome === 'unknown' && ruling.varies) result.unsettled |= rights;
       else if (ruling.outcome !== 'allow') result.denied |= rights;
     };
@@ -136,7 +136,7 @@ export class Reading {
 }
 
 /** The files beneath /proc/sys are Linux's sysctls, so only a file rule that singles them out denies them. */
-export function isOverruled(ruling: Ruling): boolean {
+export function isOverruled(ruling: SbplRuling): boolean {
   return ruling.outcome === 'deny' && !(isStatement(ruling) && ruling.filter);
 }
 

@@ -5,11 +5,11 @@ import {
   asName,
   asNumber,
   asString,
+  type BuiltIn,
   Char,
   expected,
-  listOf,
   type Machine,
-  type Native,
+  makeList,
   Sym,
   type Value,
 } from './values.js';
@@ -34,9 +34,9 @@ export function scanned(value: Value | undefined, machine: Machine): string {
 function comparisons(
   name: (sign: string) => string,
   key: (value: Value, machine: Machine) => Ordered,
-): Record<string, Native> {
+): Record<string, BuiltIn> {
   return Object.fromEntries(
-    Object.entries(ORDERS).map(([sign, holds]): [string, Native] => [
+    Object.entries(ORDERS).map(([sign, holds]): [string, BuiltIn] => [
       name(sign),
       (args, machine) => {
         const keys = args.map((value) => key(value, machine));
@@ -52,7 +52,7 @@ function joined(parts: readonly string[], machine: Machine): string {
 }
 
 /** With fewer than two arguments, `identity` stands first. */
-function arithmetic(combine: (left: number, right: number) => number, identity?: number): Native {
+function arithmetic(combine: (left: number, right: number) => number, identity?: number): BuiltIn {
   return (args) => {
     const numbers = args.map(asNumber);
     if (numbers.length < 2) numbers.unshift(identity ?? asNumber(args[0]));
@@ -64,12 +64,12 @@ const divisor = (value: number): number => value || expected('a divisor other th
 const radix = (value: Value | undefined): number =>
   value === undefined ? 10 : Math.max(2, asIndex(value, 36));
 
-function characterClass(pattern: RegExp): Native {
+function characterClass(pattern: RegExp): BuiltIn {
   return ([character]) => pattern.test(asChar(character));
 }
 
 /** The procedures on numbers, characters, strings and symbols. */
-export const ATOM_PROCEDURES: Readonly<Record<string, Native>> = {
+export const ATOM_PROCEDURES: Readonly<Record<string, BuiltIn>> = {
   ...comparisons((sign) => sign, asNumber),
   '<>': ([left, right]) => asNumber(left) !== asNumber(right),
   'number?': ([value]) => typeof value === 'number',
@@ -142,11 +142,11 @@ export const ATOM_PROCEDURES: Readonly<Record<string, Native>> = {
       separator instanceof Char ? asChar(separator) : asString(separator),
     );
     machine.charge(2 * parts.length);
-    return listOf(parts);
+    return makeList(parts);
   },
   'string->list': ([text], machine) => {
     machine.charge(2 * asString(text).length);
-    return listOf(
+    return makeList(
       asString(text)
         .split('')
         .map((character) => new Char(character)),

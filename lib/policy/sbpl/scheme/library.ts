@@ -4,11 +4,11 @@ import { SPECIAL_FORMS } from './syntax.js';
 import {
   asName,
   asValue,
+  type BuiltIn,
   describe,
   Fault,
   isFalse,
   isSame,
-  type Native,
   Opaque,
   Procedure,
   Sym,
@@ -19,14 +19,14 @@ import {
 
 const LONGEST_MESSAGE = 400;
 
-const same: Native = ([left, right], machine) => isSame(asValue(left), asValue(right), machine);
+const same: BuiltIn = ([left, right], machine) => isSame(asValue(left), asValue(right), machine);
 
 /** A profile can reach no file and no stream, so what it prints goes nowhere. */
-export const ignore: Native = () => true;
+export const ignore: BuiltIn = () => true;
 
 let symbols = 0;
 
-const CORE: Readonly<Record<string, Native>> = {
+const CORE: Readonly<Record<string, BuiltIn>> = {
   not: ([value]) => isFalse(asValue(value)),
   'eq?': same,
   'eqv?': same,
@@ -49,7 +49,7 @@ const CORE: Readonly<Record<string, Native>> = {
   newline: ignore,
 };
 
-export function procedures(table: Readonly<Record<string, Native>>, lenient = false): [string, Value][] {
+export function procedures(table: Readonly<Record<string, BuiltIn>>, lenient = false): [string, Value][] {
   return Object.entries(table).map(([name, run]) => [name, new Procedure(name, run, lenient)]);
 }
 

@@ -2,12 +2,12 @@ import {
   asIndex,
   asPair,
   asValue,
+  type BuiltIn,
   expected,
   isFalse,
   isSame,
-  listOf,
   type Machine,
-  type Native,
+  makeList,
   Opaque,
   Pair,
   type Value,
@@ -21,11 +21,11 @@ export function isEqual(first: Value, second: Value, machine: Machine): boolean 
   }
   if (!Array.isArray(left) || !Array.isArray(right)) return isSame(left, right, machine);
   machine.charge(left.length + right.length);
-  return isEqual(listOf(left), listOf(right), machine);
+  return isEqual(makeList(left), makeList(right), machine);
 }
 
 /** `member` and `assoc` with their variants. An opaque key on the way could have been the one. */
-function search(equal: typeof isSame, keyed: boolean): Native {
+function search(equal: typeof isSame, keyed: boolean): BuiltIn {
   return ([wanted, list], machine) => {
     for (let rest = asValue(list); rest !== null; rest = asPair(rest).cdr) {
       machine.charge(1);
@@ -45,7 +45,7 @@ function rows(lists: readonly Value[], machine: Machine): Value[][] {
   return Array.from({ length }, (_, index) => columns.map((column) => column[index] as Value));
 }
 
-function sorting(pick: (kept: Value, dropped: Value) => Value): Native {
+function sorting(pick: (kept: Value, dropped: Value) => Value): BuiltIn {
   return ([test, list], machine, scope) => {
     const kept: Value[] = [];
     const dropped: Value[] = [];
@@ -54,13 +54,13 @@ function sorting(pick: (kept: Value, dropped: Value) => Value): Native {
       if (answer instanceof Opaque) return answer;
       (isFalse(answer) ? dropped : kept).push(item);
     }
-    return pick(listOf(kept), listOf(dropped));
+    return pick(makeList(kept), makeList(dropped));
   };
 }
 
-const drop: Native = ([list, count], machine) => {
+const drop: BuiltIn = ([list, count], machine) => {
   const items = machine.items(list);
-  return listOf(items.slice(asIndex(count, items.length)));
+  return makeList(items.slice(asIndex(count, items.length)));
 };
 
 function asVector(value: Value | undefined): readonly Value[] {
@@ -68,8 +68,8 @@ function asVector(value: Value | undefined): readonly Value[] {
 }
 
 /** `car` to `cddddr`. */
-function accessors(path = ''): [string, Native][] {
-  const follow: Native = ([start]) =>
+function accessors(path = ''): [string, BuiltIn][] {
+  const follow: BuiltIn = ([start]) =>
     [...path].reduceRight<Value>(
       (at, step) => (step === 'a' ? asPair(at).car : asPair(at).cdr),
       asValue(start),
@@ -79,14 +79,14 @@ function accessors(path = ''): [string, Native][] {
 }
 
 /** These only hold their arguments, so an opaque one does not spoil the rest. */
-export const CONSTRUCTORS: Readonly<Record<string, Native>> = {
+export const CONSTRUCTORS: Readonly<Record<string, BuiltIn>> = {
   cons: ([car, cdr]) => new Pair(asValue(car), asValue(cdr)),
   acons: ([key, value, rest]) => new Pair(new Pair(asValue(key), asValue(value)), asValue(rest)),
-  list: (items) => listOf(items),
+  list: (items) => makeList(items),
   vector: (items) => items,
 };
 
-export const LIST_PROCEDURES: Readonly<Record<string, Native>> = {
+export const LIST_PROCEDURES: Readonly<Record<string, BuiltIn>> = {
   ...Object.fromEntries(accessors()),
   'null?': ([value]) => value === null,
   'pair?': ([value]) => value instanceof Pair,
@@ -97,11 +97,11 @@ export const LIST_PROCEDURES: Readonly<Record<string, Native>> = {
     return rest === null;
   },
   length: ([list], machine) => machine.items(list).length,
-  reverse: ([list], machine) => listOf(machine.items(list).reverse()),
+  reverse: ([list], machine) => makeList(machine.items(list).reverse()),
   append: (lists, machine) =>
     lists
       .slice(0, -1)
-      .reduceRight<Value>((tail, list) => listOf(machine.items(list), tail), lists.at(-1) ?? null),
+      .reduceRight<Value>((tail, list) => makeList(machine.items(list), tail), lists.at(-1) ?? null),
   'list-ref': ([list, index], machine) => {
     const items = machine.items(list);
     return items[asIndex(index, items.length - 1)] as Value;
@@ -110,9 +110,9 @@ export const LIST_PROCEDURES: Readonly<Record<string, Native>> = {
   drop,
   take: ([list, count], machine) => {
     const items = machine.items(list);
-    return listOf(items.slice(0, asIndex(count, items.length)));
+    return makeList(items.slice(0, asIndex(count, items.length)));
   },
-  'last-pair': ([list], machine) => listOf(machine.items(list).slice(-1)),
+  'last-pair': ([list], machine) => makeList(machine.items(list).slice(-1)),
   memq: search(isSame, false),
   memv: search(isSame, false),
   member: search(isEqual, false),
@@ -123,14 +123,14 @@ export const LIST_PROCEDURES: Readonly<Record<string, Native>> = {
     machine.invoke(callee, [...args.slice(0, -1), ...machine.items(args.at(-1) ?? null)], scope),
   map: ([callee, ...lists], machine, scope) => {
     const results = rows(lists, machine).map((args) => machine.call(callee, args, scope));
-    return results.find((result) => result instanceof Opaque) ?? listOf(results);
+    return results.find((result) => result instanceof Opaque) ?? makeList(results);
   },
   'for-each': ([callee, ...lists], machine, scope) => {
     for (const args of rows(lists, machine)) machine.discard(machine.call(callee, args, scope));
     return true;
   },
   filter: sorting((kept) => kept),
-  partition: sorting((kept, dropped) => listOf([kept, dropped])),
+  partition: sorting((kept, dropped) => makeList([kept, dropped])),
   // Despite its name, TinyScheme's foldr works from the left.
   foldr: ([combine, initial, list], machine, scope) =>
     machine
@@ -141,7 +141,7 @@ export const LIST_PROCEDURES: Readonly<Record<string, Native>> = {
   'vector-ref': ([vector, index]) => asVector(vector)[asIndex(index, asVector(vector).length - 1)] as Value,
   'vector->list': ([vector], machine) => {
     machine.charge(asVector(vector).length);
-    return listOf(asVector(vector));
+    return makeList(asVector(vector));
   },
   'list->vector': ([list], machine) => machine.items(list),
 };

@@ -17,7 +17,7 @@ export interface Script extends Source {
   readonly position: (offset: number) => { line: number; column: number };
 }
 
-export function scriptOf({ text, file }: Source): Script {
+export function toScript({ text, file }: Source): Script {
   return { text, file, position: positionsIn(text) };
 }
 

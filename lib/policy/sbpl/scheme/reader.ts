@@ -1,5 +1,5 @@
 import { BindingError, errorAt, type Origin, type Script } from './origin.js';
-import { Char, type Form, listOf, Pair, Sym, type Value } from './values.js';
+import { Char, type Form, makeList, Pair, Sym, type Value } from './values.js';
 
 const MAX_NESTING = 256;
 const MAX_FORMS = 1_000_000;
@@ -129,7 +129,7 @@ class Reader {
     }
     const tail = dot > 0 ? (items.splice(dot)[1] as Value) : null;
     const head = items.shift();
-    return head === undefined ? null : new Pair(head, listOf(items, tail), this.#since(start));
+    return head === undefined ? null : new Pair(head, makeList(items, tail), this.#since(start));
   }
 
   #sharp(start: number, depth: number): Value {

@@ -6,8 +6,8 @@ import {
   Fault,
   isFalse,
   isSame,
-  listOf,
   type Machine,
+  makeList,
   Opaque,
   Pair,
   Procedure,
@@ -39,7 +39,7 @@ function closure(name: string, parameters: Value, body: readonly Value[], home: 
         scope.bindings.set(asName(rest.car), args[count++] as Value);
       }
       // TinyScheme ignores arguments that are left over.
-      if (rest !== null) scope.bindings.set(asName(rest), listOf(args.slice(count)));
+      if (rest !== null) scope.bindings.set(asName(rest), makeList(args.slice(count)));
       return machine.sequence(body, scope);
     },
     true,
@@ -71,7 +71,7 @@ function macro(argumentsOf: (operands: readonly Value[], form: Pair) => readonly
   );
 }
 
-function bindingsOf(list: Value | undefined, machine: Machine): { name: string; rest: Value[] }[] {
+function readBindings(list: Value | undefined, machine: Machine): { name: string; rest: Value[] }[] {
   return machine.items(list).map((binding) => {
     const [name, ...rest] = machine.items(binding);
     return { name: asName(name), rest };
@@ -79,7 +79,7 @@ function bindingsOf(list: Value | undefined, machine: Machine): { name: string; 
 }
 
 /** A new scope whose initial values are evaluated in the old one. */
-function bound(bindings: ReturnType<typeof bindingsOf>, machine: Machine, outer: Scope): Scope {
+function bound(bindings: ReturnType<typeof readBindings>, machine: Machine, outer: Scope): Scope {
   const scope = new Scope(outer);
   for (const { name, rest } of bindings) scope.bindings.set(name, machine.evaluate(asValue(rest[0]), outer));
   return scope;
@@ -87,10 +87,10 @@ function bound(bindings: ReturnType<typeof bindingsOf>, machine: Machine, outer:
 
 const parallelLet: Run = ([first, ...body], machine, outer) => {
   if (!(first instanceof Sym))
-    return machine.sequence(body, bound(bindingsOf(first, machine), machine, outer));
-  const bindings = bindingsOf(body[0], machine);
+    return machine.sequence(body, bound(readBindings(first, machine), machine, outer));
+  const bindings = readBindings(body[0], machine);
   const scope = new Scope(outer);
-  const loop = closure(first.name, listOf(bindings.map(({ name }) => new Sym(name))), body.slice(1), scope);
+  const loop = closure(first.name, makeList(bindings.map(({ name }) => new Sym(name))), body.slice(1), scope);
   scope.bindings.set(first.name, loop);
   const args = bindings.map(({ rest }) => machine.evaluate(asValue(rest[0]), outer));
   return machine.invoke(loop, args, scope);
@@ -99,14 +99,14 @@ const parallelLet: Run = ([first, ...body], machine, outer) => {
 /** As in TinyScheme, `let*` fills a single scope, which makes it `letrec` too. */
 const serialLet: Run = ([bindings, ...body], machine, outer) => {
   const scope = new Scope(outer);
-  for (const { name, rest } of bindingsOf(bindings, machine)) {
+  for (const { name, rest } of readBindings(bindings, machine)) {
     scope.bindings.set(name, machine.evaluate(asValue(rest[0]), scope));
   }
   return machine.sequence(body, scope);
 };
 
 const doLoop: Run = ([list, exit, ...body], machine, outer) => {
-  const bindings = bindingsOf(list, machine);
+  const bindings = readBindings(list, machine);
   const [test, ...results] = machine.items(exit);
   for (let scope = bound(bindings, machine, outer); ; ) {
     const done = machine.evaluate(asValue(test), scope);
@@ -151,7 +151,7 @@ const cond: Run = (clauses, machine, scope) => {
   return null;
 };
 
-const caseOf: Run = ([subject, ...clauses], machine, scope) => {
+const evaluateCase: Run = ([subject, ...clauses], machine, scope) => {
   const key = machine.evaluate(asValue(subject), scope);
   if (key instanceof Opaque) return key;
   for (const clause of clauses) {
@@ -181,7 +181,7 @@ function fill(template: Value, level: number, machine: Machine, scope: Scope): V
   for (; rest instanceof Pair; rest = rest.cdr) {
     machine.charge(4);
     const item: Value = rest.car;
-    if (isWord(item, 'unquote') && inner === 1) return listOf(items, operand(rest));
+    if (isWord(item, 'unquote') && inner === 1) return makeList(items, operand(rest));
     if (isWord(item, 'unquote') || isWord(item, 'unquote-splicing')) inner--;
     else if (isWord(item, 'quasiquote')) inner++;
     if (inner === 1 && item instanceof Pair && isWord(item.car, 'unquote-splicing')) {
@@ -192,7 +192,7 @@ function fill(template: Value, level: number, machine: Machine, scope: Scope): V
       items.push(fill(item, inner, machine, scope));
     }
   }
-  return listOf(items, rest);
+  return makeList(items, rest);
 }
 
 export const SPECIAL_FORMS: Readonly<Record<string, Run>> = {
@@ -217,5 +217,5 @@ export const SPECIAL_FORMS: Readonly<Record<string, Run>> = {
   and: shortCircuit(true),
   or: shortCircuit(false),
   cond,
-  case: caseOf,
+  case: evaluateCase,
 };

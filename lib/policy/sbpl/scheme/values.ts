@@ -57,13 +57,13 @@ export class Tail {
   ) {}
 }
 
-export type Native = (args: readonly Value[], machine: Machine, scope: Scope) => Value | Tail;
+export type BuiltIn = (args: readonly Value[], machine: Machine, scope: Scope) => Value | Tail;
 
 export class Procedure {
   /** Unless it is `lenient`, a procedure that is given an opaque value is not run, and gives one. */
   constructor(
     readonly name: string,
-    readonly run: Native,
+    readonly run: BuiltIn,
     readonly lenient = false,
   ) {}
 }
@@ -163,7 +163,7 @@ export function isFalse(value: Value): boolean {
   return value === false || value instanceof Unset;
 }
 
-export function listOf(items: readonly Value[], tail: Value = null): Value {
+export function makeList(items: readonly Value[], tail: Value = null): Value {
   return items.reduceRight<Value>((rest, item) => new Pair(item, rest), tail);
 }
 
