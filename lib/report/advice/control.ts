@@ -32,15 +32,22 @@ export function explainRefusedControl(access: Access, errno: number, hostPath?: 
     : undefined;
 }
 
+/** The entry whose modes decide an action on a path, and what they must grant, as `access` takes it. */
+export function findNeededMode(action: Action, path: string): { path: string; mode: number | undefined } {
+  const inDirectory = IN_DIRECTORY.includes(action) && !(action === 'create' && existsSync(path));
+  return inDirectory
+    ? { path: directoryOf(path), mode: fs.W_OK | fs.X_OK }
+    : { path, mode: ON_TARGET[action] };
+}
+
 /** Landlock does not govern `access`, so this asks about the modes alone. */
 function findRefusingModes(action: Action, path: string): string | undefined {
-  const inDirectory = IN_DIRECTORY.includes(action) && !(action === 'create' && existsSync(path));
-  const asked = inDirectory ? directoryOf(path) : path;
+  const needed = findNeededMode(action, path);
   try {
-    accessSync(asked, inDirectory ? fs.W_OK | fs.X_OK : ON_TARGET[action]);
+    accessSync(needed.path, needed.mode);
     return undefined;
   } catch (error) {
-    return (error as NodeJS.ErrnoException).code === 'EACCES' ? asked : undefined;
+    return (error as NodeJS.ErrnoException).code === 'EACCES' ? needed.path : undefined;
   }
 }
 
