@@ -8,9 +8,10 @@ const READING: readonly Action[] = ['read', 'access', 'list', 'exec', 'ioctl', '
 const BY_ACTION: Readonly<Partial<Record<Action, string>>> = {
   syscall:
     'No seccomp filter in the sandbox refuses this call. Give the launcher one, or stack a seccomp policy.',
-  connect: "Nothing stops this connection. A network namespace of its own keeps a sandbox from the host's network.",
+  connect:
+    "Nothing stops this connection. A network namespace of its own keeps a sandbox from the host's network.",
   bind: 'Nothing in the sandbox refuses this port. Stack a Landlock or a seccomp policy that does.',
-  signal: 'Nothing stops this signal. A pid namespace of its own keeps a sandbox from the host's processes.',
+  signal: "Nothing stops this signal. A pid namespace of its own keeps a sandbox from the host's processes.",
   env: 'The launcher passes this variable on. Have it unset the variable.',
 };
 
