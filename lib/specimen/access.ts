@@ -44,7 +44,14 @@ export interface PortAccess {
  * An attempt, checked and decoded: what the models judge and the worker tries.
  * Paths are absolute, and keep their `..` and symbolic links.
  */
-export type Access =
+export type Access = Respelt & Operands;
+
+interface Respelt {
+  /** Its paths were written for a Mac, beneath /private, and so cross no link to get there. */
+  readonly respelt?: true;
+}
+
+type Operands =
   | { readonly action: PathAction; readonly path: string }
   /** `to` is the second path or, for `symlink`, the text of the link at `path`. */
   | { readonly action: 'link' | 'rename' | 'symlink'; readonly path: string; readonly to: string }
@@ -63,7 +70,7 @@ export type Access =
 export type Action = Access['action'];
 
 /** A question for a policy, in SBPL's vocabulary. */
-export interface Query {
+export interface Query extends Respelt {
   readonly operation: string;
   readonly filter: {
     readonly kind: string;

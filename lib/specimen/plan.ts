@@ -58,14 +58,30 @@ export function planSteps(plan: unknown, base?: PathBase): PlannedStep[] {
 export function planStep(step: Step, id: string, base?: PathBase): PlannedStep {
   const { attempt, sandbox_check, expect, expect_errno, routes, side } = step;
   const expectErrno = expect_errno === undefined ? undefined : checkErrno(expect_errno);
-  const access = inField('attempt', () => decodeAttempt(attempt, base));
+  const access = inField('attempt', () => markRespelt(decodeAttempt(attempt, base), attempt.target, base));
   const derived = access && queryOf(access);
-  const query = sandbox_check ? inField('sandbox_check', () => decodeQuery(sandbox_check, base)) : derived;
+  const query = sandbox_check
+    ? inField('sandbox_check', () =>
+        markRespelt(decodeQuery(sandbox_check, base), sandbox_check.filter?.value, base),
+      )
+    : derived;
   const asksAttempt =
     access !== undefined &&
     (query === derived ||
-      (!ATTEMPTS[access.action].compound && isSameQuery(query as Query, derived as Query)));
+      (!ATTEMPTS[access.action].compound &&
+        query?.respelt === access.respelt &&
+        isSameQuery(query as Query, derived as Query)));
   return { id, attempt, access, query, asksAttempt, expect, expectErrno, routes, side };
+}
+
+/** Notes that this host has the path under another name than the one that was written. */
+function markRespelt<Item extends Access | Query | undefined>(
+  item: Item,
+  written: unknown,
+  base?: PathBase,
+): Item {
+  if (!item || !base?.hostPath || typeof written !== 'string') return item;
+  return base.hostPath(written) === written ? item : { ...item, respelt: true };
 }
 
 function checkErrno(name: string): string {
