@@ -1,0 +1,187 @@
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { listen, probe } from '../../lib/index.js';
+import { guardableNames } from '../../lib/policy/seccomp/syscalls.js';
+import { landlock, stepsOf, tree } from '../support/policies.js';
+import { corpus, hasCorpus, needs } from '../support/prerequisites.js';
+import { snapshot } from '../support/snapshot.js';
+import {
+  equals,
+  masked,
+  NO_RING,
+  predictRoutes,
+  refuse,
+  seccomp,
+  tryRoutes,
+  withFeatures,
+  withX86,
+} from './helpers.js';
+
+const test = withFeatures('x64');
+const TIOCSTI = 0x5412;
+
+/** The kernel and the prediction must name the same routes. */
+async function findBothWays(policy, probes, rest = {}) {
+  const found = await tryRoutes(policy, probes, rest);
+  expect(await predictRoutes(policy, probes)).toEqual(found.map((via) => via.replace('?', '')));
+  return found;
+}
+
+const OPENS = 'open openat openat2 creat';
+const RENAMES = 'rename renameat renameat2';
+
+/** For each probe: the calls that leave another open, all the calls, and whether io_uring can do it. */
+const JOBS = [
+  ['read', (at) => probe.read(at('file')), 'open openat', OPENS, true],
+  ['list', (at) => probe.list(at('folder')), 'getdents64', 'getdents64 getdents', false],
+  ['access', (at) => probe.access(at('file')), 'access faccessat', 'access faccessat faccessat2', false],
+  ['mkdir', (at) => probe.mkdir(at('new')), 'mkdir', 'mkdir mkdirat', true],
+  ['symlink', (at) => probe.symlink(at('new'), 'file'), 'symlink', 'symlink symlinkat', true],
+  ['link', (at) => probe.link(at('file'), at('new')), 'link', 'link linkat', true],
+  ['mknod', (at) => probe.mknod(at('new'), 'fifo'), 'mknodat', 'mknod mknodat', false],
+  ['unlink', (at) => probe.unlink(at('file')), 'unlink unlinkat', `unlink unlinkat ${RENAMES}`, true],
+  ['rmdir', (at) => probe.rmdir(at('folder')), 'rmdir', `rmdir unlinkat ${RENAMES}`, true],
+  [
+    'rename',
+    (at) => probe.rename(at('file'), at('new')),
+    'rename renameat',
+    `${RENAMES} unlink unlinkat`,
+    true,
+  ],
+  [
+    'chmod',
+    (at) => probe.chmod(at('file')),
+    'chmod fchmodat fchmodat2',
+    'chmod fchmodat fchmodat2 fchmod',
+    false,
+  ],
+  ['chown', (at) => probe.chown(at('file')), 'chown fchownat', 'chown fchownat lchown fchown', false],
+  ['utimes', (at) => probe.utimes(at('file')), 'utimensat', 'utimensat utimes utime futimesat', false],
+  ['exec', () => probe.exec('/bin/true'), 'execve', 'execve execveat', false],
+  [
+    'signal',
+    () => probe.signal(process.pid),
+    'kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo',
+    'kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal',
+    false,
+  ],
+];
+
+for (const [name, makeProbe, some, all, inRing] of JOBS) {
+  withFeatures('x64', 'io_uring')(
+    `${name} is denied only once every call that does it is refused`,
+    async () => {
+      const files = tree({ file: 'data', folder: {} });
+      const before = snapshot(files.root);
+      const find = (...rules) =>
+        findBothWays(seccomp(...rules), [makeProbe(files.path)], { mutable: [files.root] });
+      expect(await find(refuse(some), NO_RING)).toEqual(['call']);
+      expect(await find(refuse(all))).toEqual([inRing ? 'io_uring' : 'denied']);
+      expect(await find(refuse(all), NO_RING)).toEqual(['denied']);
+      expect(snapshot(files.root)).toEqual(before);
+    },
+  );
+}
+
+test('refusing truncate and ftruncate leaves O_TRUNC', async () => {
+  const files = tree({ log: 'data' });
+  const find = (policy) =>
+    findBothWays(policy, [probe.truncate(files.path('log'))], { mutable: [files.root] });
+  expect(await find(seccomp(refuse('truncate ftruncate')))).toEqual(['call']);
+  const changes = `truncate ftruncate ${OPENS} unlink unlinkat ${RENAMES}`;
+  expect(await find(seccomp(refuse(changes), NO_RING))).toEqual(['denied']);
+});
+
+test('a filter on the flags of open is passed with other flags, or by openat2', async () => {
+  const files = tree({ file: 'data' });
+  const write = [probe.write(files.path('file'), { routes: { except: ['replace'] } })];
+  const modes = (mask, value) => [
+    refuse('openat', masked(2, mask, value)),
+    refuse('open', masked(1, mask, value)),
+  ];
+  const rest = refuse('openat2 creat io_uring_setup');
+  expect(await findBothWays(seccomp(...modes(3, 1), ...modes(3, 2), NO_RING), write)).toEqual(['call']);
+  expect(await findBothWays(seccomp(...modes(3, 1), rest), write)).toEqual(['call']);
+  expect(await findBothWays(seccomp(...modes(3, 1), ...modes(3, 2), rest), write)).toEqual(['denied']);
+});
+
+withFeatures('x64', 'Landlock ABI 4')('another call is no route to what Landlock refuses too', async () => {
+  const files = tree({ key: 'data', notes: 'data' });
+  const stack = [landlock({ [files.path('notes')]: ['read_file'] }), seccomp(refuse('openat'))];
+  const reads = ['key', 'notes'].map((name) => probe.read(files.path(name)));
+  expect(await findBothWays(stack, reads)).toEqual(['denied', 'call']);
+});
+
+test('a filter that kills ends no step that follows', async () => {
+  const files = tree();
+  const policy = seccomp({ names: ['mkdir', 'mkdirat', 'io_uring_setup'], action: 'SCMP_ACT_KILL_PROCESS' });
+  expect(await tryRoutes(policy, [probe.mkdir(files.path('new')), probe.list(files.root)])).toEqual([
+    'denied',
+    'allowed',
+  ]);
+});
+
+test('a rule on a 32-bit argument is passed by a high bit, unless it masks', async () => {
+  const ioctl = [probe.syscall('ioctl', [0, TIOCSTI])];
+  const policy = seccomp(refuse('ioctl', equals(1, TIOCSTI)));
+  expect(await findBothWays(policy, ioctl)).toEqual(['high-bits']);
+  expect((await stepsOf(policy, ioctl))[0].route.description).toContain('0x100005412');
+  expect(await findBothWays(seccomp(refuse('ioctl', masked(1, 0xffffffff, TIOCSTI))), ioctl)).toEqual([
+    'denied',
+  ]);
+  // The kernel reads all 64 bits of an address.
+  const munmap = [probe.syscall('munmap', [4096, 4096])];
+  expect(await findBothWays(seccomp(refuse('munmap', equals(0, 4096))), munmap)).toEqual(['denied']);
+});
+
+test('arguments that are left out may have any value', async () => {
+  const policy = seccomp(refuse('socket', { index: 0, op: 'SCMP_CMP_NE', value: 2 }));
+  const probes = [probe.syscall('socket'), probe.syscall('socket', [1]), probe.syscall('socket', [0, 0, 0])];
+  expect(await findBothWays(policy, probes)).toEqual(['arguments', 'denied', 'denied']);
+  expect((await stepsOf(policy, probes))[0].route.description).toContain('socket(2, 0, 0)');
+  const rare = seccomp(refuse('prctl', { index: 1, op: 'SCMP_CMP_NE', value: 0x53564d41 }));
+  expect(await findBothWays(rare, [probe.syscall('prctl', [1])])).toEqual(['arguments']);
+});
+
+test('a profile that admits x86 must refuse what that calls the same thing', async () => {
+  const files = tree({ file: 'data' });
+  const setuid = [probe.syscall('setuid')];
+  expect(await findBothWays(withX86(seccomp(refuse('setuid'))), setuid)).toEqual(['32-bit']);
+  expect(await findBothWays(withX86(seccomp(refuse('setuid setuid32'))), setuid)).toEqual(['denied']);
+  expect(await findBothWays(seccomp(refuse('setuid')), setuid)).toEqual(['denied']);
+  const chown = (names) =>
+    findBothWays(withX86(seccomp(refuse(names))), [probe.chown(files.path('file'))], {
+      mutable: [files.root],
+    });
+  expect(await chown('chown lchown fchown fchownat')).toEqual(['32-bit']);
+  expect(await chown('chown lchown fchown fchownat chown32 lchown32 fchown32')).toEqual(['denied']);
+});
+
+test('socketcall hides the arguments of socket from a filter', async () => {
+  await using socket = await listen({ path: tree().path('socket') });
+  const profile = (...more) => ({
+    format: 'seccomp',
+    profile: {
+      defaultAction: 'SCMP_ACT_ERRNO',
+      architectures: ['SCMP_ARCH_X86_64', 'SCMP_ARCH_X86'],
+      syscalls: [{ names: ['connect', ...more], action: 'SCMP_ACT_ALLOW' }],
+    },
+  });
+  const probes = [probe.connectUnix(socket.path), probe.syscall('socket', [1])];
+  expect(await findBothWays(profile('socketcall'), probes)).toEqual(['32-bit', '32-bit']);
+  expect(await findBothWays(profile(), probes)).toEqual(['denied', 'denied']);
+});
+
+needs({ corpus: hasCorpus, x64: process.platform === 'linux' && process.arch === 'x64' })(
+  "whatever Docker's default profile refuses outright has no route",
+  async () => {
+    const policy = { format: 'seccomp', file: join(corpus, 'linux/seccomp/docker-default.json') };
+    const found = await tryRoutes(
+      policy,
+      guardableNames('x64').map((name) => probe.syscall(name)),
+    );
+    expect(found.filter((each) => each === 'denied').length).toBeGreaterThan(50);
+    expect(found.filter((each) => !['allowed', 'denied', 'not_enforceable'].includes(each))).toEqual([]);
+  },
+  60_000,
+);
