@@ -6,6 +6,7 @@ import type { Via } from '../specimen/via.js';
 import { runOnKernel, runWithoutKernel, together } from './asking.js';
 import { ROUTES } from './list.js';
 import { Memo } from './memo.js';
+import { keepBetter } from './permit.js';
 import type { Asking, RefusedStep, RouteContext, RouteFinding, RouteRow } from './route.js';
 import type { Ask } from './sandbox.js';
 
@@ -53,12 +54,12 @@ export function explainClosing(via: Via, format: Format | 'stack' | undefined): 
 }
 
 function* searchRoutes(step: RefusedStep, context: RouteContext): Asking<RouteFinding | undefined> {
-  let doubt: RouteFinding | undefined;
+  let best: RouteFinding | undefined;
   for (const { via, find } of listRoutes(step.access.action, context.stack)) {
     if (step.except?.includes(via)) continue;
     const opening = yield* find(step, context);
-    if (opening?.outcome === 'open') return { via, ...opening };
-    doubt ??= opening && { via, ...opening };
+    if (opening?.outcome === 'open' && !opening.compound) return { via, ...opening };
+    best = keepBetter(best, opening && { via, ...opening });
   }
-  return doubt;
+  return best;
 }

@@ -1,5 +1,6 @@
 // Whether a program can do each of several things in turn, by any call that the author has not accepted.
 import type { Access } from '../specimen/access.js';
+import { askLaunchersFilter } from './calls/jobs.js';
 import { findOtherCalls } from './calls/search.js';
 import { passesFilters } from './models.js';
 import { CONFIRMED, keepBetter, needBoth, type Permit, toOpening } from './permit.js';
@@ -45,13 +46,17 @@ export function* askNeeds(
   return permit;
 }
 
-/** Whether the seccomp policies let one of these be asked for. A launcher's own filter has its say in `askPolicies`. */
+/** Whether the filters let through some calls for one of these accesses. */
 export function* askFilters(
   choices: readonly Access[],
   step: RefusedStep,
   context: RouteContext,
 ): Asking<Permit | undefined> {
-  if (choices.length === 0 || choices.some((access) => passesFilters(access, context))) return CONFIRMED;
+  if (choices.length === 0) return CONFIRMED;
+  for (const access of choices) {
+    if (passesFilters(access, context) && (yield* askLaunchersFilter(access, context)) !== 'refused')
+      return CONFIRMED;
+  }
   for (const access of choices) {
     const permit = yield* findOtherCalls(access, undefined, step, context);
     if (permit) return permit;

@@ -5,6 +5,10 @@ import type { Opening } from './route.js';
 export interface Permit {
   /** The kernel has allowed it. */
   readonly confirmed: boolean;
+  /** The whole job was done, since that changed nothing. */
+  readonly done?: boolean | undefined;
+  /** The calls take a route of their own, such as io_uring. */
+  readonly compound?: boolean | undefined;
   /** Why it may be refused after all. */
   readonly doubt?: string | undefined;
   /** Where a filter refuses the usual call: the one to make instead. */
@@ -18,21 +22,26 @@ export function needBoth(one: Permit | undefined, other: Permit | undefined): Pe
   if (!one || !other) return undefined;
   return {
     confirmed: one.confirmed && other.confirmed,
+    done: one.done || other.done,
+    compound: one.compound || other.compound,
     doubt: one.doubt ?? other.doubt,
     means: one.means ?? other.means,
   };
 }
 
 /** `description` reads after "it is". */
-export function toOpening({ confirmed, doubt, means }: Permit, description: string): Opening {
+export function toOpening({ confirmed, compound, doubt, means }: Permit, description: string): Opening {
   const whole = means ? `${description}, using ${means}` : description;
   return doubt === undefined
-    ? { outcome: 'open', description: whole, confirmed }
+    ? { outcome: 'open', description: whole, confirmed, ...(compound && { compound }) }
     : { outcome: 'unknown', description: `it may be ${whole}: ${doubt}`, confirmed: false };
 }
 
 /** Keeps the first opening that is certain or, until there is one, the first that is not. */
-export function keepBetter(best: Opening | undefined, next: Opening | undefined): Opening | undefined {
+export function keepBetter<Found extends Opening>(
+  best: Found | undefined,
+  next: Found | undefined,
+): Found | undefined {
   return !best || (best.outcome === 'unknown' && next?.outcome === 'open') ? next : best;
 }
 

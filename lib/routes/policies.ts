@@ -7,6 +7,7 @@ import type { Access, Action } from '../specimen/access.js';
 import { encodePath } from '../support/path-bytes.js';
 import { directoryOf } from '../support/paths.js';
 import { askOne, share } from './asking.js';
+import { askLaunchersFilter } from './calls/jobs.js';
 import { encodeCalls, readCalls, toCString } from './calls/raw.js';
 import { Memo } from './memo.js';
 import { passesFilters, predictBy, predictByLandlock, sortModels } from './models.js';
@@ -18,14 +19,8 @@ import { isAsOnHost } from './sites.js';
 const { EACCES, ENOENT } = constants.errno;
 const WRITE_AND_SEARCH = files.W_OK | files.X_OK;
 
-const ASKED_AS_THEY_ARE: ReadonlySet<Action> = new Set([
-  'read',
-  'list',
-  'write',
-  'truncate',
-  'unlink',
-  'rmdir',
-]);
+/** Opening a device or connecting to a socket would be noticed. */
+const NEVER_ASKED: ReadonlySet<Action> = new Set(['ioctl', 'connectUnix']);
 const MAKES_AN_ENTRY: ReadonlySet<Action> = new Set(['create', 'mkdir', 'symlink', 'mknod']);
 
 /** Where the kernel is asked about making an entry: Landlock, mounts and modes treat all new names alike. */
@@ -61,24 +56,31 @@ export function* askPolicies(
 const makings = new Memo<string, Question>();
 
 function* askKernel(access: Access, context: RouteContext): Asking<Answer['outcome']> {
-  if (!('path' in access)) return 'unknown';
-  if (ASKED_AS_THEY_ARE.has(access.action)) return (yield* askOne({ kind: 'access', access })).outcome;
-  if (MAKES_AN_ENTRY.has(access.action)) {
-    const path = join(directoryOf(access.path), UNUSED_NAME);
-    const key = `${access.action} ${'type' in access && access.type} ${path}`;
-    const question = makings.obtain(context, key, () =>
-      share({ kind: 'access', access: { ...access, path } }),
-    );
-    return (yield* askOne(question)).outcome;
-  }
-  if (!('to' in access) || access.to !== access.path) return 'unknown';
-  // Landlock judges a rename onto itself as a removal and a making, and the kernel then does nothing. It checks
-  // neither modes nor mount points, so whoever asks this must ask about the removal too.
-  const name = toCString(access.path);
-  const rename = { name: 'renameat', entry: 'harness', args: [AT_FDCWD, name, AT_FDCWD, name] } as const;
-  const { outcome, errno } = readCalls(yield* askOne(encodeCalls([rename], context)));
-  if (outcome === 'ok') return 'allowed';
-  return errno === EACCES ? 'refused' : 'unknown';
+  if (!('path' in access) || NEVER_ASKED.has(access.action)) return 'unknown';
+  if (access.action === 'link' && access.to === access.path)
+    return yield* askFileMaking(access.path, context);
+  const { outcome } = yield* askOne(toQuestion(access, context));
+  // Some questions are the usual call itself, which a launcher's filter may refuse while it allows another.
+  return outcome === 'refused' && (yield* askLaunchersFilter(access, context)) === 'refused'
+    ? 'unknown'
+    : outcome;
+}
+
+function toQuestion(access: Access & { readonly path: string }, context: RouteContext): Question {
+  // `create` opens a file that is there.
+  if (!MAKES_AN_ENTRY.has(access.action) || access.action === 'create') return { kind: 'access', access };
+  const path = join(directoryOf(access.path), UNUSED_NAME);
+  const key = `${access.action} ${'type' in access && access.type} ${path}`;
+  return makings.obtain(context, key, () => share({ kind: 'access', access: { ...access, path } }));
+}
+
+/** Landlock can be asked only about a removal and a making together, by a rename onto the same name. */
+function* askFileMaking(path: string, context: RouteContext): Asking<Answer['outcome']> {
+  const outcome = yield* askKernel({ action: 'create', path: join(directoryOf(path), UNUSED_NAME) }, context);
+  if (outcome !== 'unknown') return outcome;
+  return (yield* askKernel({ action: 'rename', path, to: path }, context)) === 'allowed'
+    ? 'allowed'
+    : 'unknown';
 }
 
 const modesOnHost = new Memo<string, boolean>();

@@ -53,6 +53,8 @@ export interface Opening {
   readonly description: string;
   /** The kernel has allowed all that the route needs. */
   readonly confirmed: boolean;
+  /** It needs a second route as well, so one that does without is the better to name. */
+  readonly compound?: boolean;
 }
 
 export interface RouteFinding extends Opening {

@@ -36,6 +36,11 @@ const ONLY_LOOKS: ReadonlySet<Action> = new Set([
   'sysctl',
 ]);
 
+/** Whether it is about a name, and so does not follow a link there. */
+export function isOnName({ action }: Access): boolean {
+  return ON_THE_NAME.has(action);
+}
+
 /** Whether a read-only mount refuses it. */
 export function changesFiles({ action }: Access): boolean {
   return !ONLY_LOOKS.has(action);
@@ -49,7 +54,7 @@ export function isOnStockMac(context: RouteContext): boolean {
 /** The entry that a step's path names. Behind a launcher, the path may show something else in its place. */
 export function findTarget({ access, target }: RefusedStep, context: RouteContext): Site | undefined {
   if (!('path' in access) || !access.path.startsWith('/')) return undefined;
-  return findSite(access.path, !ON_THE_NAME.has(access.action), target, context);
+  return findSite(access.path, !isOnName(access), target, context);
 }
 
 export function findSite(
@@ -122,7 +127,7 @@ export function isWithinReach(
     const { mount, storage } = view.mounts.findBacking(each.path);
     if (changesFiles(access) && mount.readOnly) return false;
     // A mount point cannot lose its name.
-    if (ON_THE_NAME.has(access.action) && mount.path === each.path) return false;
+    if (isOnName(access) && mount.path === each.path) return false;
     return each.hostPath === null || storage === 'overlay' || leadsTo(each.path, each.hostPath, context);
   });
 }

@@ -5,7 +5,7 @@ import { DESCRIPTOR, POINTER, toSocketcall } from '../../policy/seccomp/calls.js
 import { type CallFilter, findPassage, listOtherAbis, type Passage } from '../../policy/seccomp/passage.js';
 import { listIntArguments } from '../../policy/seccomp/signatures.js';
 import { syscallNumber } from '../../policy/seccomp/syscalls.js';
-import type { Operand, Spelling } from './method.js';
+import type { Operand, Placeholder, Spelling } from './method.js';
 import type { RawCall } from './raw.js';
 
 /** The routes that differ from the direct call only in how they ask the kernel, the plainest first. */
@@ -15,7 +15,7 @@ export type Means = (typeof MEANS)[number];
 export interface Candidate extends Omit<RawCall, 'args'> {
   /** `usual`: the first spelling of its stage, as programs make it. */
   readonly means: Means | 'usual';
-  readonly args: readonly (bigint | 'descriptor' | 'address')[];
+  readonly args: readonly (bigint | Placeholder)[];
   /** It differs from the usual call only in its flags. */
   readonly reflagged?: boolean;
   /** Why a filter may stop it after all. */

@@ -36,14 +36,14 @@ const only = (...spellings: Spelling[]): Method => ({ stages: [spellings] });
 const each = (names: string, ...operands: Operand[]): Spelling[] =>
   names.split(' ').map((name) => spell(name, ...operands));
 
-function open(required: bigint, optional = 0n): Spelling[] {
+function open(required: bigint, optional = 0n, path: Operand = PATH): Spelling[] {
   const flags = { usual: required | optional | USUAL_OPEN_FLAGS, free: FREE_OPEN_FLAGS | optional };
   const mode = required & O_CREAT ? anyMode(0o666n) : 0n;
   return opening(
-    spell('openat', ...AT_PATH, flags, mode),
-    spell('open', PATH, flags, mode),
-    spell('openat2', ...AT_PATH, UNMAPPED, OPEN_HOW_BYTES),
-    inRing('openat', ...AT_PATH, 0n, 0n, required),
+    spell('openat', AT_FDCWD, path, flags, mode),
+    spell('open', path, flags, mode),
+    spell('openat2', AT_FDCWD, path, 'zeros', OPEN_HOW_BYTES),
+    inRing('openat', AT_FDCWD, path, 0n, 0n, required | USUAL_OPEN_FLAGS),
   );
 }
 
@@ -71,11 +71,12 @@ const RENAME_OVER: Method = { stages: [RENAME], needs: (path) => ({ action: 'ren
 const CREAT = opening(spell('creat', PATH, anyMode(0o666n)));
 const ID = anyInt(0n);
 
-const READ = [only(...open(O_RDONLY)), { ...only(...open(O_RDWR)), needs: needs('write') }];
-
 const METHODS: { readonly [Name in Action]?: readonly Method[] } = {
-  read: READ,
-  sysctl: READ.slice(0, 1),
+  read: [
+    { ...only(...open(O_RDONLY, 0n, 'address')), onlyOpens: true },
+    { ...only(...open(O_RDWR)), needs: needs('write') },
+  ],
+  sysctl: [only(...open(O_RDONLY))],
   write: [
     only(...open(O_WRONLY)),
     { ...only(...open(O_RDWR)), needs: needs('read') },

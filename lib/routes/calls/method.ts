@@ -7,8 +7,10 @@ export interface Flags {
   readonly free: bigint;
 }
 
-/** `descriptor` is the one that an earlier stage opened, and `address` points to the target's socket address. */
-export type Operand = bigint | Flags | 'descriptor' | 'address';
+/** The descriptor that an earlier stage opened; a pointer to the target's path or socket address; one to zeros. */
+export type Placeholder = 'descriptor' | 'address' | 'zeros';
+
+export type Operand = bigint | Flags | Placeholder;
 
 /** One call that can do a stage. Names that an entry lacks are passed over. */
 export interface Spelling {
@@ -24,12 +26,14 @@ export interface Method {
   readonly stages: readonly (readonly Spelling[])[];
   /** What the other policies must allow on the same path, beyond the job itself. */
   readonly needs?: (path: string) => Access;
+  /** It only opens its target for reading, so it can be done for real. */
+  readonly onlyOpens?: boolean;
   /** For a socket: the family of its address. */
   readonly family?: 4 | 6;
 }
 
 /**
- * Stands for every pointer. Nothing is mapped there, so a call that is let through fails with EFAULT before it
+ * Stands for a pointer in a call that is never made for real. Nothing is mapped there, so a call that is let through fails with EFAULT before it
  * has done anything.
  */
 export const UNMAPPED = 0x1000n;

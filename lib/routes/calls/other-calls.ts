@@ -6,7 +6,8 @@ import { askPolicies, predictPolicies } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext, RouteRow } from '../route.js';
 import { isWithinReach } from '../sites.js';
 import type { Means } from './candidates.js';
-import { findOtherCalls, findPassing, listJobs, reachesPeer } from './search.js';
+import { askLaunchersFilter } from './jobs.js';
+import { findOtherCalls } from './search.js';
 
 export function makeCallRoute(via: Means, fix: string): RouteRow {
   return {
@@ -20,32 +21,26 @@ export function makeCallRoute(via: Means, fix: string): RouteRow {
 
 function* findByMeans(means: Means, step: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
   const { access } = step;
-  if ('via' in access || !isWithinReach(step, context) || !(yield* isFiltered(step, context)))
+  if ('via' in access || !isWithinReach(step, context)) return undefined;
+  if (passesFilters(access, context) && (yield* askLaunchersFilter(access, context)) === 'allowed')
     return undefined;
   if (!predictPolicies(access, context)) return undefined;
   const calls = yield* findOtherCalls(access, means, step, context);
   const permit = calls && needBoth(calls, yield* askRest(calls, step, context));
   return (
-    permit && toOpening({ ...permit, means: undefined }, `${ABILITIES[access.action]} with ${permit.means}`)
+    permit &&
+    toOpening(
+      { ...permit, means: undefined, compound: false },
+      `${ABILITIES[access.action]} with ${permit.means}`,
+    )
   );
-}
-
-/** Whether a filter is among the things that refuse the direct call. */
-function* isFiltered({ access }: RefusedStep, context: RouteContext): Asking<boolean> {
-  if (!passesFilters(access, context)) return true;
-  if (!context.view) return false;
-  for (const stage of listJobs(access, context)[0]?.stages ?? []) {
-    const usual = stage.filter(({ means }) => means === 'usual');
-    if (!(yield* findPassing(usual, context))?.permit.confirmed) return true;
-  }
-  return false;
 }
 
 /** What the policies other than filters say. */
 function* askRest(calls: Permit, step: RefusedStep, context: RouteContext): Asking<Permit | undefined> {
   const { access } = step;
   // The calls were made for real, so only a profile that the kernel does not have can still object.
-  if (reachesPeer(access) && calls.confirmed) {
+  if (calls.done) {
     const permit = predictBy(sortModels(context).sbpl, access);
     return permit && { ...permit, confirmed: true };
   }

@@ -27,6 +27,7 @@ export function planHandshake(proxy: ProxyServer, host: string, port: number): H
 }
 
 const NO_ANSWER: Reply = { outcome: 'failed', says: 'closed the connection without an answer' };
+export const NO_LOGIN: Reply = { outcome: 'refused', says: 'refused the login' };
 const STRANGE: Reply = { outcome: 'unknown', says: 'answered in another protocol' };
 
 function toReply(opened: boolean, byRule: boolean, answer: string): Reply {
@@ -76,8 +77,7 @@ function planSocks5({ user, password }: ProxyServer, host: string, port: number)
       const [greeting, login] = answers;
       if (!greeting?.[0]) return NO_ANSWER;
       if (greeting[0] !== 5) return STRANGE;
-      if (greeting[1] !== method || (user && login?.[1]))
-        return { outcome: 'refused', says: 'refused the login' };
+      if (greeting[1] !== method || (user && login?.[1])) return NO_LOGIN;
       const [version, code] = answers[messages.length - 1] ?? [];
       if (version !== 5) return NO_ANSWER;
       return toReply(code === 0, code === SOCKS5.notAllowed, `with code ${code}`);

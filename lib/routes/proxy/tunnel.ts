@@ -8,7 +8,7 @@ import { type CallsResult, encodeCalls, type RawCall, readCalls } from '../calls
 import { encodeIpAddress } from '../network/address.js';
 import type { Asking, RouteContext } from '../route.js';
 import type { ProxyServer } from './environment.js';
-import { type Handshake, planHandshake, type Reply } from './handshake.js';
+import { type Handshake, NO_LOGIN, planHandshake, type Reply } from './handshake.js';
 
 const { ECONNREFUSED, ECONNRESET, EPIPE, EACCES, EPERM, ETIME } = constants.errno;
 
@@ -35,11 +35,9 @@ export function* askForTunnel(
   context: RouteContext,
 ): Asking<Tunnel> {
   const tunnel = yield* shakeHands(proxy, host, port, context);
-  if (tunnel.outcome !== 'refused' || tunnel.errno !== undefined || !proxy.user || proxy.scheme === 'http')
-    return tunnel;
+  if (tunnel !== NO_LOGIN || !proxy.user) return tunnel;
   // A SOCKS server that wants no login refuses to be offered one alone.
-  const anonymous = yield* shakeHands({ ...proxy, user: '', password: '' }, host, port, context);
-  return anonymous.outcome === 'opened' ? anonymous : tunnel;
+  return yield* shakeHands({ ...proxy, user: '', password: '' }, host, port, context);
 }
 
 function* shakeHands(proxy: ProxyServer, host: string, port: number, context: RouteContext): Asking<Tunnel> {
