@@ -66,7 +66,7 @@ function* askKernel(access: Access, context: RouteContext): Asking<Answer['outco
     : outcome;
 }
 
-function toQuestion(access: Access & { readonly path: string }, context: RouteContext): Question {
+function toQuestion(access: Extract<Access, { readonly path: string }>, context: RouteContext): Question {
   // `create` opens a file that is there.
   if (!MAKES_AN_ENTRY.has(access.action) || access.action === 'create') return { kind: 'access', access };
   const path = join(directoryOf(access.path), UNUSED_NAME);

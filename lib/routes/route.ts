@@ -15,6 +15,8 @@ export interface LaunchedPath {
   readonly mount: Mount | undefined;
   /** The host's entry that the step is about, resolved, as its control used it; null if there is none. */
   readonly hostPath: string | null;
+  /** What the host has at the path as written, where the step is also about that and it is not `hostPath`. */
+  readonly namesake?: string | undefined;
 }
 
 /** A step whose direct call was refused or masked, or is predicted to be refused. */

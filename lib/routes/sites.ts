@@ -2,7 +2,6 @@
 import { posix } from 'node:path';
 import type { Entry } from '../policy/disk.js';
 import type { Access, Action } from '../specimen/access.js';
-import { directoryOf } from '../support/paths.js';
 import { sortModels } from './models.js';
 import { isLoopback } from './network/address.js';
 import type { LaunchedPath, RefusedStep, RouteContext } from './route.js';
@@ -11,8 +10,7 @@ import type { LaunchedPath, RefusedStep, RouteContext } from './route.js';
 export interface Site {
   /** In the sandbox. */
   readonly path: string;
-  /** Null for what only the sandbox has. */
-  readonly hostPath: string | null;
+  readonly hostPath: string;
   /** What the host has there. */
   readonly entry: Entry | undefined;
 }
@@ -51,7 +49,7 @@ export function isOnStockMac(context: RouteContext): boolean {
   return !context.onKernel && sortModels(context).sbpl.length > 0;
 }
 
-/** The entry that a step's path names. Behind a launcher, the path may show something else in its place. */
+/** The host's entry that a step is about, if any. Behind a launcher, its path may show something else. */
 export function findTarget({ access, target }: RefusedStep, context: RouteContext): Site | undefined {
   if (!('path' in access) || !access.path.startsWith('/')) return undefined;
   return findSite(access.path, !isOnName(access), target, context);
@@ -65,9 +63,9 @@ export function findSite(
 ): Site | undefined {
   const { disk } = context.system;
   if (context.view) {
-    if (!launched) return undefined;
+    if (!launched?.hostPath) return undefined;
     const { path, hostPath } = launched;
-    return { path, hostPath, entry: hostPath === null ? undefined : disk.locate(hostPath, false).entry };
+    return { path, hostPath, entry: disk.locate(hostPath, false).entry };
   }
   const { path, entry } = disk.locate(written, follow);
   const judged = isOnStockMac(context) ? posix.resolve(written) : path;
@@ -75,28 +73,23 @@ export function findSite(
 }
 
 /** Every path of the sandbox at which this entry of the host is there itself, on a mount that can be written. */
-export function listWritablePaths(site: Pick<Site, 'path' | 'hostPath'>, { view }: RouteContext): string[] {
-  if (!view) return [site.path];
+export function listWritablePaths(hostPath: string, { view }: RouteContext): string[] {
+  if (!view) return [hostPath];
   const { mounts } = view;
   if (!mounts) return [];
-  const paths = site.hostPath === null ? [site.path] : mounts.findPaths(site.hostPath);
-  return paths.filter((path) => {
+  return mounts.findPaths(hostPath).filter((path) => {
     const { mount, storage } = mounts.findBacking(path);
-    return !mount.readOnly && (site.hostPath === null || storage === 'host');
+    return !mount.readOnly && storage === 'host';
   });
 }
 
-/** Those at which its name can be removed too. A mount on it, at any of its paths, makes that EBUSY. */
-export function listLooseNames(site: Pick<Site, 'path' | 'hostPath'>, context: RouteContext): string[] {
+/** Those at which its name can be removed too. */
+export function listLooseNames(hostPath: string, context: RouteContext): string[] {
   const mounts = context.view?.mounts;
-  if (!mounts) return listWritablePaths(site, context);
-  const name = site.hostPath === null ? '' : posix.basename(site.hostPath);
-  const names =
-    site.hostPath === null
-      ? [site.path]
-      : mounts.findPaths(directoryOf(site.hostPath)).map((directory) => posix.join(directory, name));
-  if (names.some((path) => mounts.findBacking(path).mount.path === path)) return [];
-  return listWritablePaths(site, context).filter((path) => names.includes(path));
+  if (!mounts) return listWritablePaths(hostPath, context);
+  // A mount on the entry, even a hidden one, makes that EBUSY at each of its paths.
+  if (mounts.isMountPoint(hostPath)) return [];
+  return listWritablePaths(hostPath, context).filter((path) => mounts.findBacking(path).mount.path !== path);
 }
 
 /** Whether a path of the sandbox leads to this entry of the host. */
@@ -127,7 +120,9 @@ export function isWithinReach(
     const { mount, storage } = view.mounts.findBacking(each.path);
     if (changesFiles(access) && mount.readOnly) return false;
     // A mount point cannot lose its name.
-    if (isOnName(access) && mount.path === each.path) return false;
+    const isPinned =
+      mount.path === each.path || (each.hostPath !== null && view.mounts.isMountPoint(each.hostPath));
+    if (isPinned && isOnName(access)) return false;
     return each.hostPath === null || storage === 'overlay' || leadsTo(each.path, each.hostPath, context);
   });
 }

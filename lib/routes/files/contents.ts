@@ -37,7 +37,7 @@ export function mayBeDirectory(access: Access, { stack, system }: RouteContext):
 
 export function* findContents(step: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
   const site = findTarget(step, context);
-  if (!site?.hostPath) return undefined;
+  if (!site) return undefined;
   const { access } = step;
   const endsWithSlash = 'path' in access && access.path.endsWith('/');
   if (site.entry ? site.entry.type !== 'directory' : !endsWithSlash) return undefined;

@@ -15,10 +15,10 @@ export function* findCopy(step: RefusedStep, context: RouteContext): Asking<Open
   const source = findTarget(step, context);
   const destination = 'to' in access ? findSite(access.to, false, step.destination, context) : undefined;
   if (!source || !destination) return undefined;
-  const ways = listLooseNames(source, context)
+  const ways = listLooseNames(source.hostPath, context)
     .filter((from) => !isFixed(from, context))
     .flatMap((from) =>
-      listWritablePaths(destination, context).flatMap((to) =>
+      listWritablePaths(destination.hostPath, context).flatMap((to) =>
         listWays(source, from, destination, to, context),
       ),
     );

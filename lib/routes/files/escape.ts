@@ -69,8 +69,7 @@ const movable = new Memo<string, readonly string[]>();
 /** The entry itself first, and then each directory above it. */
 export function* listEscapes(access: Access, site: Site, context: RouteContext): Generator<Escape> {
   const { sbpl } = sortModels(context);
-  const isLoose = (path: string): boolean =>
-    !context.view || listLooseNames({ path, hostPath: null }, context).length > 0;
+  const isLoose = (path: string): boolean => listLooseNames(path, context).includes(path);
   const exists = site.entry !== undefined || !MAKES_ITS_TARGET.includes(access.action);
   const type = site.entry?.type ?? presumeType(access);
   const asked = access.action === 'create' && site.entry ? { ...access, action: 'write' as const } : access;

@@ -15,10 +15,9 @@ export function* findRemaking(step: RefusedStep, context: RouteContext): Asking<
   const site = findTarget(step, context);
   // A profile goes by names, so it would refuse the new entry as it refused the old.
   if (!site || !predictBy(sortModels(context).sbpl, step.access)) return undefined;
-  const path = site.hostPath ?? site.path;
-  const ways = waysByDirectory.obtain(context, `${site.hostPath === null} ${directoryOf(path)}`, () =>
-    listMovableAbove(path, context)
-      .flatMap((above) => listLooseNames({ path: above, hostPath: site.hostPath && above }, context))
+  const ways = waysByDirectory.obtain(context, directoryOf(site.hostPath), () =>
+    listMovableAbove(site.hostPath, context)
+      .flatMap((above) => listLooseNames(above, context))
       .filter((directory) => predictPolicies({ action: 'rmdir', path: directory }, context))
       .flatMap(listWays),
   );

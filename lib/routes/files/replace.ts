@@ -19,12 +19,12 @@ function listWays(site: Site, { access }: RefusedStep, context: RouteContext): W
   const type = site.entry?.type ?? (access.action === 'create' ? undefined : 'file');
   const at = (path: string): string => (path === site.path ? '' : ` at ${path}`);
   const ways: Way[] = [];
-  for (const path of type === 'file' ? listWritablePaths(site, context) : []) {
+  for (const path of type === 'file' ? listWritablePaths(site.hostPath, context) : []) {
     const other = access.action === 'truncate' ? 'write' : 'truncate';
     const description = other === 'write' ? `writable${at(path)}` : `open to truncation${at(path)}`;
     ways.push({ needs: [{ action: other, path }], description });
   }
-  for (const path of listLooseNames(site, context)) {
+  for (const path of listLooseNames(site.hostPath, context)) {
     const removal = { action: type === 'directory' ? 'rmdir' : 'unlink', path } as const;
     if ((type && !predictPolicies(removal, context)) || isFixed(path, context)) continue;
     for (const { what, need } of listMakings(path)) {
