@@ -16,7 +16,13 @@ export type Question =
    * Would this be allowed? An action that would change something is asked in a way that does not, and `rmdir`
    * as if the directory were empty. Only `syscall` is put to the filters that the worker installed itself.
    */
-  | { readonly kind: 'access'; readonly access: Access; readonly from?: Start }
+  | {
+      readonly kind: 'access';
+      readonly access: Access;
+      readonly from?: Start;
+      /** Leaves a launcher's own filter out too, where the question does not need the call itself. */
+      readonly pastFilters?: boolean;
+    }
   /** Where does this path lead? */
   | { readonly kind: 'locate'; readonly path: string; readonly follow: boolean; readonly from?: Start }
   /** May the mount at this path be unmounted, or made writable? */
