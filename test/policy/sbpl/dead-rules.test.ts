@@ -97,6 +97,7 @@ test('the link /tmp needs its metadata under both kinds of evidence', async () =
   const root = plainDirectory();
   const rules = `(deny default) (allow file-read* (subpath "/private${root}"))`;
   expect(await ask(rules, `${root}/f`)).toEqual({ ...DENIED, step: 'not_enforceable' });
+  expect(await ask(rules, `/private${root}/f`)).toEqual(ALLOWED);
   expect(await ask(`${rules} (allow file-read-metadata (subpath "/tmp"))`, `${root}/f`)).toEqual(ALLOWED);
 });
 

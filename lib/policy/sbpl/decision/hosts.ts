@@ -22,7 +22,8 @@ export interface SbplHost {
   readonly caseSensitive: boolean;
   /** False on a real Mac, whose kernel shows what a dead rule does. */
   readonly flagsDeadRules: boolean;
-  locate(path: string, follow: boolean): ResolvedPath;
+  /** `respelt`: the user wrote the path with its /private. */
+  locate(path: string, follow: boolean, respelt?: boolean): ResolvedPath;
   /** The `#!` interpreters that a program needs. */
   interpreters(access: ExecAccess): ResolvedPath[];
 }
@@ -87,7 +88,8 @@ export function realHost(disk: Disk, linux: boolean, isResolved: IsResolved): Sb
     worker: true,
     caseSensitive: linux,
     flagsDeadRules: linux,
-    locate: (path, follow) => toPlace(disk.locate(path, follow), mac.locate(path, follow).links),
+    locate: (path, follow, respelt) =>
+      toPlace(disk.locate(path, follow), respelt ? NO_LINKS : mac.locate(path, follow).links),
     interpreters({ path, cwd }) {
       // On Linux the last file is normally the ELF loader, which a profile knows nothing about.
       const files = executedFiles(disk, path, cwd).files.slice(1, linux ? -1 : undefined);

@@ -46,7 +46,7 @@ export class SbplModel implements Model {
     this.#paths = new PathModel(judge, host);
   }
 
-  answer({ operation: name, filter }: Query): Decision {
+  answer({ operation: name, filter, respelt }: Query): Decision {
     const asked = OPERATIONS.get(name);
     if (!asked) {
       return {
@@ -64,32 +64,30 @@ export class SbplModel implements Model {
       return { outcome: 'unknown', cause: 'a path filter needs an absolute path' };
     }
     const type = socket ? 'socket' : undefined;
-    return this.#paths.reach(asked, this.#host.locate(filter.value, asked !== UNLINK), type);
+    return this.#paths.reach(asked, this.#host.locate(filter.value, asked !== UNLINK, respelt), type);
   }
 
   predict(access: Access): Decision {
-    const host = this.#host;
+    const locate = (path: string, follow: boolean): ResolvedPath =>
+      this.#host.locate(path, follow, access.respelt);
     switch (access.action) {
       case 'read':
       case 'access':
-        return this.#paths.reach(READ_DATA, host.locate(access.path, true));
+        return this.#paths.reach(READ_DATA, locate(access.path, true));
       case 'list':
-        return this.#paths.reach(READ_DATA, host.locate(access.path, true), 'directory');
+        return this.#paths.reach(READ_DATA, locate(access.path, true), 'directory');
       case 'write':
       case 'truncate':
-        return this.#paths.reach(WRITE_DATA, host.locate(access.path, true));
+        return this.#paths.reach(WRITE_DATA, locate(access.path, true));
       case 'chmod':
       case 'chown':
       case 'utimes':
       case 'setxattr':
-        return this.#paths.reach(
-          operation(ATTEMPTS[access.action].operation),
-          host.locate(access.path, true),
-        );
+        return this.#paths.reach(operation(ATTEMPTS[access.action].operation), locate(access.path, true));
       case 'ioctl':
-        return this.#ioctl(host.locate(access.path, true));
+        return this.#ioctl(locate(access.path, true));
       case 'mknod': {
-        const node = { ...host.locate(access.path, false), type: access.type };
+        const node = { ...locate(access.path, false), type: access.type };
         const created = this.#paths.reach(CREATE, node);
         const isDevice = access.type === 'character' || access.type === 'block';
         return isDevice ? both(created, this.#paths.reach(MKNOD, node)) : created;
@@ -97,38 +95,35 @@ export class SbplModel implements Model {
       case 'env':
         return { outcome: 'unknown', cause: 'SBPL says nothing about the environment' };
       case 'create': {
-        const place = host.locate(access.path, true);
+        const place = locate(access.path, true);
         return this.#paths.reach(place.type ? WRITE_DATA : CREATE, place, 'file');
       }
       case 'mkdir':
       case 'symlink':
-        return this.#create(
-          host.locate(access.path, false),
-          access.action === 'mkdir' ? 'directory' : 'symlink',
-        );
+        return this.#create(locate(access.path, false), access.action === 'mkdir' ? 'directory' : 'symlink');
       case 'unlink':
-        return this.#paths.reach(UNLINK, host.locate(access.path, false));
+        return this.#paths.reach(UNLINK, locate(access.path, false));
       case 'rmdir':
-        return this.#paths.reach(UNLINK, host.locate(access.path, false), 'directory');
+        return this.#paths.reach(UNLINK, locate(access.path, false), 'directory');
       case 'rename': {
-        const [from, to] = [host.locate(access.path, false), host.locate(access.to, false)];
+        const [from, to] = [locate(access.path, false), locate(access.to, false)];
         const moved = both(this.#paths.reach(UNLINK, from), this.#create(to, from.type));
         return to.type ? both(moved, this.#paths.reach(UNLINK, to)) : moved;
       }
       case 'link':
-        return this.#link(host.locate(access.path, false), host.locate(access.to, false));
+        return this.#link(locate(access.path, false), locate(access.to, false));
       case 'exec':
-        return host
+        return this.#host
           .interpreters(access)
           .map((place) => this.#paths.reach(INTERPRET, place, 'file'))
-          .reduce(both, this.#paths.reach(EXEC, host.locate(access.path, true), 'file'));
+          .reduce(both, this.#paths.reach(EXEC, locate(access.path, true), 'file'));
       case 'connect':
       case 'bind':
         return this.#port(access);
       case 'connectUnix':
         return access.path.startsWith('@')
           ? this.#ask(OUTBOUND, abstractSocket())
-          : this.#paths.reach(OUTBOUND, host.locate(access.path, true), 'socket');
+          : this.#paths.reach(OUTBOUND, locate(access.path, true), 'socket');
       case 'signal':
         return this.#ask(SIGNAL, namedSubject(TARGET, access.pid === 1 ? 'initproc' : 'others'));
       case 'sysctl':
