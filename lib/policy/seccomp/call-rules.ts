@@ -14,16 +14,16 @@ export interface CallRule {
 export function listCallRules(profile: Profile, call: string, multiplexed: boolean): CallRule[] {
   const selectors = multiplexed ? MULTIPLEXERS.get(call) : undefined;
   const entries = selectors ? profile.entries : (profile.entriesByName.get(call) ?? []);
-  return entries.flatMap((entry) => {
-    const names = selectors ? entry.names.filter((name) => name === call || selectors.has(name)) : [call];
-    return names.flatMap((name) =>
-      entry.alternatives.map((conditions) => ({
-        entry,
-        name,
-        conditions: select(selectors?.get(name), conditions),
-      })),
-    );
-  });
+  const rules: CallRule[] = [];
+  for (const entry of entries) {
+    for (const name of selectors ? entry.names : [call]) {
+      if (name !== call && !selectors?.has(name)) continue;
+      for (const conditions of entry.alternatives) {
+        rules.push({ entry, name, conditions: select(selectors?.get(name), conditions) });
+      }
+    }
+  }
+  return rules;
 }
 
 /** The earlier rules that `rule` only adds conditions to. libseccomp keeps those in its place. */

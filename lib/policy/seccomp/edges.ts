@@ -4,7 +4,7 @@ import type { Filter } from './filter.js';
 import { guardableNames } from './syscalls.js';
 
 /** Every call that the profile names, around each of its conditions, and a few that it leaves to the default. */
-export function edgesOf(filter: Filter): Edge[] {
+export function listEdges(filter: Filter): Edge[] {
   const names = guardableNames(filter.arch);
   const edge = (name: string, args: readonly bigint[], rule: Rule): Edge => ({
     kind: 'syscall',

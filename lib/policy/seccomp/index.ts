@@ -7,7 +7,7 @@ import { capabilitySet } from './capabilities.js';
 import { type CompiledFilter, compileFilter } from './compile.js';
 import type { FilterCompiler } from './compiler.js';
 import { findRelease } from './container.js';
-import { edgesOf } from './edges.js';
+import { listEdges } from './edges.js';
 import { SeccompEnforcement } from './enforcement.js';
 import { Filter } from './filter.js';
 import { lintDroppedRules, lintFilter } from './lint/index.js';
@@ -75,7 +75,7 @@ export function loadSeccomp(source: Source, options: SeccompOptions): Policy {
       return new SeccompEnforcement(filter, await untilAborted(compiled, system.signal), warnings, system);
     },
     lint: (system) => lintFilter(resolve(system.kernel)),
-    edges: (system) => edgesOf(resolve(system.kernel)),
+    edges: (system) => listEdges(resolve(system.kernel)),
   };
 }
 

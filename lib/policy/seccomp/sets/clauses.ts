@@ -8,81 +8,112 @@ import { UNGUARDABLE } from '../syscalls.js';
 import type { CallSet, CallSets } from './call-set.js';
 import type { Containers } from './containers.js';
 
-/** What `decideCall` says of a call, for all containers at once. The first clause that has a call decides it. */
-export function listClauses(
-  profile: Profile,
-  name: string,
-  sets: CallSets,
-  containers: Containers,
-): ClauseList<CallSet> {
-  if (UNGUARDABLE.has(name)) {
-    return [{ accesses: sets.all, decision: unknown(describeUnguardable(name)), effects: ['not filtered'] }];
-  }
-  const clauses: Clause<CallSet>[] = [];
-  const add = (accesses: CallSet, ruling: Ruling): void => {
-    if (accesses === sets.none || clauses.at(-1)?.accesses === sets.all) return;
-    const decision = { ...toDecision([ruling]), rule: ruling.rule() };
-    clauses.push({ accesses, decision, effects: listEffects(ruling.action, profile) });
-  };
-  const findMatches = ({ entry, conditions }: CallRule): CallSet => {
-    const applying = containers.findApplying(entry);
-    if (conditions.length === 0) return applying;
-    const wide = sets.where(conditions, 64).minus([containers.narrow]);
-    return applying.and(sets.unite([wide, sets.where(conditions, 32).and(containers.narrow)]));
-  };
+type CallClause = Clause<CallSet>;
 
-  const rules = listCallRules(profile, name, true);
-  const added = rules.filter(({ entry }) => entry.action !== profile.defaultAction);
-  add(containers.findLacking(name), {
-    action: RETURN.killThread,
-    rule: () => ({ text: `there is no ${name} here` }),
-  });
-  add(containers.unlisted, makeAbiRuling(profile));
-  for (const rule of added) if (rule.conditions.length === 0) add(findMatches(rule), toRuling(rule));
-  if (clauses.at(-1)?.accesses === sets.all) return clauses;
+const NO_SUCH_CALL = { outcome: 'deny', rule: { text: 'the architecture has no such call' } } as const;
 
-  add(containers.findTooNew(name), makeStubRuling(profile));
-  const conditional = new Map<CallRule, CallSet>();
-  for (const rule of added.filter(({ conditions }) => conditions.length > 0)) {
-    const outranked = listOutranking(rule, added).map(({ entry }) => containers.findApplying(entry));
-    conditional.set(rule, findMatches(rule).minus(outranked));
+/** What `decideCall` says of each call, for all containers at once. */
+export class CallClauses {
+  readonly #profile: Profile;
+  readonly #sets: CallSets;
+  readonly #containers: Containers;
+  /** What every call gets alike. */
+  readonly #common: Readonly<Record<'unlisted' | 'tooNew' | 'fallback', CallClause>>;
+
+  constructor(profile: Profile, sets: CallSets, containers: Containers) {
+    this.#profile = profile;
+    this.#sets = sets;
+    this.#containers = containers;
+    this.#common = {
+      unlisted: this.#toClause(containers.unlisted, makeAbiRuling(profile)),
+      tooNew: this.#toClause(sets.none, makeStubRuling(profile)),
+      fallback: this.#toClause(sets.all, { action: profile.defaultAction, rule: profile.defaultRule }),
+    };
   }
-  clauses.push(...listOverlap(conditional, name, sets));
-  for (const [rule, accesses] of conditional) add(accesses, toRuling(rule));
-  // A skipped rule has the default's action, and tells the author more than the default does.
-  for (const rule of rules)
-    if (rule.entry.action === profile.defaultAction) add(findMatches(rule), toRuling(rule));
-  add(sets.all, { action: profile.defaultAction, rule: profile.defaultRule });
-  return clauses;
+
+  /** The first clause that has a call decides it. */
+  list(name: string): ClauseList<CallSet> {
+    const { all, none } = this.#sets;
+    if (UNGUARDABLE.has(name)) {
+      return [{ accesses: all, decision: unknown(describeUnguardable(name)), effects: ['not filtered'] }];
+    }
+    const clauses: CallClause[] = [];
+    for (const clause of this.#rank(name)) {
+      if (clause.accesses !== none) clauses.push(clause);
+      if (clause.accesses === all) break;
+    }
+    return clauses;
+  }
+
+  *#rank(name: string): Generator<CallClause> {
+    const { defaultAction } = this.#profile;
+    const { unlisted, tooNew, fallback } = this.#common;
+    const rules = listCallRules(this.#profile, name, true);
+    const added = rules.filter(({ entry }) => entry.action !== defaultAction);
+    yield { accesses: this.#containers.findLacking(name), decision: NO_SUCH_CALL };
+    yield unlisted;
+    for (const rule of added) if (rule.conditions.length === 0) yield this.#match(rule);
+    yield { ...tooNew, accesses: this.#containers.findTooNew(name) };
+    if (added.some(({ conditions }) => conditions.length > 0)) yield* this.#rankConditional(name, added);
+    // A skipped rule has the default's action, and tells the author more than the default does.
+    for (const rule of rules) if (rule.entry.action === defaultAction) yield this.#match(rule);
+    yield fallback;
+  }
+
+  *#rankConditional(name: string, added: readonly CallRule[]): Generator<CallClause> {
+    const clauses = added
+      .filter(({ conditions }) => conditions.length > 0)
+      .map((rule) => {
+        const clause = this.#match(rule);
+        const outranked = listOutranking(rule, added).map(({ entry }) =>
+          this.#containers.findApplying(entry),
+        );
+        return { ...clause, accesses: clause.accesses.minus(outranked) };
+      });
+    const rules = clauses.flatMap(({ decision }) => decision.rule ?? []);
+    const cause = `entries with different actions match this ${name}, and libseccomp defines no order for them`;
+    yield {
+      accesses: findOverlap(clauses, this.#sets),
+      decision: { ...unknown(cause), ...(rules[0] && { rule: rules[0] }) },
+      // Any change to the rules may sway libseccomp's choice.
+      effects: [rules.map(({ text }) => text).join('; ')],
+    };
+    yield* clauses;
+  }
+
+  #match(rule: CallRule): CallClause {
+    const applying = this.#containers.findApplying(rule.entry);
+    if (rule.conditions.length === 0) return this.#toClause(applying, toRuling(rule));
+    const { narrow } = this.#containers;
+    const whole = this.#sets.where(rule.conditions, 64).minus([narrow]);
+    const lowHalves = this.#sets.where(rule.conditions, 32).and(narrow);
+    return this.#toClause(applying.and(this.#sets.unite([whole, lowHalves])), toRuling(rule));
+  }
+
+  #toClause(accesses: CallSet, ruling: Ruling): CallClause {
+    const { action } = ruling;
+    const decision = toDecision([ruling]);
+    const listener = action === RETURN.notify ? this.#profile.listener : [];
+    return {
+      accesses,
+      decision: decision.outcome === 'unknown' ? { ...decision, rule: ruling.rule() } : decision,
+      effects: allows(action) ? [] : [describeAction(action), ...listener],
+    };
+  }
 }
 
-function listEffects(action: number, { listener }: Profile): string[] {
-  if (allows(action)) return [];
-  return [describeAction(action), ...(action === RETURN.notify ? listener : [])];
-}
-
-/** The calls that match rules with different effects. Any change to those rules may sway libseccomp's choice. */
-function listOverlap(rules: ReadonlyMap<CallRule, CallSet>, name: string, sets: CallSets): Clause<CallSet>[] {
-  const byEffect = new Map<number, CallSet[]>();
-  for (const [{ entry }, accesses] of rules) {
-    const effect = allows(entry.action) ? RETURN.allow : entry.action;
-    const group = byEffect.get(effect) ?? [];
+/** The calls that clauses with different effects both have. */
+function findOverlap(clauses: readonly CallClause[], sets: CallSets): CallSet {
+  const byEffects = new Map<string, CallSet[]>();
+  for (const { accesses, effects } of clauses) {
+    const group = byEffects.get(String(effects)) ?? [];
     group.push(accesses);
-    byEffect.set(effect, group);
+    byEffects.set(String(effects), group);
   }
-  if (byEffect.size < 2) return [];
   const findShared = (groups: readonly CallSet[]): CallSet => {
     if (groups.length < 2) return sets.none;
     const halves = [groups.slice(0, groups.length >> 1), groups.slice(groups.length >> 1)];
     return sets.unite([...halves.map(findShared), sets.intersect(halves.map((half) => sets.unite(half)))]);
   };
-  const written = [...rules.keys()].map((rule) => toRuling(rule).rule());
-  const cause = `entries with different actions match this ${name}, and libseccomp defines no order for them`;
-  return [
-    {
-      accesses: findShared([...byEffect.values()].map((group) => sets.unite(group))),
-      decision: { ...unknown(cause), ...(written[0] && { rule: written[0] }) },
-      effects: [written.map(({ text }) => text).join('; ')],
-    },
-  ];
+  return findShared([...byEffects.values()].map((group) => sets.unite(group)));
 }

@@ -20,7 +20,7 @@ interface KernelEntry {
   readonly set: CallSet;
 }
 
-/** An ABI whose numbers we know, and how far each group of entries reaches in them. */
+/** An ABI whose numbers we know, and how far each group of entries reaches in them, the furthest first. */
 interface Numbering {
   readonly abi: string;
   readonly set: CallSet;
@@ -40,6 +40,7 @@ export class Containers {
   readonly #kernelEntries: readonly KernelEntry[];
   readonly #numberings: readonly Numbering[];
   readonly #applying = new Map<ProfileEntry, CallSet>();
+  readonly #tooNew = new Map<string, CallSet>();
   readonly #lacking = new Map<string, CallSet>();
 
   constructor(profile: Profile, sets: CallSets, kernel: Kernel, scope: ContainerScope) {
@@ -67,10 +68,12 @@ export class Containers {
     this.#numberings = abis.map((abi) => ({
       abi,
       set: this.#select((each) => each.abi === abi),
-      reaches: [...groups].flatMap(([applying, entries]) => {
-        const newest = findNewestCall(entries, abi)?.number;
-        return newest ? { applying, newest } : [];
-      }),
+      reaches: [...groups]
+        .flatMap(([applying, entries]) => {
+          const newest = findNewestCall(entries, abi)?.number;
+          return newest ? { applying, newest } : [];
+        })
+        .sort((one, other) => other.newest - one.newest),
     }));
   }
 
@@ -108,14 +111,22 @@ export class Containers {
 
   /** Where runc answers ENOSYS, since the entries that apply name only older calls. */
   findTooNew(name: string): CallSet {
+    const counts = this.#numberings.map(({ abi, reaches }) => {
+      const number = syscallNumber(name, abi) ?? 0;
+      return reaches.reduce((count, { newest }) => (newest >= number ? count + 1 : count), 0);
+    });
     const sets = this.#sets;
-    return sets.unite(
-      this.#numberings.map(({ abi, set, reaches }) => {
-        const number = syscallNumber(name, abi) ?? 0;
-        const reaching = reaches.filter(({ newest }) => newest >= number).map(({ applying }) => applying);
-        return set.and(sets.unite(reaches.map(({ applying }) => applying))).minus(reaching);
-      }),
-    );
+    const key = counts.join();
+    const tooNew =
+      this.#tooNew.get(key) ??
+      sets.unite(
+        this.#numberings.map(({ set, reaches }, index) => {
+          const groups = reaches.map(({ applying }) => applying);
+          return set.and(sets.unite(groups)).minus(groups.slice(0, counts[index]));
+        }),
+      );
+    this.#tooNew.set(key, tooNew);
+    return tooNew;
   }
 
   #select(wanted: (each: KernelEntry) => boolean): CallSet {

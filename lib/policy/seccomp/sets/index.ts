@@ -4,7 +4,7 @@ import type { Profile } from '../profile.js';
 import { syscallNamesAnywhere } from '../syscalls.js';
 import { CallSets } from './call-set.js';
 import { Circumstances } from './circumstances.js';
-import { listClauses } from './clauses.js';
+import { CallClauses } from './clauses.js';
 import { type ContainerScope, Containers } from './containers.js';
 import { listUnread } from './unread.js';
 
@@ -17,7 +17,7 @@ let topics: readonly Topic[] | undefined;
 export function makeSets(profile: Profile, system: System, scope: ContainerScope): PolicySets {
   const sets = setsBySystem.get(system) ?? new CallSets(new Circumstances(system.kernel));
   setsBySystem.set(system, sets);
-  const containers = new Containers(profile, sets, system.kernel, scope);
+  const clauses = new CallClauses(profile, sets, new Containers(profile, sets, system.kernel, scope));
   return {
     topics() {
       topics ??= [...syscallNamesAnywhere()].map((name) => ({
@@ -27,8 +27,7 @@ export function makeSets(profile: Profile, system: System, scope: ContainerScope
       }));
       return topics;
     },
-    decide: ({ kind, name }) =>
-      kind === 'syscall_name' && name ? [listClauses(profile, name, sets, containers)] : [],
+    decide: ({ kind, name }) => (kind === 'syscall_name' && name ? [clauses.list(name)] : []),
     unread: listUnread(profile.config),
   };
 }
