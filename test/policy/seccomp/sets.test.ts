@@ -22,7 +22,7 @@ const listDeciding = (clauses) =>
 /** What must hold for the profile to allow the call, by each entry that does. */
 const whenAllowed = (policy, name, anyHost?) =>
   listDeciding(listClauses(policy, name, system(), anyHost))
-    .filter(({ decision }) => decision.outcome === 'allow')
+    .filter(({ decision }) => decision.outcome === 'allow' && decision.rule.pointer)
     .map(({ example }) => example.holding.map(({ description }) => description).join(' and '));
 
 test.each([
@@ -47,6 +47,11 @@ test('a call that only a 32-bit ABI has is allowed through it, or on its own arc
   ]);
   expect(whenAllowed(load(profile), 'chown32')).toEqual(['the architecture is x86']);
   expect(whenAllowed(load(profile, undefined, 'x64'), 'chown32')).toEqual([]);
+});
+
+test('a filter refuses no call that the architecture lacks', () => {
+  const deciding = listDeciding(listClauses(load(denying()), 'chown32', system(), false));
+  expect(deciding.map(({ decision }) => decision.outcome)).toEqual(['allow']);
 });
 
 test('what a policy fixes, or a caller leaves out, does not vary', () => {

@@ -10,7 +10,8 @@ import type { Containers } from './containers.js';
 
 type CallClause = Clause<CallSet>;
 
-const NO_SUCH_CALL = { outcome: 'deny', rule: { text: 'the architecture has no such call' } } as const;
+/** Such a call fails with no filter too, so it is not the filter that refuses it. */
+const NO_SUCH_CALL = { outcome: 'allow', rule: { text: 'the architecture has no such call' } } as const;
 
 /** What `decideCall` says of each call, for all containers at once. */
 export class CallClauses {
@@ -50,7 +51,7 @@ export class CallClauses {
     const { unlisted, tooNew, fallback } = this.#common;
     const rules = listCallRules(this.#profile, name, true);
     const added = rules.filter(({ entry }) => entry.action !== defaultAction);
-    yield { accesses: this.#containers.findLacking(name), decision: NO_SUCH_CALL };
+    yield { accesses: this.#containers.findLacking(name), decision: NO_SUCH_CALL, effects: [] };
     yield unlisted;
     for (const rule of added) if (rule.conditions.length === 0) yield this.#match(rule);
     yield { ...tooNew, accesses: this.#containers.findTooNew(name) };
