@@ -107,21 +107,17 @@ const TOO_MANY: Difference = {
   doubt: 'too many of the changed rules overlap with others to compare them all',
 };
 
-/** Any list would give the right answer, and the most similar one leaves the fewest pairs. */
+/** Any list would give the right answer. An equal one leaves nothing to search; `index` names the usual counterpart. */
 function choosePartner(
   strict: Ranking,
   lenient: readonly Ranking[],
   index: number,
 ): { partner: Ranking | undefined; edits: Edits } {
-  const first = lenient[index] ?? lenient[0];
-  let best = { partner: first, edits: findEdits(strict.clauses, first?.clauses ?? []) };
   const size = ({ removed, added }: Edits): number => removed.size + added.size;
-  for (const partner of lenient) {
-    if (size(best.edits) === 0 || partner === first) continue;
-    const edits = findEdits(strict.clauses, partner.clauses);
-    if (size(edits) < size(best.edits)) best = { partner, edits };
-  }
-  return best;
+  const choices = lenient.map((partner) => ({ partner, edits: findEdits(strict.clauses, partner.clauses) }));
+  const [closest] = choices.toSorted((one, other) => size(one.edits) - size(other.edits));
+  if (!closest) return { partner: undefined, edits: findEdits(strict.clauses, []) };
+  return size(closest.edits) === 0 ? closest : (choices[index] ?? closest);
 }
 
 /** The ranks of two clauses that may share an access, and of which one at least is an edit. */

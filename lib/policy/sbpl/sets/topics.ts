@@ -11,7 +11,7 @@ import {
   VNODE_TYPE,
 } from '../language/fields.js';
 import type { Leaf } from '../language/filter.js';
-import { type Operation, OUTBOUND, SIGNAL } from '../language/operations.js';
+import { BIND, type Operation, OUTBOUND, SIGNAL } from '../language/operations.js';
 
 /** One access can have several values of these at once, so no single value settles their filters. */
 const MANY_VALUED = /^extension$|-extension$|attribute|flag|mode|csr|properties|ancestor/;
@@ -30,7 +30,7 @@ export function listTopics(operation: Operation, leaves: readonly Leaf[]): Topic
     const sides = new Set([usual, ...leaves.flatMap((leaf) => (leaf.kind === 'address' ? leaf.side : []))]);
     return [
       ...[...sides].flatMap((side) => portTopics(name, side === 'remote' ? 'remote_ip' : 'local_ip')),
-      { operation: name, kind: ABSTRACT_SOCKET },
+      ...(operation === OUTBOUND || operation === BIND ? [{ operation: name, kind: ABSTRACT_SOCKET }] : []),
     ];
   });
   const secondary = [...mentioned].flatMap((field): Topic[] =>
