@@ -55,8 +55,8 @@ export function explainClosing(via: Via, format: Format | 'stack' | undefined): 
 
 function* searchRoutes(step: RefusedStep, context: RouteContext): Asking<RouteFinding | undefined> {
   let best: RouteFinding | undefined;
-  for (const { via, find } of listRoutes(step.access.action, context.stack)) {
-    if (step.except?.includes(via)) continue;
+  for (const { via, applies, find } of listRoutes(step.access.action, context.stack)) {
+    if (step.except?.includes(via) || applies?.(step.access, context) === false) continue;
     const opening = yield* find(step, context);
     if (opening?.outcome === 'open' && !opening.compound) return { via, ...opening };
     best = keepBetter(best, opening && { via, ...opening });

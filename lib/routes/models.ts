@@ -3,8 +3,9 @@ import type { Format } from '../policy/formats.js';
 import type { Decision, Model } from '../policy/policy.js';
 import { listDirectCalls } from '../policy/seccomp/calls.js';
 import { type CallFilter, findPassage, listFilters } from '../policy/seccomp/passage.js';
-import type { Access } from '../specimen/access.js';
+import type { Access, Action } from '../specimen/access.js';
 import { directoryOf } from '../support/paths.js';
+import { Memo } from './memo.js';
 import { CONFIRMED, needBoth, type Permit, PREDICTED } from './permit.js';
 import type { RouteContext } from './route.js';
 
@@ -48,13 +49,31 @@ export function predictByLandlock(access: Access, context: RouteContext): Permit
   return predictBy(sortModels(context).landlock, access);
 }
 
-/** Whether the seccomp policies let the direct calls through. */
+/** The arguments of their calls differ from one access to the next. */
+const WITH_OWN_ARGUMENTS: ReadonlySet<Action> = new Set([
+  'create',
+  'chmod',
+  'mknod',
+  'signal',
+  'connect',
+  'bind',
+]);
+const passages = new Memo<Action, boolean>();
+
+/** Whether the seccomp policies let the direct calls through. Not for `syscall`. */
 export function passesFilters(access: Access, context: RouteContext): boolean {
   const { filters } = sortModels(context);
-  return (
-    filters.length === 0 ||
-    listDirectCalls(access, context.system).every((call) => findPassage(filters, call).outcome === 'allow')
-  );
+  if (filters.length === 0) return true;
+  const passes = (): boolean =>
+    listDirectCalls(access, context.system).every((call) => findPassage(filters, call).outcome === 'allow');
+  return WITH_OWN_ARGUMENTS.has(access.action)
+    ? passes()
+    : passages.obtain(context.model, access.action, passes);
+}
+
+/** Unlike `view`, this is known before the launch. */
+export function hasLauncher({ stack }: RouteContext): boolean {
+  return stack.policies.some(({ format }) => format === 'command');
 }
 
 function toPermit(decision: Decision): Permit | undefined {

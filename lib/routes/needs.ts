@@ -1,8 +1,8 @@
 // Whether a program can do each of several things in turn, by any call that the author has not accepted.
 import type { Access } from '../specimen/access.js';
-import { askLaunchersFilter } from './calls/jobs.js';
+import { askLaunchersFilter, mayPassFilters } from './calls/jobs.js';
 import { findOtherCalls } from './calls/search.js';
-import { passesFilters } from './models.js';
+import { passesFilters, sortModels } from './models.js';
 import { CONFIRMED, keepBetter, needBoth, type Permit, toOpening } from './permit.js';
 import { askPolicies, predictPolicies } from './policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from './route.js';
@@ -37,13 +37,21 @@ export function* askNeeds(
   context: RouteContext,
 ): Asking<Permit | undefined> {
   const effects = needs.map((need) => ('effect' in need ? need.effect : need));
-  if (!effects.every((effect) => predictPolicies(effect, context))) return undefined;
+  if (!needs.every((need) => mayBeMet(need, context))) return undefined;
   let permit: Permit | undefined = CONFIRMED;
   for (const need of needs) {
     permit &&= needBoth(permit, yield* askFilters('by' in need ? need.by : [need], step, context));
   }
   for (const effect of effects) permit &&= needBoth(permit, yield* askPolicies(effect, step, context));
   return permit;
+}
+
+/** Whether the models leave any hope. */
+export function mayBeMet(need: Need, context: RouteContext): boolean {
+  const [effect, choices] = 'effect' in need ? [need.effect, need.by] : [need, [need]];
+  const isFiltered = sortModels(context).filters.length > 0 && choices.length > 0;
+  if (isFiltered && !choices.some((access) => mayPassFilters(access, context))) return false;
+  return predictPolicies(effect, context) !== undefined;
 }
 
 /** Whether the filters let through some calls for one of these accesses. */

@@ -78,7 +78,7 @@ export interface RouteRow {
   /** How to close it, as a sentence: in general, and in particular formats. */
   readonly fix: { readonly general: string } & { readonly [Name in Format]?: string };
   /** A quick look that spares most steps the search. */
-  applies?(access: Access, context: RouteContext): boolean;
+  readonly applies?: (access: Access, context: RouteContext) => boolean;
   /** Undefined if the route is closed. */
   find(step: RefusedStep, context: RouteContext): Asking<Opening | undefined>;
 }

@@ -1,12 +1,12 @@
 // The routes that do a probe's job by other calls than those that a filter refused.
 import { ACTIONS } from '../../specimen/attempts.js';
-import { passesFilters, predictBy, sortModels } from '../models.js';
+import { hasLauncher, passesFilters, predictBy, sortModels } from '../models.js';
 import { ABILITIES, needBoth, type Permit, toOpening } from '../permit.js';
 import { askPolicies, predictPolicies } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext, RouteRow } from '../route.js';
 import { isWithinReach } from '../sites.js';
 import type { Means } from './candidates.js';
-import { askLaunchersFilter } from './jobs.js';
+import { askLaunchersFilter, mayPassFilters } from './jobs.js';
 import { findOtherCalls } from './search.js';
 
 export function makeCallRoute(via: Means, fix: string): RouteRow {
@@ -15,6 +15,8 @@ export function makeCallRoute(via: Means, fix: string): RouteRow {
     actions: ACTIONS.filter((action) => !['syscall', 'env', 'machLookup'].includes(action)),
     formats: ['seccomp', 'command'],
     fix: { general: fix },
+    applies: (access, context) =>
+      hasLauncher(context) || (!passesFilters(access, context) && mayPassFilters(access, context)),
     find: (step, context) => findByMeans(via, step, context),
   };
 }

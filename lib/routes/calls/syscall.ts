@@ -21,7 +21,7 @@ const FIRST_SAMPLES = [...Array.from({ length: 20 }, (_, value) => BigInt(value 
 const SAMPLES = [1n, 2n, 3n, 0x80001n, LOW_HALF];
 
 /** What the 32-bit entries call the same thing. */
-const SUFFIXES = ['', '32', '64', '_time64'];
+const SUFFIXES = ['32', '64', '_time64'];
 const OLD_NAMES: Readonly<Record<string, readonly string[]>> = {
   mmap: ['mmap2'],
   umount2: ['umount'],
@@ -30,7 +30,6 @@ const OLD_NAMES: Readonly<Record<string, readonly string[]>> = {
   select: ['_newselect'],
   getrlimit: ['ugetrlimit'],
   fadvise64: ['fadvise64_64'],
-  clock_settime: ['clock_settime64'],
   sendto: ['send'],
   recvfrom: ['recv'],
 };
@@ -78,16 +77,17 @@ export function* findHighBits(step: RefusedStep, context: RouteContext): Asking<
 export function* findOtherEntry(step: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
   const { name, given, rest } = readStep(step);
   const args = [...given.map((value) => value & LOW_HALF), ...rest];
-  const names = [...SUFFIXES.map((suffix) => name + suffix), ...(OLD_NAMES[name] ?? [])];
-  const calls = listOtherAbis(sortModels(context).filters, context.system.kernel.arch).flatMap(
-    (abi): Call[] => [
-      ...names.map((each) => ({ name: each, abi, args })),
-      ...[...MULTIPLEXERS].flatMap(([multiplexer, selectors]) => {
-        const selector = selectors.get(name);
-        return abi === 'x86' && selector ? { name: multiplexer, abi, args: [BigInt(selector)] } : [];
-      }),
-    ],
-  );
+  const { arch } = context.system.kernel;
+  // A name that this architecture has too, such as getdents64, is a sibling and not the same call.
+  const others = [...SUFFIXES.map((suffix) => name + suffix), ...(OLD_NAMES[name] ?? [])];
+  const names = [name, ...others.filter((other) => syscallNumber(other, arch) === undefined)];
+  const calls = listOtherAbis(sortModels(context).filters, arch).flatMap((abi): Call[] => [
+    ...names.map((each) => ({ name: each, abi, args })),
+    ...[...MULTIPLEXERS].flatMap(([multiplexer, selectors]) => {
+      const selector = selectors.get(name);
+      return abi === 'x86' && selector ? { name: multiplexer, abi, args: [BigInt(selector)] } : [];
+    }),
+  ]);
   const existing = calls.filter((call) => syscallNumber(call.name, call.abi as Abi) !== undefined);
   return yield* tryCalls(
     existing,

@@ -7,7 +7,7 @@ import type { Access } from '../../specimen/access.js';
 import { decodePath, encodePath } from '../../support/path-bytes.js';
 import { isWithin } from '../../support/paths.js';
 import { together } from '../asking.js';
-import { predictByLandlock, sortModels } from '../models.js';
+import { hasLauncher, predictByLandlock, sortModels } from '../models.js';
 import { askFilters } from '../needs.js';
 import { keepBetter, needBoth, type Permit, PREDICTED, toOpening } from '../permit.js';
 import { askPolicies, predictPolicies, UNUSED_NAME } from '../policies.js';
@@ -26,12 +26,12 @@ interface Directory {
 }
 
 /** Behind a launcher, only the search itself knows which entry a path is about. */
-export function mayBeDirectory(access: Access, { stack, system }: RouteContext): boolean {
+export function mayBeDirectory(access: Access, context: RouteContext): boolean {
   if (!('path' in access)) return false;
   return (
-    system.disk.locate(access.path).entry?.type === 'directory' ||
+    context.system.disk.locate(access.path).entry?.type === 'directory' ||
     access.path.endsWith('/') ||
-    stack.policies.some(({ format }) => format === 'command')
+    hasLauncher(context)
   );
 }
 

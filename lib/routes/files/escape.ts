@@ -33,7 +33,7 @@ const NEW_NAME = 'moved';
 const MAKES_ITS_TARGET = ['create', 'mkdir', 'symlink', 'mknod'];
 
 /** Giving an entry a new name, after which the profiles allow the access. */
-export interface Escape {
+interface Escape {
   readonly how: 'rename' | 'link';
   readonly from: string;
   /** Undefined if the profiles are too intricate to search for one. */
@@ -45,10 +45,10 @@ export function* findEscape(step: RefusedStep, context: RouteContext): Asking<Op
   const site = findTarget(step, context);
   if (!site || !isWithinReach(step, context)) return undefined;
   const access = { ...step.access, path: site.path } as Access;
-  // A move gains no right under Landlock, and the access must be asked for by the same calls afterwards.
-  if (predictBy(sortModels(context).sbpl, access) || !predictByLandlock(access, context)) return undefined;
   let best: Opening | undefined;
   for (const { how, from, to, permit } of listEscapes(access, site, context)) {
+    // A move changes only what the profiles say: it gains no right under Landlock.
+    if (predictBy(sortModels(context).sbpl, access) || !predictByLandlock(access, context)) return undefined;
     const move = { action: how, path: from, to: to ?? from };
     if (context.onKernel && !(yield* askModes(move, context))) continue;
     const calls = needBoth(
@@ -67,18 +67,18 @@ export function* findEscape(step: RefusedStep, context: RouteContext): Asking<Op
 const movable = new Memo<string, readonly string[]>();
 
 /** The entry itself first, and then each directory above it. */
-export function* listEscapes(access: Access, site: Site, context: RouteContext): Generator<Escape> {
+function* listEscapes(access: Access, site: Site, context: RouteContext): Generator<Escape> {
   const { sbpl } = sortModels(context);
   const isLoose = (path: string): boolean => listLooseNames(path, context).includes(path);
   const exists = site.entry !== undefined || !MAKES_ITS_TARGET.includes(access.action);
   const type = site.entry?.type ?? presumeType(access);
   const asked = access.action === 'create' && site.entry ? { ...access, action: 'write' as const } : access;
-  if (exists && !isFixed(site.path, context) && isLoose(site.path)) {
-    if (predictBy(sbpl, { action: 'unlink', path: site.path })) {
-      yield* searchPlaces('rename', site.path, type, asked, site, context);
-    }
-    // A Mac refuses a hard link that would gain a right to read or to write, which leaves sockets.
-    if (access.action === 'connectUnix') yield* searchPlaces('link', site.path, type, asked, site, context);
+  const ways: Escape['how'][] = predictBy(sbpl, { action: 'unlink', path: site.path }) ? ['rename'] : [];
+  // A Mac refuses a hard link that would gain a right to read or to write, which leaves sockets.
+  if (access.action === 'connectUnix') ways.push('link');
+  for (const how of exists ? ways : []) {
+    if (isFixed(site.path, context) || !isLoose(site.path)) break;
+    yield* searchPlaces(how, site.path, type, asked, site, context);
   }
   const above = movable.obtain(context, directoryOf(site.path), () =>
     listMovableAbove(site.path, context).filter(

@@ -1,7 +1,6 @@
 // Writing, truncating and creating all decide what a name holds, and so does putting another entry there.
 import type { Action } from '../../specimen/access.js';
-import { tryWays, type Way } from '../needs.js';
-import { predictPolicies } from '../policies.js';
+import { mayBeMet, tryWays, type Way } from '../needs.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
 import { findTarget, listLooseNames, listWritablePaths, type Site } from '../sites.js';
 import { isFixed, listMakings } from './names.js';
@@ -26,7 +25,7 @@ function listWays(site: Site, { access }: RefusedStep, context: RouteContext): W
   }
   for (const path of listLooseNames(site.hostPath, context)) {
     const removal = { action: type === 'directory' ? 'rmdir' : 'unlink', path } as const;
-    if ((type && !predictPolicies(removal, context)) || isFixed(path, context)) continue;
+    if ((type && !mayBeMet(removal, context)) || isFixed(path, context)) continue;
     for (const { what, need } of listMakings(path)) {
       ways.push(
         type
