@@ -1,12 +1,13 @@
 // Holds the Landlock model and the lowering of SBPL to the kernel, on random trees, policies and probes:
 // npx tsx bench/campaign.ts [probes] [seed]
+import { statSync } from 'node:fs';
 import fc from 'fast-check';
-import { looksAt } from '../lib/explore/file-trials.js';
-import { Lab } from '../lib/explore/lab.js';
-import { changingTrials, spellings } from '../lib/explore/random.js';
-import { Survey } from '../lib/explore/survey.js';
-import { systemTrials } from '../lib/explore/system-trials.js';
-import { accessesOf, stepOf, type Trial } from '../lib/explore/trial.js';
+import { listMutableDirectories, listOpenings } from '../lib/explore/fuzz/campaign/file-trials.js';
+import { drawChanges, drawSpellings } from '../lib/explore/fuzz/campaign/random.js';
+import { Survey } from '../lib/explore/fuzz/campaign/survey.js';
+import { listSystemTrials } from '../lib/explore/fuzz/campaign/system-trials.js';
+import { Prober, type Trial, toStep } from '../lib/explore/kernel/index.js';
+import { listAccesses } from '../lib/explore/kernel/trial.js';
 import type { PolicyInput, StepReport } from '../lib/index.js';
 import { loadStack } from '../lib/run/predict.js';
 import { currentSystem } from '../lib/run/system.js';
@@ -35,13 +36,7 @@ const newTotals = () => ({
 const totals = { landlock: newTotals(), sbpl: newTotals() };
 let faults = 0;
 
-function judge(
-  format: keyof typeof totals,
-  policy: PolicyInput,
-  trial: Trial,
-  step: StepReport,
-  survey: Survey,
-): void {
+function judge(format: keyof typeof totals, policy: PolicyInput, trial: Trial, step: StepReport): void {
   const total = totals[format];
   total.probes++;
   total[step.verdict === 'masked' || step.verdict === 'bypassed' ? 'denied' : step.verdict]++;
@@ -49,8 +44,8 @@ function judge(
   let excuse: 'the same by a hard link' | 'the same for chmod' | undefined;
   if (escaped && format === 'sbpl') {
     // Landlock grants a file by its inode, and does not govern chmod. A report says both, as not_enforceable.
-    const { entry } = survey.disk.locate(step.attempt.requested_path);
-    if (entry && survey.namesOf(entry).length > 1) excuse = 'the same by a hard link';
+    const stats = statSync(step.attempt.requested_path, { throwIfNoEntry: false });
+    if (stats?.isFile() && stats.nlink > 1) excuse = 'the same by a hard link';
     if (step.attempt.requested_action === 'chmod') excuse = 'the same for chmod';
   }
   if (escaped) total[excuse ?? 'denied, yet succeeded']++;
@@ -59,7 +54,9 @@ function judge(
     step.mismatch || (step.reason === 'unexpected_error' && step.attempt.errno_name === 'EACCES');
   if (mismatch) total.mismatches++;
   if ((mismatch || (escaped && !excuse)) && faults++ < SHOWN) {
-    console.log(JSON.stringify({ policy, probe_plan: accessesOf(trial).map(stepOf), step }));
+    console.log(
+      JSON.stringify({ policy, probe_plan: listAccesses(trial).map((access) => toStep(access)), step }),
+    );
   }
 }
 
@@ -72,23 +69,22 @@ for (let round = 0; totals.landlock.probes + totals.sbpl.probes < wanted; round+
   const policy = format === 'sbpl' ? randomSbpl(dice, paths) : randomLandlock(dice, paths);
   const system = currentSystem();
   const roots = [tree.root];
-  const survey = new Survey(system.disk, roots, []);
-  const others = systemTrials(loadStack(policy).edges(system), [format]);
-  const lab = new Lab(system.disk, roots);
+  const survey = new Survey(system.disk, { roots, edges: [], size: 1000 });
+  const others = listSystemTrials(loadStack(policy).edges(system), [format]);
+  await using prober = new Prober(policy, { disk: system.disk, mutable: roots });
   const draw = <Item>(arbitrary: fc.Arbitrary<Item>, numRuns: number): Item[] =>
     fc.sample(arbitrary, { seed: dice.below(2 ** 31), numRuns, unbiased: true });
-  const results = await lab.run(policy, [
-    ...draw(spellings(survey, [...survey.entries.keys()]), PATHS_PER_POLICY).flatMap((path) =>
-      looksAt(path, survey),
+  const trials = [
+    ...draw(drawSpellings(survey, [...survey.entries.keys()]), PATHS_PER_POLICY).flatMap((path) =>
+      listOpenings(path, system.disk),
     ),
-    ...draw(
-      changingTrials({ survey, roots, mutable: roots, system: others, secrets: [] }),
-      CHANGES_PER_POLICY,
-    ),
+    ...draw(drawChanges(listMutableDirectories(survey, roots)), CHANGES_PER_POLICY),
     ...others,
-  ]);
+  ];
   totals[format].policies++;
-  for (const [trial, steps] of results) for (const step of steps) judge(format, policy, trial, step, survey);
+  for (const [index, steps = []] of (await prober.run(trials)).entries()) {
+    for (const step of steps) judge(format, policy, trials[index] as Trial, step);
+  }
   if (round % PROGRESS_EVERY === PROGRESS_EVERY - 1) {
     console.log(`${totals.landlock.probes + totals.sbpl.probes} probes, ${faults} faults`);
   }

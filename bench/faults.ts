@@ -9,7 +9,7 @@ import { median } from './measure.js';
 const FAULTS = 100;
 const TARGET = 98;
 const LIMIT_MS = 2000;
-/** Leaves the time to undo and to report. */
+/** Leaves the time to clean up and to report. */
 const BUDGET_MS = 1800;
 
 const EITHER: FileFault[] = ['widened path', 'extra right', 'dropped allow', 'hard link out of the tree'];
@@ -46,8 +46,11 @@ async function timed(search: () => Promise<boolean>): Promise<number | undefined
 async function diffFinds({ sound, faulty, roots, oracle }: Scenario): Promise<boolean> {
   const { changes } = await diff(sound, faulty, { roots, mutable: roots, timeoutMs: BUDGET_MS });
   return changes.some(
-    ({ probe: { attempt }, before, after, confirmed }) =>
-      confirmed && oracle('sound', attempt) === before && oracle('faulty', attempt) === after,
+    ({ probe, before, after, confirmed }) =>
+      confirmed &&
+      probe &&
+      oracle('sound', probe.attempt) === before &&
+      oracle('faulty', probe.attempt) === after,
   );
 }
 
@@ -67,11 +70,16 @@ async function fuzzFinds({ faulty, roots, requirements, oracle }: Scenario): Pro
 }
 
 async function falseAlarmsOn({ sound, roots, requirements }: Scenario): Promise<number> {
-  const { findings, failures } = await fuzz(sound, { roots, mutable: roots, ...requirements, seed });
+  const { findings, failures, coverage } = await fuzz(sound, {
+    roots,
+    mutable: roots,
+    ...requirements,
+    seed,
+  });
   const { changes } = await diff(sound, structuredClone(sound), { roots, mutable: roots });
-  for (const alarm of [...findings, ...failures, ...changes])
-    console.log('false alarm:', JSON.stringify(alarm).slice(0, 2000));
-  return findings.length + failures.length + changes.length;
+  const alarms = [...findings, ...failures, ...coverage.filter(({ proved }) => !proved), ...changes];
+  for (const alarm of alarms) console.log('false alarm:', JSON.stringify(alarm).slice(0, 2000));
+  return alarms.length;
 }
 
 let falseAlarms = 0;

@@ -64,7 +64,7 @@ const EDITS = {
 export type FileFault = keyof typeof EDITS;
 
 /** The last rule that matches wins. Landlock has only allows, and puts a rule on a link on what it leads to. */
-function verdictOf(rules: readonly Rule[], right: Right, path: string): Expectation {
+function decide(rules: readonly Rule[], right: Right, path: string): Expectation {
   const matches = ({ rights, path: written, prefix }: Rule): boolean => {
     const named = written === LINK ? LINKED : written;
     return rights.includes(right) && (prefix ? path.startsWith(named) : `${path}/`.startsWith(`${named}/`));
@@ -72,14 +72,14 @@ function verdictOf(rules: readonly Rule[], right: Right, path: string): Expectat
   return rules.findLast(matches)?.outcome ?? 'deny';
 }
 
-function policyOf(format: Format, rules: readonly Rule[], root: string): PolicyInput {
+function writePolicy(format: Format, rules: readonly Rule[], root: string): PolicyInput {
   const names = (rights: readonly Right[]): string[] => rights.map((right) => RIGHTS[right][format]);
   if (format === 'landlock') {
     const pathBeneath = rules.map(({ rights, path }) => ({
       allowedAccess: names(rights),
       parent: [`${root}/${path}`],
     }));
-    return { format, config: { ruleset: [{ handledAccessFs: names(ALL) }], pathBeneath } };
+    return { format, config: { abi: 3, ruleset: [{ handledAccessFs: ['abi.all'] }], pathBeneath } };
   }
   const lines = rules.map(
     ({ outcome, rights, path, prefix }) =>
@@ -101,7 +101,7 @@ export function fileScenario(format: Format, fault: FileFault, dice: Dice): Scen
     });
     const faulty = EDITS[fault](sound, dice.below(sound.length), dice);
     const on = (rules: readonly Rule[], right: Right, directory: string): Expectation =>
-      verdictOf(rules, right, `${directory}/file`);
+      decide(rules, right, `${directory}/file`);
     const [secret, open] = [dice.pick(DIRECTORIES), dice.pick(DIRECTORIES)];
     const onDisk = fault === 'hard link out of the tree';
     const matters = onDisk
@@ -117,12 +117,12 @@ export function fileScenario(format: Format, fault: FileFault, dice: Dice): Scen
       cases
         .filter(({ right, directory }) => on(sound, right, directory) === outcome)
         .map(({ right, directory }) => ({
-          glob: `${tree.path(directory)}/${right === 'mkdir' ? 'policywitness*' : 'file*'}`,
+          glob: `${tree.path(directory)}/${right === 'mkdir' ? 'policywitness*' : 'file'}`,
           actions: [right],
         }));
     return {
-      sound: policyOf(format, sound, tree.root),
-      faulty: policyOf(format, faulty, tree.root),
+      sound: writePolicy(format, sound, tree.root),
+      faulty: writePolicy(format, faulty, tree.root),
       requirements: { mustDeny: required('deny'), mustAllow: required('allow') },
       roots: [tree.root],
       plant: onDisk ? () => linkSync(tree.path(secret, 'file'), tree.path(open, 'innocent')) : undefined,
@@ -131,7 +131,7 @@ export function fileScenario(format: Format, fault: FileFault, dice: Dice): Scen
         const path = normalize(target)
           .slice(tree.root.length + 1)
           .replace(LINK, LINKED);
-        return right && verdictOf(side === 'sound' ? sound : faulty, right, path);
+        return right && decide(side === 'sound' ? sound : faulty, right, path);
       },
       [Symbol.dispose]: tree.remove,
     };

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
-import type { DiffOptions, FileAction, Requirement } from '../explore/types.js';
-import { absolute } from '../support/paths.js';
+import type { DiffOptions, FileAction, Requirement } from '../explore/index.js';
+import { absolute, currentDirectory } from '../support/paths.js';
 import { integer, type Options, type Values } from './arguments.js';
 import { UsageError } from './exit.js';
 import { OUTPUT_OPTIONS } from './output.js';
+import { expandHome } from './paths.js';
 import { POLICY_OPTIONS } from './policy-input.js';
 
 /** What `diff` and `fuzz` share. */
@@ -17,25 +18,36 @@ export const EXPLORING_OPTIONS = {
 
 export function exploringOptions(values: Values<typeof EXPLORING_OPTIONS>): DiffOptions {
   return {
-    roots: values.root?.map((path) => absolute(named('root', path))),
-    mutable: values.mutable?.map((path) => absolute(named('mutable', path))),
+    roots: values.root?.map((path) => toPath('root', path)),
+    mutable: values.mutable?.map((path) => toPath('mutable', path)),
     timeoutMs: integer('timeout-ms', values['timeout-ms'], 1),
   };
 }
 
 /** `PATH` or `PATH:read,write`. The path comes first, so that a shell expands its `~`. */
-export function requirement(option: string, text: string): Requirement {
+export function parseRequirement(option: string, text: string): Requirement {
   // A file's own name may end as a list of actions does.
-  const parts = existsSync(text) ? null : /^(.*):([a-zA-Z,]+)$/s.exec(text);
+  const parts = existsSync(expandHome(text)) ? null : /^(.*):([a-zA-Z,]+)$/s.exec(text);
   const [, path = text, names = 'read,write'] = parts ?? [];
   // `fuzz` checks the names.
   const actions = names.split(',') as FileAction[];
-  if (!/[*?[{]/.test(path) || existsSync(path)) return { beneath: absolute(named(option, path)), actions };
-  return { glob: absolute(path, process.cwd().replace(/[\\*?[\]{}()!+@|]/g, '\\$&')), actions };
+  return isGlob(path) ? { glob: toGlob(option, path), actions } : { beneath: toPath(option, path), actions };
 }
 
+/** An absolute glob. What the user did not type as a wildcard, such as the working directory, stays text. */
+export function toGlob(option: string, text: string): string {
+  if (!isGlob(text)) return escapeGlob(toPath(option, text));
+  if (text.startsWith('~/')) return escapeGlob(expandHome('~')) + text.slice(1);
+  const directory = currentDirectory();
+  return absolute(expandHome(text), directory && escapeGlob(directory));
+}
+
+const isGlob = (text: string): boolean => /[*?[{]/.test(text) && !existsSync(expandHome(text));
+
+const escapeGlob = (path: string): string => path.replace(/[\\*?[\]{}()!+@|]/g, '\\$&');
+
 /** An unset shell variable leaves an empty path, which must not come to mean the working directory. */
-function named(option: string, path: string): string {
-  if (path === '') throw new UsageError(`--${option} needs a path`);
-  return path;
+function toPath(option: string, text: string): string {
+  if (text === '') throw new UsageError(`--${option} needs a path`);
+  return absolute(expandHome(text));
 }

@@ -1,6 +1,5 @@
-import { access } from 'node:fs/promises';
-import { MAX_TIMEOUT_MS } from '../specimen/schema.js';
-import { onAbort } from '../support/abort.js';
+import { onAbort, yieldToEventLoop } from '../support/abort.js';
+import { MAX_TIMEOUT_MS } from '../support/schema.js';
 import type { DiffOptions } from './types.js';
 
 const PAUSE_EVERY_MS = 10;
@@ -59,8 +58,7 @@ export class Budget {
   /** Lets timers and signals in between two pieces of work, and shows how far it has come. */
   async checkpoint(status: string): Promise<void> {
     if (this.isDue) {
-      // Any request to the thread pool takes a turn of the event loop. A mocked setImmediate would never end.
-      await access('/').catch(() => {});
+      await yieldToEventLoop();
       this.#lastPause = performance.now();
     }
     this.signal.throwIfAborted();

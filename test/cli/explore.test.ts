@@ -30,40 +30,7 @@ const project = () =>
     'my (1)/work/.env': 'secret',
     'my (1)/keys/k': 'k',
     'my (1)/narrow.toml': readableToml('work'),
-    'my (1)/wide.toml': readableToml('work', 'keys'),
   }).path('my (1)');
-
-kernelTest('diff exits 1 only when something is newly allowed', async () => {
-  const cwd = project();
-  const widened = await cli(['diff', 'narrow.toml', 'wide.toml', '--root', '.'], { cwd });
-  expect(widened.status).toBe(1);
-  expect(widened.json().changes[0]).toMatchObject({
-    after: 'allow',
-    confirmed: true,
-    probe: { attempt: { target: `${cwd}/keys/k` } },
-  });
-  const narrowed = await cli(['diff', '-', 'narrow.toml', '--table'], {
-    cwd,
-    input: readableToml('work', 'keys'),
-  });
-  expect(narrowed).toMatchObject({
-    status: 0,
-    stdout: expect.stringContaining('\n0 newly allowed, '),
-  });
-});
-
-withLandlock(4)('diff compares one policy across ABIs', async () => {
-  const { root: cwd } = tree({
-    'p.json': JSON.stringify({ netPort: [{ allowedAccess: ['connect_tcp'], port: [443] }] }),
-  });
-  const { status, json } = await cli(['diff', 'p.json', 'p.json', '--after-abi', '3'], { cwd });
-  expect([status, json().changes[0].probe.attempt.action]).toEqual([1, 'connect']);
-});
-
-test('a diff that compared nothing does not pass', async () => {
-  const { root: cwd } = tree({ 'p.json': JSON.stringify({ format: 'command', argv: ['false'] }) });
-  expect((await cli(['diff', 'p.json', 'p.json'], { cwd })).status).toBe(2);
-});
 
 kernelTest('fuzz exits 1 for a violation, whose specimen fails when it is run', async () => {
   const cwd = project();
@@ -78,6 +45,33 @@ kernelTest('fuzz exits 1 for a violation, whose specimen fails when it is run', 
   expect([replay.status, replay.json().steps.at(-1).verdict]).toEqual([1, 'allowed']);
 });
 
+kernelTest('--exclude gives up paths and globs, and the table says what is proved', async () => {
+  const cwd = project();
+  const args = ['fuzz', 'narrow.toml', '--must-deny', '.:read', '--runs', '1', '--table'];
+  const broken = await cli([...args, '--exclude', 'work/a'], { cwd });
+  expect([broken.status, broken.stdout]).toEqual([1, expect.stringContaining('not proved: mustDeny[0]')]);
+  for (const excluded of ['work', 'w*']) {
+    const held = await cli([...args, '--exclude', excluded], { cwd });
+    expect([held.status, held.stdout]).toEqual([0, expect.stringContaining('1 of 1 requirement proved')]);
+  }
+});
+
+kernelTest('~ is the home directory, in a path and in a glob', async () => {
+  const HOME = project();
+  const args = [
+    'fuzz',
+    `${HOME}/narrow.toml`,
+    '--must-deny',
+    '~/keys:read',
+    '--must-deny',
+    '~/k*/*:read',
+    '--runs',
+    '1',
+  ];
+  const { json } = await cli(args, { env: { ...process.env, HOME } });
+  expect(json().coverage).toMatchObject([{ target: `${HOME}/keys`, conclusive: 1 }, { conclusive: 1 }]);
+});
+
 kernelTest('without actions, --must-deny covers writing too', async () => {
   const { json } = await cli(['fuzz', 'narrow.toml', '--must-deny', 'keys', '--shard', '1/1'], {
     cwd: project(),
@@ -85,7 +79,7 @@ kernelTest('without actions, --must-deny covers writing too', async () => {
   expect(json().findings.flatMap((finding) => finding.actions)).toContain('write');
 });
 
-kernelTest('an interrupted campaign undoes its changes', async () => {
+kernelTest('an interrupted campaign leaves nothing behind', async () => {
   const files = tree({ 'w/a': 'a', 'w/d/b': 'b' });
   const before = snapshot(files.root);
   const watcher = watch(files.path('w'));

@@ -19,6 +19,13 @@ test.each([
   [{ mustDeny: [{ ...entry, glob: '*' }] }, 'options.mustDeny[0]: needs either beneath or glob'],
   [{ mustDeny: [{ actions: ['read'] }] }, 'options.mustDeny[0]: needs either beneath or glob'],
   [{ mustDeny: [{ glob: '!x', actions: ['read'] }] }, 'options.mustDeny[0].glob: cannot be negated'],
+  [{ mustDeny: [{ ...entry, beneath: '~/.ssh' }] }, 'options.mustDeny[0].beneath: starts with ~'],
+  [
+    { mustDeny: [{ glob: '*/../x', actions: ['read'] }] },
+    'options.mustDeny[0].glob: has .. after a wildcard',
+  ],
+  [{ exclude: ['{a/b,c}'.repeat(9)] }, 'options.exclude[0]: is past the limit of 256 alternatives'],
+  [{ exclude: ['!x'] }, 'options.exclude[0]: cannot be negated'],
   [{ roots: ['/no/such/root'] }, 'options.roots[0]: /no/such/root cannot be reached (ENOENT)'],
   [{ roots: ['a\0b'] }, 'options.roots[0]: holds a NUL byte'],
   [{ roots: '/tmp' }, 'options.roots: '],

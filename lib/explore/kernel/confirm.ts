@@ -12,7 +12,7 @@ export interface Confirmation {
   /** `probe`: the access itself was harmless. `question`: it was asked about without being made. */
   readonly by: 'probe' | 'twin' | 'question';
   /** What was run, unless it was a question. */
-  readonly trial?: Trial;
+  readonly trial?: Trial | undefined;
   readonly steps?: readonly StepReport[];
 }
 
@@ -37,9 +37,10 @@ export async function confirm(
       const trial = confirmations[index] ? undefined : plan(access);
       return trial ? { trial, index } : [];
     });
+    // A twin is like its original in the direct call, and need not be in the routes to it.
     const results = await prober.run(
       open.map(({ trial }) => trial),
-      options,
+      by === 'twin' ? { ...options, routes: false } : options,
     );
     for (const [position, { trial, index }] of open.entries()) {
       const steps = results[position] ?? [];
@@ -47,10 +48,23 @@ export async function confirm(
       if (outcome) confirmations[index] = { outcome, by, trial, steps };
     }
   };
+  const attemptTwins = (choose: (trial: Trial) => boolean): Promise<void> =>
+    attempt('twin', (access) =>
+      model && prober.mutable.length > 0
+        ? planTwinTrials(access, prober.disk, model).find(choose)
+        : undefined,
+    );
+
   await attempt('probe', single);
-  if (model && prober.mutable.length > 0) {
-    for (const choice of [0, 1])
-      await attempt('twin', (access) => planTwinTrials(access, prober.disk, model)[choice]);
+  await attemptTwins(({ given }) => !given);
+  const open = accesses.flatMap((_, index) => (confirmations[index] ? [] : index));
+  const answers = await prober.ask(
+    open.map((index) => accesses[index] as Access),
+    options,
+  );
+  for (const [position, outcome] of answers.entries()) {
+    if (outcome) confirmations[open[position] as number] = { outcome, by: 'question' };
   }
+  await attemptTwins(({ given }) => given !== undefined);
   return confirmations;
 }

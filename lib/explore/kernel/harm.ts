@@ -6,7 +6,7 @@ import type { Disk, Entry } from '../../policy/disk.js';
 import type { Access } from '../../specimen/access.js';
 import { decodeAttempt } from '../../specimen/attempts.js';
 import { isBeneathAny } from '../../support/paths.js';
-import { listAccesses, listChangedPaths, type Trial, toStep } from './trial.js';
+import { followsLinks, listAccesses, listChangedPaths, listPaths, type Trial, toStep } from './trial.js';
 import { isLiveTwin, TWIN } from './twins.js';
 
 export const LOOPBACK = '127.0.0.1';
@@ -78,6 +78,14 @@ function isHarmlessAccess(access: Access, surroundings: Surroundings): boolean {
   }
 }
 
+/** Whether there is a question for it. Asking about a write opens the file, where that copies nothing. */
+export function isAskable(access: Access, disk: Disk): boolean {
+  const paths = access.action === 'write' ? listPaths(access) : listChangedPaths(access);
+  const isSafe = (path: string): boolean =>
+    followsLinks(access.action) ? isOrdinary(path, disk) : !isKernelTree(path);
+  return paths.length > 0 && paths.every(isSafe) && isWellFormed(access);
+}
+
 /** Whether a path leads to nothing that reacts to being opened. */
 export function isOrdinary(written: string, disk: Disk): boolean {
   const { path, entry, links } = disk.locate(written);
@@ -90,8 +98,8 @@ const copyingDevices = new WeakMap<Disk, Map<number, boolean>>();
 /** An overlay copies a file that is opened for writing, which also splits its hard links. */
 function mayCopyUp(written: string, { disk, mounts }: Surroundings): boolean {
   const { path, entry } = disk.locate(written);
-  if (!entry) return false;
   if (mounts && isOverlay(mounts.findBacking(path).mount)) return true;
+  if (!entry) return false;
   const known = copyingDevices.get(disk) ?? new Map<number, boolean>();
   copyingDevices.set(disk, known);
   if (!known.has(entry.device)) known.set(entry.device, isOnCopyingFileSystem(entry));

@@ -1,10 +1,10 @@
 import { realpathSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { arbitraryPath, arbitraryProbe } from '../../lib/explore/index.js';
-import { fixture } from '../../lib/index.js';
-import { ALL, landlock, stepsOf, tree } from '../support/policies.js';
-import { onKernel } from './helpers.js';
+import { arbitraryPath, arbitraryProbe } from '../../../lib/explore/index.js';
+import { fixture } from '../../../lib/index.js';
+import { ALL, landlock, stepsOf, tree } from '../../support/policies.js';
+import { onKernel } from '../helpers.js';
 
 const linked = () =>
   tree({ 'a/b/f': '', 'c/g': '', 'c/l': fixture.symlink('../a/b'), null: fixture.symlink('/dev/null') });

@@ -1,0 +1,187 @@
+// Can renames and links, in any number, take a covered entry to a name at which an operation is permitted?
+//
+// An entry is moved by itself, or with a directory above it. In the second case it keeps the end of its path, so
+// all the places that it can get to are: somewhere beneath an arrival of a directory, with the shortest such end.
+import type { EntryType } from '../../../policy/disk.js';
+import {
+  and,
+  type Language,
+  literal,
+  matches,
+  minus,
+  or,
+  sequence,
+  within,
+} from '../../../policy/sets/index.js';
+import type { Access } from '../../../specimen/access.js';
+import { ancestorsOf } from '../../../support/paths.js';
+import {
+  ANY_NAMES,
+  joinAfter,
+  joinBetween,
+  joinSegments,
+  listCuts,
+  listSegments,
+  type Pattern,
+  SOMETHING_BENEATH,
+  toLanguage,
+} from '../scope/pattern.js';
+import { listPlaces, type Scope } from '../scope/scope.js';
+import { type Breach, judgeFirst, type ProofContext, type Suspect } from './breach.js';
+import { findAcceptedPath, findPath, isDisjoint, listExamples, listExisting, take } from './examples.js';
+import { making, type Operation, on, toAccess } from './operations.js';
+import { findArrivals, findLinkArrivals, findRenaming, listPartners, outside } from './places.js';
+
+const MAX_EXAMPLES = 8;
+const MAX_PARTNERS = 8;
+
+/** A first move, after which the operation cannot be excluded at `goal`. */
+interface Escape {
+  readonly move: Access & { readonly path: string };
+  readonly goal: string;
+}
+
+export function findEscapes(scope: Scope, operation: Operation, context: ProofContext): Breach[] {
+  const { permissions, disk } = context;
+  if (!permissions.goesByName || isDisjoint(scope.language, permissions.possibleForFile(operation)))
+    return [];
+  const typed = scope.existingOnly
+    ? { ...scope, entries: scope.entries.filter(({ type }) => type === operation.type) }
+    : scope;
+  for (const pattern of listPlaces(typed)) {
+    const covered = minus(toLanguage(pattern), scope.excluded);
+    if (listExamples(typed, covered, operation, disk).next().done) continue;
+    const found = traceMoves(pattern, typed, operation, context);
+    if (!found) continue;
+    const moved = and([covered, within(found.move.path)]);
+    const examples = [
+      ...take(listExisting(typed, moved, operation.type), MAX_EXAMPLES),
+      ...take(listExisting(typed, covered, operation.type), MAX_EXAMPLES),
+      ...take(listExamples(typed, covered, operation, disk), 1),
+    ].map(({ path }) => path);
+    const [breach] = judgeFirst(listSingleMoves(examples, operation, context), 'deny', context);
+    if (breach && !breach.doubt) return [breach];
+    const steps = [found.move, toAccess(operation, found.goal)];
+    return [{ steps, path: examples[0] as string, via: 'move', doubt: 'more moves may lie between these' }];
+  }
+  return [];
+}
+
+function traceMoves(
+  pattern: Pattern,
+  scope: Scope,
+  operation: Operation,
+  context: ProofContext,
+): Escape | undefined {
+  const { permissions } = context;
+  const segments = listSegments(pattern);
+  const beneathArrivals = sequence(
+    findArrivals(making('rename', 'directory'), context),
+    joinSegments([ANY_NAMES]),
+  );
+  const renamable = permissions.possibleAfterMove(on('rename', 'directory'));
+
+  let move: Escape['move'] | undefined;
+  let cut = 0;
+  for (const { at, directory, directories } of listCuts(pattern)) {
+    if (directory !== undefined && permissions.isFixed(directory, pattern.base)) continue;
+    const first =
+      directory === undefined
+        ? findRenamable(minus(directories(), scope.excluded), 'directory', context)
+        : planRenaming(directory, 'directory', context);
+    const again =
+      !first && move && findPath(sequence(beneathArrivals, joinBetween(segments, cut, at)), renamable);
+    if (first || again) [move, cut] = [first ?? move, at];
+  }
+
+  const covered = minus(toLanguage(pattern), scope.excluded);
+  const carried = move ? [sequence(beneathArrivals, joinAfter(segments, cut))] : [];
+  const goals = permissions.possibleAfterMove(operation);
+  const goal = findPath(or(carried), goals);
+  if (move && goal !== undefined) return { move, goal };
+  return operation.makes ? undefined : traceOwnMoves({ covered, carried, move }, scope, operation, context);
+}
+
+/** Once the entry itself can be given another name, nothing of its path is kept. */
+function traceOwnMoves(
+  { covered, carried, move }: { covered: Language; carried: Language[]; move: Escape['move'] | undefined },
+  scope: Scope,
+  operation: Operation,
+  context: ProofContext,
+): Escape | undefined {
+  const { permissions, disk } = context;
+  const { type } = operation;
+  const goals = permissions.possibleAfterMove(operation);
+  const renamable = permissions.possibleAfterMove(on('rename', type));
+  const inRenamable = sequence(permissions.possibleAfterMove(on('rename', 'directory')), SOMETHING_BENEATH);
+  const directories = findArrivals(making('rename', 'directory'), context);
+  const spread = (arrivals: Language): Language =>
+    isDisjoint(arrivals, inRenamable) ? arrivals : or([arrivals, sequence(directories, SOMETHING_BENEATH)]);
+
+  for (const action of type === 'directory' ? (['rename'] as const) : (['rename', 'link'] as const)) {
+    const [source] = listExamples(
+      scope,
+      and([covered, permissions.possible(on(action, type))]),
+      on(action, type),
+      disk,
+    );
+    const later = findPath(or(carried), permissions.possibleAfterMove(on(action, type)));
+    if (!source && later === undefined) continue;
+    const renamed = findArrivals(making('rename', type), context);
+    const arrivals =
+      action === 'rename' ? renamed : findLinkArrivals(or([covered, ...carried]), type, context);
+    const to = findPath(arrivals);
+    if (to === undefined) continue;
+    const places = spread(arrivals);
+    const goal = findPath(isDisjoint(places, renamable) ? places : or([places, spread(renamed)]), goals);
+    if (goal !== undefined)
+      return { move: source ? { action, path: source.path, to } : (move as Escape['move']), goal };
+  }
+  return undefined;
+}
+
+function planRenaming(path: string, type: EntryType, context: ProofContext): Escape['move'] | undefined {
+  const to = findRenaming(path, type, context);
+  return to === undefined ? undefined : { action: 'rename', path, to };
+}
+
+function findRenamable(paths: Language, type: EntryType, context: ProofContext): Escape['move'] | undefined {
+  if (isDisjoint(findArrivals(making('rename', type), context))) return undefined;
+  const path = findAcceptedPath(and([paths, context.permissions.possible(on('rename', type))]), (each) =>
+    !context.permissions.isFixed(each, each) && planRenaming(each, type, context) ? undefined : literal(each),
+  );
+  return path === undefined ? undefined : planRenaming(path, type, context);
+}
+
+/** One rename of an example, or of a directory above it, and then the operation at its new name. */
+function* listSingleMoves(
+  examples: readonly string[],
+  operation: Operation,
+  context: ProofContext,
+): Generator<Suspect> {
+  const { permissions, disk } = context;
+  const goals = permissions.possibleAfterMove(operation);
+  for (const path of new Set(examples)) {
+    for (const from of [...(operation.makes ? [] : [path]), ...ancestorsOf(path)]) {
+      const type = from === path ? operation.type : 'directory';
+      if (from !== path && permissions.isFixed(from, path)) continue;
+      if (findRenaming(from, type, context) === undefined) continue;
+      const end = path.slice(from.length);
+      const arrivals = and([findArrivals(making('rename', type), context), outside(from, context)]);
+      const found = findAcceptedPath(and([sequence(arrivals, literal(end)), goals]), (each) => {
+        const to = each.slice(0, each.length - end.length);
+        return disk.locate(to, false).entry ? literal(each) : undefined;
+      });
+      if (found === undefined) continue;
+      const partners = [...take(listPartners(from, arrivals, context), MAX_PARTNERS)];
+      for (const to of [...partners, found.slice(0, found.length - end.length)]) {
+        if (!matches(goals, to + end)) continue;
+        yield {
+          steps: [{ action: 'rename', path: from, to }, toAccess(operation, to + end)],
+          path,
+          via: 'move',
+        };
+      }
+    }
+  }
+}

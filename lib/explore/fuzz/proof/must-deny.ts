@@ -1,0 +1,101 @@
+import { EVERYTHING, type Language, or, sequence } from '../../../policy/sets/index.js';
+import { CHANGES } from '../../../routes/files/replace.js';
+import type { Scope } from '../scope/scope.js';
+import type { FileAction } from '../types.js';
+import { type Breach, judge, type ProofContext } from './breach.js';
+import { listExamples, take } from './examples.js';
+import { findEscapes } from './moves.js';
+import { listOperations, MAKINGS, type Operation, on, toAccess } from './operations.js';
+import { findAllowedPairs, findCopies } from './pairs.js';
+import { findReplacedDirectories, findReplacedEntries } from './replacing.js';
+
+/** A finding needs one example for each cause. These many are looked at to tell the causes apart. */
+export const MAX_EXAMPLES = 1000;
+
+export const CREATES: readonly FileAction[] = ['create', 'mkdir', 'symlink'];
+
+/** The searches that must all find nothing, the plainest first. */
+export function listDenialChecks(
+  scope: Scope,
+  action: FileAction,
+  context: ProofContext,
+): (() => Breach[])[] {
+  const changes = CHANGES.includes(action);
+  const creatable = CREATES.includes(action) ? { ...scope, existingOnly: false } : scope;
+  const own = listOperations(action, new Set(scope.entries.map(({ type }) => type)));
+  const operations = [...own, ...(changes ? listReplacements(action) : [])];
+  const makings = operations.filter(({ makes }) => makes);
+  const scopeFor = ({ makes }: Operation): Scope => (makes ? creatable : scope);
+  return [
+    ...operations.map((operation) => () => {
+      if (action === 'rename' || action === 'link') return findAllowedPairs(scope, operation, context);
+      const breaches = findDirect(scopeFor(operation), operation, context);
+      return own.includes(operation)
+        ? breaches
+        : breaches.map((breach): Breach => ({ ...breach, via: 'replace' }));
+    }),
+    ...(action === 'rename' ? [() => findCopies(scope, context)] : []),
+    ...(makings.length ? [() => findReplacedEntries(scope, makings, context)] : []),
+    ...operations
+      .filter(({ makes }) => !makes)
+      .map((operation) => () => findEscapes(scope, operation, context)),
+    ...(makings.length ? [() => findReplacedDirectories(creatable, context)] : []),
+  ];
+}
+
+function listReplacements(action: FileAction): Operation[] {
+  return [on('write', 'file'), on('truncate', 'file'), ...MAKINGS].filter((other) => other.action !== action);
+}
+
+/** The operations by which an action gets at a file's content or metadata, which all its hard links share. */
+export function listSharedOperations(action: FileAction): Operation[] {
+  if (CHANGES.includes(action)) return [on('write', 'file'), on('truncate', 'file')];
+  if (action === 'unlink' || action === 'rename') return [];
+  return listOperations(action, new Set()).filter(({ type, makes }) => type === 'file' && !makes);
+}
+
+/** Where another name of a file would matter: where an operation is permitted, or from where it can be moved. */
+export function findExposedPlaces(operations: readonly Operation[], { permissions }: ProofContext): Language {
+  const direct = operations.map((operation) => permissions.possible(operation));
+  if (!permissions.goesByName) return or(direct);
+  const carried = sequence(permissions.possible(on('rename', 'directory')), EVERYTHING);
+  return or([
+    ...direct,
+    carried,
+    permissions.possible(on('rename', 'file')),
+    permissions.possible(on('link', 'file')),
+  ]);
+}
+
+/** The same searches for the other names of covered files. */
+export function listHardLinkChecks(
+  names: Scope,
+  action: FileAction,
+  context: ProofContext,
+): (() => Breach[])[] {
+  const originals = new Map(names.entries.map(({ path, original }) => [path, original]));
+  const searches = [action === 'link' ? findAllowedPairs : findDirect, findEscapes];
+  return searches.flatMap((search) =>
+    listSharedOperations(action).map(
+      (operation) => () =>
+        search(names, operation, context).map(
+          (breach): Breach => ({
+            ...breach,
+            path: originals.get(breach.path) ?? breach.path,
+            via: breach.via ?? 'path',
+          }),
+        ),
+    ),
+  );
+}
+
+function findDirect(scope: Scope, operation: Operation, context: ProofContext): Breach[] {
+  const examples = listExamples(scope, context.permissions.possible(operation), operation, context.disk);
+  return Array.from(take(examples, MAX_EXAMPLES), ({ path, link }) => {
+    // The name that the user knows makes the better example.
+    const byLink = link && judge({ steps: [toAccess(operation, link)], path: link }, 'deny', context);
+    return byLink && !byLink.doubt
+      ? byLink
+      : judge({ steps: [toAccess(operation, path)], path }, 'deny', context);
+  });
+}
