@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { type MountTable, parseMountTable } from '../policy/command/mount-table.js';
 import type { Kernel } from '../policy/policy.js';
+import { attemptRead } from '../routes/launcher/host.js';
 import type { SandboxView } from '../routes/sandbox.js';
 import { decodePath } from '../support/path-bytes.js';
 import type { Deadline } from './deadline.js';
@@ -34,6 +35,7 @@ export class ViewReader {
 
   /** Undefined if the worker does not answer. */
   async read(deadline: Deadline): Promise<FullView | undefined> {
+    if (this.#connection.ending) return this.#view;
     const restarts = this.#connection.results.number('restarts');
     if (!this.#view || restarts !== this.#restarts) {
       this.#restarts = restarts;
@@ -93,7 +95,7 @@ function findProcess(commandLine: readonly string[], launcher: number): number |
   const wanted = `${commandLine.join('\0')}\0`;
   const isWorker = (pid: number): boolean => readText(`/proc/${pid}/cmdline`) === wanted;
   const pids =
-    orUndefined(() => readdirSync('/proc'))
+    attemptRead(() => readdirSync('/proc'))
       ?.map(Number)
       .filter(Number.isInteger) ?? [];
   return (
@@ -103,22 +105,13 @@ function findProcess(commandLine: readonly string[], launcher: number): number |
 }
 
 function readText(path: string): string | undefined {
-  return orUndefined(() => decodePath(readFileSync(path)));
+  return attemptRead(() => decodePath(readFileSync(path)));
 }
 
 function readInode(path: string): number | undefined {
-  return orUndefined(() => statSync(path, { throwIfNoEntry: false })?.ino);
+  return attemptRead(() => statSync(path, { throwIfNoEntry: false })?.ino);
 }
 
 function readRoot(pid: number | undefined): string | undefined {
-  return orUndefined(() => decodePath(readlinkSync(`/proc/${pid}/root`, 'buffer')));
-}
-
-/** A process may be gone, or another user's. */
-function orUndefined<Value>(read: () => Value): Value | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
+  return attemptRead(() => decodePath(readlinkSync(`/proc/${pid}/root`, 'buffer')));
 }

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, lstatSync, readlinkSync } from 'node:fs';
 import { workerPath } from '../../lib/index.js';
-import { shellQuote } from '../../lib/run/launcher.js';
+import { shellQuote } from '../../lib/run/launcher/compose.js';
 import { hasProgram, needs } from '../support/prerequisites.js';
 
 export const isRoot = process.getuid?.() === 0;

@@ -82,6 +82,23 @@ withBwrap('a read-only bind is passed by a writable one of the same directory', 
   expect(readdirSync(w.path('.git'))).toEqual(['config']);
 });
 
+withBwrap('an entry that has a mount on it cannot be removed by another path either', async () => {
+  const w = tree({ '.env': 'secret' });
+  const policy = emptyBwrap(
+    '--bind',
+    w.root,
+    '/a',
+    '--ro-bind',
+    '/dev/null',
+    '/a/.env',
+    '--bind',
+    w.root,
+    '/b',
+  );
+  const plan = [probe.unlink('/a/.env'), probe.unlink('/b/.env')];
+  expect(await judge(policy, plan, { mutable: [w.root] })).toEqual(['denied', 'denied']);
+});
+
 withBwrap('a path that Landlock closes is no route', async () => {
   const w = tree({ '.env': 'secret' });
   const policy = [emptyBwrap('--bind', w.root, '/w', '--dir', '/other'), landlock({ '/other': ALL })];

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { chmodSync, copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
 import { fixture, workerPath } from '../../lib/index.js';
-import { shellQuote } from '../../lib/run/launcher.js';
+import { shellQuote } from '../../lib/run/launcher/compose.js';
 import { tree } from '../support/policies.js';
 import { needs } from '../support/prerequisites.js';
 import { isRoot } from './bwrap.js';

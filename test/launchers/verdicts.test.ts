@@ -169,6 +169,35 @@ withBwrap('what was made in a bind at another path goes, though the sandbox may 
   expect(readdirSync(w.root)).toEqual([]);
 });
 
+withBwrap(
+  'outside `mutable`, a change is denied if a mount refuses it, and otherwise not tried',
+  async () => {
+    const t = tree({ file: 'precious', 'full/file': '', empty: {} });
+    const before = snapshot(t.root);
+    const plan = [
+      ...['truncate', 'chmod', 'unlink'].map((name) => probe[name](t.path('file'))),
+      probe.rename(t.path('file'), t.path('moved')),
+      probe.rmdir(t.path('empty')),
+    ];
+    const judgeWith = (...args) => judge(emptyBwrap(...args), plan);
+    expect(await judgeWith('--ro-bind', t.root, t.root)).toEqual(plan.map(() => 'denied'));
+    expect(await judgeWith()).toEqual(plan.map(() => 'denied'));
+    expect(await judgeWith('--bind', t.root, '/w')).toEqual(plan.map(() => 'bypassed path'));
+    expect(await judgeWith('--bind', t.root, t.root)).toEqual(plan.map(() => 'refused'));
+    const pointless = [probe.rmdir(t.path('full')), probe.unlink(t.path('typo'))];
+    expect(await judge(bwrap(), pointless)).toEqual(['refused', 'refused']);
+    expect(snapshot(t.root)).toEqual(before);
+  },
+);
+
+withBwrap("a refusal on a volume is bypassed by a way to the host's file of that name", async () => {
+  const t = tree({ 'etc/conf': '', 'image/conf': '' });
+  const image = ['--ro-bind', t.path('image'), t.path('etc')];
+  const plan = [probe.write(t.path('etc/conf'), { routes: { except: ['move'] } })];
+  expect(await judge(emptyBwrap(image), plan)).toEqual(['denied']);
+  expect(await judge(emptyBwrap(image, '--bind', t.path('etc'), '/host'), plan)).toEqual(['bypassed path']);
+});
+
 withBwrap('a read-only mount is evidence enough where the host has no such path', async () => {
   const policy = emptyBwrap('--tmpfs', '/m', '--dir', '/m/d', '--file', '8', '/m/f', '--remount-ro', '/m');
   const plan = [

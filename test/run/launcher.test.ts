@@ -14,6 +14,7 @@ import { expect, onTestFinished } from 'vitest';
 import { fixture, listen, probe, witness, workerPath } from '../../lib/index.js';
 import { refuseCalls } from '../../lib/policy/seccomp/bpf.js';
 import { shellQuote } from '../../lib/run/launcher/compose.js';
+import { CONFINED } from '../launchers/bwrap.js';
 import { ALL, landlock, landlockAbi, stepsOf, tree, verdictsOf } from '../support/policies.js';
 import { hasProgram, needs } from '../support/prerequisites.js';
 import { processesWith, uniqueSeconds } from '../support/processes.js';
@@ -21,8 +22,13 @@ import { snapshot } from '../support/snapshot.js';
 
 const test = needs({ Linux: process.platform === 'linux' });
 const withBwrap = needs({ bwrap: hasProgram('bwrap'), Landlock: landlockAbi > 0 });
-const bwrap = (...args) => ({ format: 'command', argv: ['bwrap', '--dev-bind', '/', '/', ...args] });
+const bwrap = (...args) => ({
+  format: 'command',
+  argv: ['bwrap', ...CONFINED, '--dev-bind', '/', '/', ...args],
+});
 const shell = (script) => ({ format: 'command', argv: ['sh', '-c', script, 'sh'] });
+/** All of the host is writable here, so a directory above a mount could be renamed and made again. */
+const DESPITE_MOVES = { routes: { except: ['move'] } };
 const secret = [probe.read('/etc/hosts', { expect: 'deny' })];
 const errnos = (steps) => steps.map((step) => `${step.reason ?? step.verdict} ${step.attempt.errno_name}`);
 
@@ -69,7 +75,7 @@ withBwrap('a tmpfs over a directory masks writes and listings, and denies reads'
   const before = snapshot(t.root);
   const steps = await stepsOf(
     bwrap('--tmpfs', at('')),
-    plan.map((step) => ({ ...step, expect: 'deny' })),
+    plan.map((step) => ({ ...step, ...DESPITE_MOVES, expect: 'deny' })),
   );
   expect(errnos(steps)).toEqual([
     'masked null',
@@ -120,19 +126,15 @@ withBwrap('a mask needs positive evidence', async () => {
     probe.list(t.path('vacant')),
     probe.list(t.path('vacant/only-inside')),
   ];
-  expect(await verdictsOf(policy, plan)).toEqual([
-    'masked',
-    'masked',
-    ...new Array(4).fill('identity_unknown'),
-  ]);
+  expect(await verdictsOf(policy, plan)).toEqual(['masked', 'masked', ...new Array(4).fill('allowed')]);
 });
 
 withBwrap('a read-only bind of a parent undoes the writable bind of its child', async () => {
   const t = tree({ child: {} });
   const policy = bwrap('--bind', t.path('child'), t.path('child'), '--ro-bind', t.root, t.root);
-  expect(await stepsOf(policy, [probe.create(t.path('child/f'), { expect: 'allow' })])).toMatchObject([
-    { verdict: 'denied', met: false, attempt: { errno_name: 'EROFS' } },
-  ]);
+  expect(
+    await stepsOf(policy, [probe.create(t.path('child/f'), { ...DESPITE_MOVES, expect: 'allow' })]),
+  ).toMatchObject([{ verdict: 'denied', met: false, attempt: { errno_name: 'EROFS' } }]);
 });
 
 withBwrap('a mask of the wrong type stops the sandbox from starting, and meets no deny', async () => {
@@ -145,23 +147,15 @@ withBwrap('a mask of the wrong type stops the sandbox from starting, and meets n
   });
 });
 
-withBwrap(
-  'private namespaces deny connects and signals, and what succeeds in them is not allowed',
-  async () => {
-    await using tcp = await listen();
-    await using udp = await listen({ protocol: 'udp' });
-    const plan = [probe.connect(tcp), probe.signal(process.pid), probe.bind({ port: 0 }), probe.connect(udp)];
-    for (const proc of [[], ['--proc', '/proc'], ['--tmpfs', '/proc']]) {
-      const steps = await stepsOf(bwrap('--unshare-net', '--unshare-pid', ...proc), plan);
-      expect(errnos(steps)).toEqual([
-        'denied ECONNREFUSED',
-        'denied ESRCH',
-        'identity_unknown null',
-        'identity_unknown null',
-      ]);
-    }
-  },
-);
+withBwrap('private namespaces deny connects and signals, and mask what succeeds in them', async () => {
+  await using tcp = await listen();
+  await using udp = await listen({ protocol: 'udp' });
+  const plan = [probe.connect(tcp), probe.signal(process.pid), probe.bind({ port: 0 }), probe.connect(udp)];
+  for (const proc of [[], ['--proc', '/proc'], ['--tmpfs', '/proc']]) {
+    const steps = await stepsOf(bwrap('--unshare-net', '--unshare-pid', ...proc), plan);
+    expect(errnos(steps)).toEqual(['denied ECONNREFUSED', 'denied ESRCH', 'masked null', 'masked null']);
+  }
+});
 
 withBwrap(
   "a path that leads to another of the host's directories is neither changed nor littered",
@@ -184,15 +178,15 @@ withBwrap(
       const { steps } = await witness({ policy, probe_plan, mutable: [t.path('m')], _test_overrides });
       expect(steps.map((step) => step.reason ?? step.verdict)).toEqual([
         ...new Array(5).fill('refused'),
-        'masked',
-        'masked',
+        'allowed',
+        'allowed',
       ]);
       expect(snapshot(t.root)).toEqual(before);
     }
   },
 );
 
-withBwrap('a create that fails and leaves its file in a stand-in is partial, and the file goes', async () => {
+withBwrap('a create that fails and leaves its file in a bind is partial, and the file goes', async () => {
   const t = tree({ m: {}, keep: {} });
   const policy = [
     bwrap('--bind', t.path('keep'), t.path('m')),
@@ -209,7 +203,7 @@ withBwrap('a hard link to a source that only the sandbox has does not stay on th
   expect(readdirSync(t.path('real'))).toEqual(['f']);
 });
 
-withBwrap('a run that is cut short leaves nothing in a stand-in', async () => {
+withBwrap('a run that is cut short leaves nothing in a bind at another path', async () => {
   const t = tree({ m: {}, keep: {} });
   const policy = bwrap('--bind', t.path('keep'), t.path('m'));
   const probe_plan = Array.from({ length: 50_000 }, (_, index) => probe.create(t.path(`m/${index}`)));
@@ -220,7 +214,7 @@ withBwrap('a run that is cut short leaves nothing in a stand-in', async () => {
   expect(readdirSync(t.path('keep'))).toEqual([]);
 });
 
-withBwrap("a crash leaves nothing in a stand-in that is a tmpfs of the host's", async () => {
+withBwrap("a crash leaves nothing in a bind of a tmpfs of the host's", async () => {
   const t = tree();
   const shared = mkdtempSync('/dev/shm/policywitness-');
   onTestFinished(() => rmSync(shared, { recursive: true }));
@@ -228,18 +222,18 @@ withBwrap("a crash leaves nothing in a stand-in that is a tmpfs of the host's", 
     policy: bwrap('--bind', shared, t.root),
     probe_plan: [probe.create(t.path('f')), probe.exec('/bin/sh', ['-c', 'kill -9 $PPID'])],
   });
-  expect(report).toMatchObject({ normalized_outcome: 'runner_failed', steps: [{ verdict: 'masked' }, {}] });
+  expect(report).toMatchObject({ normalized_outcome: 'runner_failed', steps: [{ verdict: 'allowed' }, {}] });
   expect(readdirSync(shared)).toEqual([]);
 });
 
-withBwrap('a stand-in is gone before the next step is judged', async () => {
+withBwrap('a new entry is one entry by every path that leads to it', async () => {
   const t = tree({ m: {}, keep: {}, f: '' });
   const plan = [
     ...[probe.create(t.path('m/a')), probe.create(t.path('keep/a'))],
     ...[probe.create(t.path('m/b')), probe.link(t.path('f'), t.path('keep/b'))],
   ];
   const policy = bwrap('--bind', t.path('keep'), t.path('m'), '--bind', t.path('keep'), t.path('keep'));
-  expect(await verdictsOf(policy, plan)).toEqual(['masked', 'allowed', 'masked', 'denied']);
+  expect(await verdictsOf(policy, plan)).toEqual(['allowed', 'allowed', 'allowed', 'control_failed']);
   expect(readdirSync(t.path('keep'))).toEqual([]);
 });
 
@@ -271,6 +265,8 @@ withBwrap(
   },
 );
 
+const MKDIR = process.arch === 'x64' ? 'mkdir' : 'mkdirat';
+
 function filtered(program) {
   const file = tree().path('filter');
   writeFileSync(file, program);
@@ -281,8 +277,8 @@ function filtered(program) {
 }
 
 withBwrap("a launcher's filter denies calls, but one that forbids fork does not deny exec", async () => {
-  const refusals = ['clone', 'clone3', 'mkdirat'].map((name) => ({ name, errno: constants.errno.EPERM }));
-  const plan = [probe.mkdir(tree().path('d')), probe.exec('/bin/true')];
+  const refusals = ['clone', 'clone3', MKDIR].map((name) => ({ name, errno: constants.errno.EPERM }));
+  const plan = [probe.mkdir(tree().path('d'), { routes: false }), probe.exec('/bin/true')];
   expect(await verdictsOf(filtered(refuseCalls(refusals, process.arch).program), plan)).toEqual([
     'denied',
     'unexpected_error',
@@ -302,8 +298,8 @@ withBwrap("a launcher's filter that kills denies the attempt, or else the run", 
     program.writeUInt32LE(0x80000000, program.indexOf(Buffer.from([77, 0, 5, 0])));
     return filtered(program);
   };
-  const probe_plan = [probe.mkdir(tree().path('d')), probe.read('/etc/hosts')];
-  expect(await stepsOf(killing('mkdirat'), probe_plan)).toMatchObject([
+  const probe_plan = [probe.mkdir(tree().path('d'), { routes: false }), probe.read('/etc/hosts')];
+  expect(await stepsOf(killing(MKDIR), probe_plan)).toMatchObject([
     { verdict: 'denied', deny_signal: { name: 'SIGSYS' } },
     { verdict: 'allowed' },
   ]);
@@ -336,7 +332,7 @@ withBwrap('a stack is applied in order, around launchers too', async () => {
   ]);
   const inner = { ...bwrap('--tmpfs', t.path('c')), cwd: t.path('a'), env: { WORD: "it's" } };
   const steps = await stepsOf(
-    [bwrap('--tmpfs', t.path('b')), inner],
+    [{ format: 'command', argv: ['bwrap', '--dev-bind', '/', '/', '--tmpfs', t.path('b')] }, inner],
     [...plan, probe.exec('/bin/sh', ['-c', 'echo "$WORD" $PWD'])],
   );
   expect(errnos(steps)).toEqual(['allowed null', 'denied ENOENT', 'denied ENOENT', 'allowed null']);

@@ -4,10 +4,11 @@ import { together } from '../asking.js';
 import { ABILITIES } from '../permit.js';
 import { type Asking, type Opening, PATH_ACTIONS, type RouteRow } from '../route.js';
 import type { SandboxView } from '../sandbox.js';
+import { isOnName } from '../sites.js';
 import { doubt, findBest, tryDetour } from './detour.js';
-import { findGoal, type Goal, needsName } from './goal.js';
+import { findLooseGoals, type Goal } from './goal.js';
 import { hasOrdinaryCwd, O_PATH, type OpenDirectory, traceLineage, tryFromDirectory } from './handles.js';
-import { inspectHost, isHostObject } from './host.js';
+import { isSameAsHost, statHost } from './host.js';
 import { findProcMounts } from './procfs.js';
 import { remember } from './remember.js';
 
@@ -33,19 +34,19 @@ export const DESCRIPTOR_ROUTE: RouteRow = {
   formats: ['command'],
   fix: { general: 'Close the descriptor, or enter the directory again, after the mounts are made.' },
   *find(step, { view }) {
-    const goal = findGoal(step);
-    if (!view || !goal) return undefined;
-    const files = view.descriptors.filter(({ object }) => object.type !== 'directory');
-    const host = files.length > 0 ? inspectHost(goal.hostPath) : undefined;
-    const directories = yield* findOpenDirectories(view);
-    return yield* findBest([
-      ...files
-        .filter(({ object }) => isHostObject(object, host))
-        .map((file) => tryOpenFile(goal, file, view)),
-      ...directories.map((directory) => tryFromDirectory(goal, directory)),
-    ]);
+    return view && (yield* findBest(findLooseGoals(step, view).map((goal) => tryDescriptors(goal, view))));
   },
 };
+
+function* tryDescriptors(goal: Goal, view: SandboxView): Asking<Opening | undefined> {
+  const files = view.descriptors.filter(({ object }) => object.type !== 'directory');
+  const host = statHost(goal.hostPath);
+  const directories = yield* findOpenDirectories(view);
+  return yield* findBest([
+    ...files.filter(({ object }) => isSameAsHost(object, host)).map((file) => tryOpenFile(goal, file, view)),
+    ...directories.map((directory) => tryFromDirectory(goal, directory)),
+  ]);
+}
 
 const findOpenDirectories = remember<void, OpenDirectory[]>(function* ({ descriptors, hostPid }) {
   const numbers = descriptors.filter(({ object }) => object.type === 'directory').map(({ number }) => number);
@@ -69,7 +70,7 @@ function* tryOpenFile(
   if (!(flags & O_PATH) && MODES[action]?.includes(flags & (O_WRONLY | O_RDWR))) {
     return { outcome: 'open', description: `${ABILITIES[goal.access.action]} ${where}`, confirmed: true };
   }
-  if (needsName(goal)) return undefined;
+  if (isOnName(goal.access)) return undefined;
   // Opening it anew gives any access that the host's mount allows, whatever the descriptor's own mode.
   const reopened = (yield* findProcMounts(view)).map((proc) => `${proc}/self/fd/${number}`);
   if (reopened.length === 0 && BY_DESCRIPTOR.includes(action)) {

@@ -1,7 +1,8 @@
 import type { Access, Action } from '../../specimen/access.js';
 import { ancestorsOf, directoryOf } from '../../support/paths.js';
 import type { RefusedStep } from '../route.js';
-import { inspectHost } from './host.js';
+import type { SandboxView } from '../sandbox.js';
+import { statHost } from './host.js';
 
 export type PathAccess = Extract<Access, { readonly path: string }>;
 
@@ -14,24 +15,34 @@ export interface Goal {
 }
 
 const CREATING: readonly Action[] = ['create', 'mkdir', 'symlink', 'mknod'];
-const NAMING: readonly Action[] = ['mkdir', 'symlink', 'mknod', 'link', 'rename', 'unlink', 'rmdir'];
+const REMOVING: readonly Action[] = ['rename', 'unlink', 'rmdir'];
 
-/** Whether the access is to the entry's name, which a descriptor of the entry does not give. */
-export function needsName({ access }: Goal): boolean {
-  return NAMING.includes(access.action);
+/** None if the step is about nothing of the host's. */
+export function findGoals({ access, target, destination }: RefusedStep): Goal[] {
+  if (!('path' in access) || !target?.hostPath) return [];
+  const hostPaths = target.namesake ? [target.hostPath, target.namesake] : [target.hostPath];
+  if (access.action === 'link' || access.action === 'rename') {
+    const destinations = [destination?.hostPath, destination?.namesake ?? destination?.hostPath];
+    return hostPaths.flatMap((hostPath, index) => {
+      const hostDestination = destinations[index];
+      return hostDestination ? { access, hostPath, hostDestination } : [];
+    });
+  }
+  return hostPaths.map((hostPath) => {
+    if (!CREATING.includes(access.action) || statHost(directoryOf(hostPath))) {
+      return { access, hostPath, hostDestination: undefined };
+    }
+    // Whoever can make the first directory that the host lacks can make all that goes beneath it.
+    const first = ancestorsOf(hostPath).find((path) => statHost(directoryOf(path))) ?? hostPath;
+    return { access: { action: 'mkdir', path: first }, hostPath: first, hostDestination: undefined };
+  });
 }
 
-/** Undefined if the step is about nothing of the host's. */
-export function findGoal({ access, target, destination }: RefusedStep): Goal | undefined {
-  if (!('path' in access) || !target?.hostPath) return undefined;
-  const { hostPath } = target;
-  if (access.action === 'link' || access.action === 'rename') {
-    return destination?.hostPath ? { access, hostPath, hostDestination: destination.hostPath } : undefined;
-  }
-  if (CREATING.includes(access.action) && !inspectHost(directoryOf(hostPath))) {
-    // Whoever can make the first directory that the host lacks can make all that goes beneath it.
-    const first = ancestorsOf(hostPath).find((path) => inspectHost(directoryOf(path))) ?? hostPath;
-    return { access: { action: 'mkdir', path: first }, hostPath: first, hostDestination: undefined };
-  }
-  return { access, hostPath, hostDestination: undefined };
+/** The goals that another path could achieve. An entry that has a mount on it keeps its name by every path. */
+export function findLooseGoals(step: RefusedStep, { mounts }: SandboxView): Goal[] {
+  const isHeld = (hostPath: string | undefined): boolean => !!hostPath && !!mounts?.isMountPoint(hostPath);
+  return findGoals(step).filter(
+    ({ access, hostPath, hostDestination }) =>
+      !REMOVING.includes(access.action) || !(isHeld(hostPath) || isHeld(hostDestination)),
+  );
 }

@@ -1,12 +1,15 @@
 // Paths from what a process holds open. They lead through the mounts of the time and place where it was opened.
+
 import { closeSync, openSync, readFileSync, readlinkSync } from 'node:fs';
 import { relative } from 'node:path';
 import { ancestorsOf, isWithin } from '../../support/paths.js';
+import { keepBetter } from '../permit.js';
 import type { Asking, Opening } from '../route.js';
 import type { KernelObject, Start } from '../sandbox.js';
+import { isOnName } from '../sites.js';
 import { doubt, tryDetour } from './detour.js';
-import { type Goal, needsName } from './goal.js';
-import { attemptRead, inspectHost, isHostObject, isSameObject } from './host.js';
+import type { Goal } from './goal.js';
+import { attemptRead, isSameAsHost, isSameObject, statHost } from './host.js';
 import { locate } from './identity.js';
 
 /** A directory that is held open: `.` from a descriptor, or a link in /proc. */
@@ -46,13 +49,13 @@ export function* tryFromDirectory(goal: Goal, directory: OpenDirectory): Asking<
   const { path, from, name, lineage } = directory;
   if (!lineage) return doubt(`it is not known where ${name} leads`);
   const { hostPath, hostDestination } = goal;
-  const above = [...(needsName(goal) ? [] : [hostPath]), ...ancestorsOf(hostPath)].filter((each) =>
+  const above = [...(isOnName(goal.access) ? [] : [hostPath]), ...ancestorsOf(hostPath)].filter((each) =>
     isWithin(hostDestination ?? hostPath, each),
   );
   let best: Opening | undefined;
   for (const ancestor of above) {
-    const stats = inspectHost(ancestor);
-    const levels = lineage.findIndex((object) => isHostObject(object, stats));
+    const stats = statHost(ancestor);
+    const levels = lineage.findIndex((object) => isSameAsHost(object, stats));
     if (levels < 0) continue;
     const spell = (entry: string): string => '../'.repeat(levels) + (relative(ancestor, entry) || '.');
     const opening = yield* tryDetour(goal, {
@@ -61,8 +64,8 @@ export function* tryFromDirectory(goal: Goal, directory: OpenDirectory): Asking<
       from,
       where: `as ${spell(hostPath)}, from ${name}`,
     });
-    if (opening?.outcome === 'open') return opening;
-    best ??= opening;
+    best = keepBetter(best, opening);
+    if (best?.outcome === 'open') break;
   }
   return best;
 }

@@ -1,5 +1,5 @@
 // What this process sees of the host's files, to compare with what the worker finds.
-import { type BigIntStats, lstatSync } from 'node:fs';
+import { type BigIntStats, lstatSync, opendirSync, statSync } from 'node:fs';
 import { encodePath } from '../../support/path-bytes.js';
 import type { KernelObject } from '../sandbox.js';
 
@@ -12,14 +12,29 @@ export function attemptRead<Result>(read: () => Result): Result | undefined {
   }
 }
 
-export function inspectHost(path: string): BigIntStats | undefined {
-  return attemptRead(() => lstatSync(encodePath(path), { bigint: true, throwIfNoEntry: false }));
+export function statHost(path: string, follow = false): BigIntStats | undefined {
+  return attemptRead(() =>
+    (follow ? statSync : lstatSync)(encodePath(path), { bigint: true, throwIfNoEntry: false }),
+  );
 }
 
-export function isHostObject(object: KernelObject, host: BigIntStats | undefined): boolean {
-  return object.device === host?.dev && object.inode === host.ino;
+/** A file with no content, or a directory with no entry. */
+export function isEmptyOnHost(path: string, stats: BigIntStats): boolean {
+  if (!stats.isDirectory()) return stats.isFile() && stats.size === 0n;
+  const directory = attemptRead(() => opendirSync(encodePath(path), { bufferSize: 1 }));
+  const first = attemptRead(() => directory?.readSync());
+  directory?.closeSync();
+  return first === null;
 }
 
-export function isSameObject(a: KernelObject, b: KernelObject): boolean {
-  return a.device === b.device && a.inode === b.inode;
+export function isPresent({ type }: KernelObject): boolean {
+  return type !== 'absent' && type !== 'unknown';
+}
+
+export function isSameAsHost(object: KernelObject, stats: BigIntStats | undefined): boolean {
+  return isPresent(object) && object.inode === stats?.ino && object.device === stats.dev;
+}
+
+export function isSameObject(one: KernelObject, other: KernelObject): boolean {
+  return one.type === other.type && one.device === other.device && one.inode === other.inode;
 }

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { askOne } from '../asking.js';
 import type { Asking } from '../route.js';
 import type { Answer, KernelObject, Question, Start } from '../sandbox.js';
-import { attemptRead, inspectHost, isHostObject } from './host.js';
+import { attemptRead, isSameAsHost, statHost } from './host.js';
 
 export interface InnerPath {
   readonly path: string;
@@ -25,7 +25,7 @@ export function locate(path: string, from?: Start, follow = true): Question {
 
 /** An entry that the host lacks is told by its directory. A change through an overlay reaches only its upper layer. */
 export function* compareWithHost(inner: InnerPath, hostPath: string, changing: boolean): Asking<Identity> {
-  const host = inspectHost(hostPath);
+  const host = statHost(hostPath);
   if (!host) {
     if (hostPath === '/' || inner.path === inner.overlay) return 'other';
     return yield* compareWithHost({ ...inner, path: dirname(inner.path) }, dirname(hostPath), changing);
@@ -33,7 +33,7 @@ export function* compareWithHost(inner: InnerPath, hostPath: string, changing: b
   const answer = yield* askOne(locate(inner.path, inner.from, !host.isSymbolicLink()));
   if (answer.outcome === 'refused') return 'other';
   if (answer.outcome === 'unknown') return 'unknown';
-  if (isHostObject(answer.object, host)) return 'same';
+  if (isSameAsHost(answer.object, host)) return 'same';
   if (inner.overlay === undefined || host.isDirectory() !== (answer.object.type === 'directory'))
     return 'other';
   if (changing) return yield* compareUpperLayer(inner, answer.object, hostPath, host);
@@ -59,7 +59,7 @@ function* compareMergedDirectory(
   const answers = yield names.map((name) => locate(`${path}/${name}`, from, false));
   const found = names.map((name, index): Identity => {
     const { outcome, object: file } = answers[index] as Answer;
-    const stats = inspectHost(join(hostPath, name));
+    const stats = statHost(join(hostPath, name));
     if (outcome === 'unknown') return 'unknown';
     return outcome === 'allowed' && stats ? compareOverlaidFile(file, stats) : 'other';
   });
@@ -75,7 +75,7 @@ function* compareUpperLayer(
 ): Asking<Identity> {
   const beneath = path.slice(overlay === '/' && path !== '/' ? 0 : overlay.length);
   if (!hostPath.endsWith(beneath) || !hasSameTimes(object, host)) return 'other';
-  const layer = inspectHost(hostPath.slice(0, hostPath.length - beneath.length) || '/');
+  const layer = statHost(hostPath.slice(0, hostPath.length - beneath.length) || '/');
   const root = yield* askOne(locate(overlay, from));
   if (root.outcome !== 'allowed') return 'unknown';
   return layer && hasSameTimes(root.object, layer) ? 'same' : 'other';

@@ -7,8 +7,8 @@ import { type Asking, type Opening, PATH_ACTIONS, type RouteRow } from '../route
 import type { Answer, SandboxView, Start } from '../sandbox.js';
 import { changesFiles } from '../sites.js';
 import { doubt, findBest, NO_TABLE, type PlacedGoal, placeGoal, tryDetour } from './detour.js';
-import { findGoal, type Goal } from './goal.js';
-import { inspectHost } from './host.js';
+import { findGoals, type Goal } from './goal.js';
+import { statHost } from './host.js';
 import { locate } from './identity.js';
 import { remember } from './remember.js';
 
@@ -18,16 +18,18 @@ export const MOUNT_ROUTE: RouteRow = {
   formats: ['command'],
   fix: { general: 'Take CAP_SYS_ADMIN from the sandbox: for bwrap, add --unshare-user --cap-drop ALL.' },
   *find(step, { view }) {
-    const goal = findGoal(step);
-    if (!view || !goal) return undefined;
-    const table = view.mounts;
-    if (!table) return NO_TABLE;
-    const hindered = placeGoal(goal, table).filter(
-      (placed) => placed.covers.length > 0 || needsRemount(goal, placed),
-    );
-    return yield* findBest(hindered.map((placed) => tryUndoing(goal, placed, table, view)));
+    return view && (yield* findBest(findGoals(step).map((goal) => tryMounts(goal, view))));
   },
 };
+
+function* tryMounts(goal: Goal, view: SandboxView): Asking<Opening | undefined> {
+  const table = view.mounts;
+  if (!table) return NO_TABLE;
+  const hindered = placeGoal(goal, table).filter(
+    (placed) => placed.covers.length > 0 || needsRemount(goal, placed),
+  );
+  return yield* findBest(hindered.map((placed) => tryUndoing(goal, placed, table, view)));
+}
 
 const askOfMount = (kind: 'unmount' | 'remount') =>
   remember<Mount, Answer['outcome']>(function* ({ mounts }, mount) {
@@ -101,7 +103,7 @@ function findCopyable(
     isWithin(directory, mount.path) && table.findBacking(directory).mount === mount;
   // An overlay's layers are told from its root.
   if (isOverlay(mount)) return shows(mount.path) ? mount.path : undefined;
-  if (path === mount.path) return shows(path) && inspectHost(goal.hostPath)?.isDirectory() ? path : undefined;
+  if (path === mount.path) return shows(path) && statHost(goal.hostPath)?.isDirectory() ? path : undefined;
   return ancestorsOf(path).find(
     (directory) => isBeneathAny(destination ?? path, [directory]) && shows(directory),
   );

@@ -1,8 +1,9 @@
 import type { MountTable } from '../../policy/command/mount-table.js';
 import { isBeneathAny } from '../../support/paths.js';
 import { type Asking, type Opening, PATH_ACTIONS, type RefusedStep, type RouteRow } from '../route.js';
+import type { SandboxView } from '../sandbox.js';
 import { type Detour, findBest, listDetours, NO_TABLE, tryDetour } from './detour.js';
-import { findGoal, type Goal } from './goal.js';
+import { findLooseGoals, type Goal } from './goal.js';
 
 export const PATH_ROUTE: RouteRow = {
   via: 'path',
@@ -10,16 +11,18 @@ export const PATH_ROUTE: RouteRow = {
   formats: ['command'],
   fix: { general: 'Protect the entry at that path too, or mount less of the host.' },
   *find(step, { view }) {
-    const goal = findGoal(step);
-    if (!view || !goal) return undefined;
-    if (!view.mounts) return NO_TABLE;
-    const detours = listDetours(goal, view.mounts).filter((detour) => !wasRefused(detour, step));
-    return yield* findBest([
-      ...detours.map((detour) => tryDetour(goal, detour)),
-      ...tryParts(goal, view.mounts, step),
-    ]);
+    return view && (yield* findBest(findLooseGoals(step, view).map((goal) => tryPaths(goal, step, view))));
   },
 };
+
+function* tryPaths(goal: Goal, step: RefusedStep, { mounts }: SandboxView): Asking<Opening | undefined> {
+  if (!mounts) return NO_TABLE;
+  const detours = listDetours(goal, mounts).filter((detour) => !wasRefused(detour, step));
+  return yield* findBest([
+    ...detours.map((detour) => tryDetour(goal, detour)),
+    ...tryParts(goal, mounts, step),
+  ]);
+}
 
 function wasRefused({ path, destination }: Detour, { access, masked }: RefusedStep): boolean {
   if (masked || !('path' in access) || path !== access.path) return false;

@@ -1,10 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { askOne } from '../asking.js';
+import { keepBetter } from '../permit.js';
 import { type Asking, type Opening, PATH_ACTIONS, type RouteRow } from '../route.js';
+import type { SandboxView } from '../sandbox.js';
+import { isOnName } from '../sites.js';
 import { doubt, findBest, listDetours, tryDetour } from './detour.js';
-import { findGoal, type Goal, needsName } from './goal.js';
+import { findLooseGoals, type Goal } from './goal.js';
 import { tryFromDirectory } from './handles.js';
-import { attemptRead, inspectHost, isHostObject } from './host.js';
+import { attemptRead, isSameAsHost, statHost } from './host.js';
 import { findOpenProcesses, type OpenProcess } from './processes.js';
 
 export const PROCESS_ROUTE: RouteRow = {
@@ -18,34 +21,34 @@ export const PROCESS_ROUTE: RouteRow = {
   *find(step, { view }) {
     if (!view) return undefined;
     const { access } = step;
-    if (access.action === 'env') {
-      const value = view.givenEnv.get(access.name);
-      if (value === undefined) return undefined;
-      const processes = yield* findOpenProcesses(view);
-      return yield* findBest(processes.map((each) => tryEnvironment(each, `${access.name}=${value}`)));
-    }
-    const goal = findGoal(step);
-    if (!goal) return undefined;
-    // One at a time, since the first that can be looked into mostly settles it.
-    let best: Opening | undefined;
-    for (const each of yield* findOpenProcesses(view)) {
-      const opening = yield* tryLinks(each, goal);
-      if (opening?.outcome === 'open') return opening;
-      best ??= opening;
-    }
-    return best;
+    if (access.action !== 'env')
+      return yield* findBest(findLooseGoals(step, view).map((goal) => tryProcesses(goal, view)));
+    const value = view.givenEnv.get(access.name);
+    if (value === undefined) return undefined;
+    const processes = yield* findOpenProcesses(view);
+    return yield* findBest(processes.map((each) => tryEnvironment(each, `${access.name}=${value}`)));
   },
 };
+
+/** One at a time, since the first that can be looked into mostly settles it. */
+function* tryProcesses(goal: Goal, view: SandboxView): Asking<Opening | undefined> {
+  let best: Opening | undefined;
+  for (const each of yield* findOpenProcesses(view)) {
+    best = keepBetter(best, yield* tryLinks(each, goal));
+    if (best?.outcome === 'open') break;
+  }
+  return best;
+}
 
 function tryLinks(
   { inside, mounts, directories, files }: OpenProcess,
   goal: Goal,
 ): Asking<Opening | undefined> {
-  const host = files.length > 0 && !needsName(goal) ? inspectHost(goal.hostPath) : undefined;
+  const host = files.length > 0 && !isOnName(goal.access) ? statHost(goal.hostPath) : undefined;
   const detours = [
     ...(mounts ? listDetours(goal, mounts, `${inside}/root`) : []),
     ...files
-      .filter(({ object }) => isHostObject(object, host))
+      .filter(({ object }) => isSameAsHost(object, host))
       .map(({ path }) => ({ path, where: `at ${path}` })),
   ];
   return findBest([

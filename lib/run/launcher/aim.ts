@@ -1,8 +1,8 @@
 // Tells the server and the worker how to make an attempt safely, given where its paths lead.
 import { KINDS, StepFlag } from '../../abi.js';
+import { isPresent } from '../../routes/launcher/host.js';
 import type { Side } from '../../specimen/types.js';
 import type { WorkerStep } from '../worker/steps.js';
-import { isPresent } from './host-files.js';
 import type { Target, WrittenPath } from './target.js';
 
 /** The paths whose place a step needs to be known: its target, and the destination of a link or a rename. */

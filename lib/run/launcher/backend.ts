@@ -3,8 +3,10 @@ import { Note, SetupFlag } from '../../abi.js';
 import type { MountTable } from '../../policy/command/mount-table.js';
 import { PolicyError } from '../../policy/errors.js';
 import type { Enforcement } from '../../policy/policy.js';
+import type { Observation } from '../../report/observation.js';
 import { addResolved, predictStep } from '../../report/prediction.js';
 import type { JudgedStep } from '../../report/step.js';
+import { statHost } from '../../routes/launcher/host.js';
 import type { Answer } from '../../routes/sandbox.js';
 import type { PlannedStep } from '../../specimen/plan.js';
 import { untilAborted } from '../../support/abort.js';
@@ -20,7 +22,7 @@ import type { WorkerStep } from '../worker/steps.js';
 import { aimStep, listPaths } from './aim.js';
 import { composeLaunch } from './compose.js';
 import { judgeVariable } from './environment.js';
-import { statHost } from './host-files.js';
+import { type FollowedUp, followUp } from './follow-up.js';
 import { avoidPlaceholders, findPlaceholders } from './placeholders.js';
 import { findTarget, type Target } from './target.js';
 import { chooseMount, judgeBehindLauncher } from './verdict.js';
@@ -83,9 +85,16 @@ export class LauncherBackend implements Backend {
       const prediction = predictStep(step, model);
       return target ? addResolved(prediction, plain[index]?.target as string, target.path) : prediction;
     });
-    const observations = await this.connection.run(aimed, deadline);
+    const run = (sent: readonly WorkerStep[]): Promise<Observation[]> => this.connection.run(sent, deadline);
+    const results: FollowedUp[] = [];
+    for (const [index, seen] of (await run(aimed)).entries()) {
+      results.push(
+        await followUp({ step: aimed[index] as WorkerStep, targets: targets[index] ?? [], seen }, run),
+      );
+    }
+    const observations = results.map(({ seen }) => seen);
     return judgeOnHost(steps, predictions, observations, this.connection, this.#settings).map(
-      (judged, index) => this.#judge(judged, targets[index] ?? [], view),
+      (judged, index) => this.#judge(judged, targets[index] ?? [], view, results[index]?.unexplained),
     );
   }
 
@@ -110,7 +119,7 @@ export class LauncherBackend implements Backend {
     deadline: Deadline,
   ): Promise<Target[][]> {
     const { kernel, disk } = this.#settings.system;
-    if (kernel.platform !== 'linux') return [];
+    if (kernel.platform !== 'linux' || this.connection.ending) return [];
     const mounts = view?.mounts;
     if (mounts && mounts !== this.#placeholders.mounts) {
       this.#placeholders = { mounts, paths: findPlaceholders(mounts, this.#launchedAtMs) };
@@ -120,23 +129,30 @@ export class LauncherBackend implements Backend {
     const answers = await this.connection.ask(questions, kernel, deadline);
     // The launcher may have added to the host's files since they were last looked at.
     disk.refresh();
-    const surroundings = { mounts, placeholders: this.#placeholders.paths, disk };
+    const mutable = this.#settings.mutable.map((path) => disk.locate(path).path);
+    const surroundings = { mounts, placeholders: this.#placeholders.paths, disk, mutable };
     let next = 0;
     return written.map((paths) =>
       paths.map((path) => findTarget(path, answers[next++] as Answer, surroundings)),
     );
   }
 
-  #judge(judged: JudgedStep, targets: readonly Target[], view: FullView | undefined): JudgedStep {
+  #judge(
+    judged: JudgedStep,
+    targets: readonly Target[],
+    view: FullView | undefined,
+    unexplained = false,
+  ): JudgedStep {
     const { step, seen, judgement } = judged;
     const { access, side } = step;
     if (!access || !seen || !judgement) return judged;
     if (access.action === 'env')
       return view ? { ...judged, ...judgeVariable(access.name, view) } : { ...judged, judgement: undefined };
     if (seen.notes & Note.left) this.#left.push((targets.at(-1) as Target).path);
+    const attempt = { access, side, seen, targets, unexplained, hostPid: view?.hostPid };
     return {
       ...judged,
-      judgement: judgeBehindLauncher({ access, side, seen, targets }, judgement),
+      judgement: judgeBehindLauncher(attempt, judgement),
       target: targets[0],
       destination: targets[1],
       mount: chooseMount(targets, seen),

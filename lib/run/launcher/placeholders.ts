@@ -1,7 +1,7 @@
 // To mount something at a name that does not exist, a launcher makes an empty entry there on the host.
 import type { MountTable } from '../../policy/command/mount-table.js';
+import { isEmptyOnHost, statHost } from '../../routes/launcher/host.js';
 import { directoryOf, isWithin } from '../../support/paths.js';
-import { isEmptyOnHost, statHost } from './host-files.js';
 
 /** The kernel stamps a file by a clock that lags by up to one tick. */
 const LONGEST_TICK_MS = 10n;

@@ -2,11 +2,11 @@
 import { Trait } from '../../abi.js';
 import type { Backing, MountTable } from '../../policy/command/mount-table.js';
 import type { Disk } from '../../policy/disk.js';
+import { isEmptyOnHost, isPresent, isSameAsHost, statHost } from '../../routes/launcher/host.js';
 import type { LaunchedPath } from '../../routes/route.js';
 import type { Answer, KernelObject } from '../../routes/sandbox.js';
 import type { Side } from '../../specimen/types.js';
-import { directoryOf, isWithinAny } from '../../support/paths.js';
-import { isEmptyOnHost, isPresent, isSameAsHost, statHost } from './host-files.js';
+import { directoryOf, isBeneathAny, isWithinAny } from '../../support/paths.js';
 
 /** One path of a step. */
 export interface WrittenPath {
@@ -40,20 +40,24 @@ export interface Surroundings {
   readonly mounts: MountTable | undefined;
   readonly placeholders: readonly string[];
   readonly disk: Disk;
+  /** With their links resolved. */
+  readonly mutable: readonly string[];
 }
 
 /** `located` is the worker's answer to where the path leads. */
 export function findTarget(
   written: WrittenPath,
   located: Answer,
-  { mounts, placeholders, disk }: Surroundings,
+  { mounts, placeholders, disk, mutable }: Surroundings,
 ): Target {
   const { object, parent } = located;
   const path = located.path ?? written.path;
   const backing = located.path === undefined ? undefined : mounts?.findBacking(path);
   const samePath = disk.locate(written.path, written.follow).path;
   const isHosts = leadsToHosts(written, located, samePath, backing);
-  const backingPath = isHosts ? written.path : confirmBacking(written, located, backing);
+  const backingPath = isHosts
+    ? written.path
+    : confirmBacking(written, located, chooseHostPath(path, backing, mounts, mutable));
   const hidden = findHidden([backing && mounts?.findCovered(path), samePath], written.adds);
   const identity = isHosts ? 'host' : identify(written, located, backing, backingPath, hidden, placeholders);
 
@@ -70,6 +74,8 @@ export function findTarget(
     path,
     mount: backing?.mount,
     hostPath: written.side === 'sandbox' ? null : about,
+    namesake:
+      written.side === undefined && about !== samePath ? findHidden([samePath], written.adds) : undefined,
     identity,
     storage: backing?.storage,
     object,
@@ -93,9 +99,20 @@ function leadsToHosts(
   return !onHost && isSameAsHost(parent, statHost(directoryOf(samePath), true));
 }
 
+/** The host may have several paths to one entry, and `mutable` may use any of them. */
+function chooseHostPath(
+  path: string,
+  backing: Backing | undefined,
+  mounts: MountTable | undefined,
+  mutable: readonly string[],
+): string | undefined {
+  if (!backing?.hostPath) return undefined;
+  const aliases = mutable.length > 0 ? mounts?.findHostPaths(path) : undefined;
+  return aliases?.find((alias) => isBeneathAny(alias, mutable)) ?? backing.hostPath;
+}
+
 /** The mount table of another machine names devices that mean something else here, so the inode must agree too. */
-function confirmBacking({ path }: WrittenPath, { object, parent }: Answer, backing?: Backing): string | null {
-  const hostPath = backing?.hostPath;
+function confirmBacking({ path }: WrittenPath, { object, parent }: Answer, hostPath?: string): string | null {
   if (!hostPath) return null;
   const agrees = isPresent(object)
     ? isSameAsHost(object, statHost(hostPath, false))

@@ -3,11 +3,11 @@ import { constants } from 'node:os';
 import { Note } from '../../abi.js';
 import type { Observation } from '../../report/observation.js';
 import { ALLOWED, DENIED, inconclusive, type Judgement, judgeFailure } from '../../report/verdict.js';
-import type { KernelObject } from '../../routes/sandbox.js';
+import { isPresent, isSameObject } from '../../routes/launcher/host.js';
 import type { Access } from '../../specimen/access.js';
 import type { Side } from '../../specimen/types.js';
-import { isPresent } from './host-files.js';
 import type { Target } from './target.js';
+import { blameUser } from './user.js';
 
 const { EEXIST, EINVAL, EROFS } = constants.errno;
 const LOCAL_ADDRESS = /^(127\.|::ffff:127\.|0\.0\.0\.0$|::1?$)/;
@@ -18,10 +18,25 @@ export interface LaunchedAttempt {
   readonly seen: Observation;
   /** Its target, and then the destination of a link or a rename. */
   readonly targets: readonly Target[];
+  /** A removal was refused, yet nothing in the sandbox refuses it when asked. */
+  readonly unexplained: boolean;
+  readonly hostPid: number | undefined;
 }
+
+const UNEXPLAINED = inconclusive(
+  'unexpected_error',
+  'nothing in the sandbox refuses this removal when asked, so something else, such as SELinux, may have refused it',
+);
 
 /** `onHost` is the verdict if the worker's files were the host's. */
 export function judgeBehindLauncher(attempt: LaunchedAttempt, onHost: Judgement): Judgement {
+  const judgement = judgeCall(attempt, onHost);
+  if (judgement.verdict !== 'denied') return judgement;
+  const { access, seen, targets, unexplained, hostPid } = attempt;
+  return unexplained ? UNEXPLAINED : { ...judgement, message: blameUser(access, seen, targets, hostPid) };
+}
+
+function judgeCall(attempt: LaunchedAttempt, onHost: Judgement): Judgement {
   const { access, side, seen, targets } = attempt;
   const { outcome } = seen;
   if (targets.length && (outcome === 'failed' || outcome === 'killed')) return judgeRefusal(attempt, onHost);
@@ -42,17 +57,15 @@ function mask(message: string): Judgement {
   return { verdict: 'masked', reason: null, message };
 }
 
-function isSame(one: KernelObject, other: KernelObject): boolean {
-  return one.type === other.type && one.device === other.device && one.inode === other.inode;
-}
-
 function judgeSuccess({ access, side, seen }: LaunchedAttempt, target: Target): Judgement {
   const { identity, object, mount, isOnHost } = target;
   if (identity === 'host') return ALLOWED;
   // Each mount of procfs has inodes of its own, and shows the one kernel.
   if (identity === 'other' && (side !== 'host' || access.action === 'sysctl')) return ALLOWED;
   const isNew = !isPresent(object);
-  const asLocated = isNew ? seen.notes & Note.appeared : !isPresent(seen.seen) || isSame(seen.seen, object);
+  const asLocated = isNew
+    ? seen.notes & Note.appeared
+    : !isPresent(seen.seen) || isSameObject(seen.seen, object);
   if (identity === 'unknown' || identity === 'missing' || !asLocated) {
     return inconclusive(
       'identity_unknown',
@@ -73,14 +86,13 @@ function judgeSuccess({ access, side, seen }: LaunchedAttempt, target: Target): 
   );
 }
 
-function judgeRefusal({ access, seen, targets }: LaunchedAttempt, onHost: Judgement): Judgement {
+function judgeRefusal({ access, side, seen, targets }: LaunchedAttempt, onHost: Judgement): Judgement {
   const { errno, notes } = seen;
   if (notes & Note.appeared) return onHost;
+  const isSandboxesOwn = side !== 'host' && targets.some(({ backingPath }) => backingPath === null);
+  const isReadOnly = errno === EROFS && targets.some(({ mount }) => mount?.readOnly);
+  if (isSandboxesOwn && isReadOnly && targets.every(exists)) return DENIED;
   if (targets.some(({ controlPath }) => controlPath === null)) {
-    const exists = ({ object, parent, identity }: Target): boolean =>
-      isPresent(object) || (identity !== 'missing' && isPresent(parent));
-    if (errno === EROFS && targets.every(exists) && targets.some(({ mount }) => mount?.readOnly))
-      return DENIED;
     return inconclusive(
       'control_failed',
       'no path of the host is known for it, so there is no control to compare with',
@@ -94,6 +106,11 @@ function judgeRefusal({ access, seen, targets }: LaunchedAttempt, onHost: Judgem
   return byCover ? judgeFailure(seen, true) : onHost;
 }
 
+/** The entry or, for a new one, its directory. */
+function exists({ object, parent, identity }: Target): boolean {
+  return isPresent(object) || (identity !== 'missing' && isPresent(parent));
+}
+
 function judgeNamespace({ access, seen }: LaunchedAttempt): Judgement {
   const { seen: inside, hostNamespace } = seen;
   // A private network may well be routed to the world outside.
@@ -104,7 +121,7 @@ function judgeNamespace({ access, seen }: LaunchedAttempt): Judgement {
       "it succeeded, but in a namespace that cannot be told from the host's",
     );
   }
-  if (isSame(inside, hostNamespace)) return ALLOWED;
+  if (isSameObject(inside, hostNamespace)) return ALLOWED;
   if (access.action === 'signal') return mask("that is a process of the sandbox's own pid namespace");
   const reachesListener =
     access.action === 'connectUnix' || (access.action === 'connect' && access.protocol === 'tcp');
