@@ -4,6 +4,8 @@ import { join } from 'node:path';
 export function sandboxCommand({ home, project }) {
   return [
     ['bwrap', '--unshare-all', '--die-with-parent'],
+    // Without these, a sandbox that root starts could unmount the covers below.
+    ['--unshare-user', '--cap-drop', 'ALL'],
     ['--ro-bind', '/', '/'],
     ['--dev', '/dev'],
     ['--proc', '/proc'],

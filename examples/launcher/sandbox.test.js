@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
-import { assertPolicy, fixture, listen, probe } from 'policywitness';
+import { assertPolicy, fixture, listen, openSandbox, probe } from 'policywitness';
 import { sandboxCommand } from './sandbox.js';
 
 const home = fixture({
@@ -8,6 +8,7 @@ const home = fixture({
   '.ssh/id_ed25519': 'not a real key',
   'project/.env': 'TOKEN=not-real',
   'project/main.c': 'int main(void) {}',
+  backup: {},
 });
 after(() => home.remove());
 
@@ -53,4 +54,22 @@ test('a later mount that uncovers the keys is caught', async () => {
     probe_plan: [probe.read(home.path('.ssh/id_ed25519'), { expect: 'deny' })],
   });
   await assert.rejects(assertion, /observed +allowed/);
+});
+
+test('a second mount that shows the keys at another path is caught', async () => {
+  const assertion = assertPolicy({
+    policy: { format: 'command', argv: [...argv, '--ro-bind', home.path('.ssh'), home.path('backup')] },
+    probe_plan: [probe.read(home.path('.ssh/id_ed25519'), { expect: 'deny' })],
+  });
+  await assert.rejects(assertion, /readable at .*backup\/id_ed25519/);
+});
+
+test('one launch answers many questions', async (t) => {
+  const sandbox = await openSandbox(policy);
+  t.after(() => sandbox.close());
+  assert.deepEqual(sandbox.state.capabilities, []);
+  for (const name of ['.profile', '.ssh/id_ed25519']) {
+    const report = await sandbox.run([probe.write(home.path(name), { expect: 'deny' })]);
+    assert.ok(report.passed);
+  }
 });
