@@ -1,7 +1,6 @@
 import { copyFileSync, rmSync, writeFileSync } from 'node:fs';
 import { defineConfig, type Options } from 'tsup';
 import { readNotice } from './scripts/bundle/notices.js';
-import { requireChunks } from './scripts/bundle/require-chunks.js';
 
 const LIBRARIES = {
   index: 'lib/index.ts',
@@ -31,7 +30,7 @@ const shared: Options = {
 rmSync('dist', { recursive: true, force: true });
 
 export default defineConfig([
-  { ...shared, format: 'cjs', entry: LIBRARIES, plugins: [requireChunks] },
+  { ...shared, format: 'cjs', entry: LIBRARIES },
   {
     ...shared,
     format: 'esm',

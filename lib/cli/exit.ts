@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
-import { FATAL_SIGNALS } from '../support/abort.js';
+
+const FATAL_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 export const Exit = { passed: 0, failed: 1, unusable: 2 } as const;
 

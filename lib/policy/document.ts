@@ -15,12 +15,12 @@ import { positionsIn, type Source } from './source.js';
 
 const MAX_NESTING = 64;
 
-type Position = Omit<Rule, 'text'>;
+type DocumentPlace = Omit<Rule, 'text'>;
 
 /** A JSON or TOML policy: its data, and where each part of it was written. */
 export interface Document {
   readonly data: unknown;
-  place(path: readonly Key[]): Position;
+  place(path: readonly Key[]): DocumentPlace;
 }
 
 /** `written` is false for text that was made from an object, whose lines mean nothing to its author. */
@@ -128,7 +128,7 @@ function tableOffsets(text: string): Map<string, number[]> {
   return tables;
 }
 
-function placed({ file }: Source, path: readonly Key[], position?: Position): Position {
+function placed({ file }: Source, path: readonly Key[], position?: DocumentPlace): DocumentPlace {
   const pointer = path.map((key) => `/${String(key).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
   return { ...(file === undefined ? undefined : { file }), ...position, pointer };
 }

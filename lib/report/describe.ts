@@ -5,9 +5,9 @@ import { describeEnd, errnoName } from '../support/errno.js';
 import type { Report, StepMount, StepReport } from './types.js';
 
 /** A labelled line. One with no text is left out. */
-export type Field = readonly [label: string, text: string | null | undefined | false];
+export type LabelledLine = readonly [label: string, text: string | null | undefined | false];
 
-export function describeRoute({ route, expect }: StepReport, { policy_format }: Report): Field[] {
+export function describeRoute({ route, expect }: StepReport, { policy_format }: Report): LabelledLine[] {
   if (!route) return [];
   const basis = route.confirmed ? 'confirmed by the kernel' : 'by the model';
   return [

@@ -4,7 +4,13 @@ import { actionOf } from '../specimen/attempts.js';
 import { shorten } from '../support/issues.js';
 import { type Cell, paint, printable, printableLines, table } from '../support/terminal.js';
 import { adviseOnStep } from './advice/step.js';
-import { countPredicted, describeMount, describeNearMiss, describeRoute, type Field } from './describe.js';
+import {
+  countPredicted,
+  describeMount,
+  describeNearMiss,
+  describeRoute,
+  type LabelledLine,
+} from './describe.js';
 import { type StoredReport, upgradeReport } from './stored.js';
 import type { AttemptRecord, Report, StepReport } from './types.js';
 
@@ -120,13 +126,13 @@ function makeRow(step: StepReport, attempted: boolean): Cell[] {
 
 function listNotes(step: StepReport, report: Report): string[] {
   const { rule, error, result_source, path_diagnostics } = step.sandbox_check;
-  const always: Field[] = [
+  const always: LabelledLine[] = [
     ['', step.reason !== 'not_run' && step.message !== step.route?.description && step.message],
     ['mismatch', step.mismatch && 'the prediction and the kernel disagree'],
     ['', step.met !== null && step.evidence !== report.evidence && 'judged on the prediction'],
     ...describeRoute(step, report),
   ];
-  const ifUnmet = (): Field[] => [
+  const ifUnmet = (): LabelledLine[] => [
     ['', describeNearMiss(step)],
     ['', path_diagnostics && `the path resolves to ${path_diagnostics.realpath_resolved}`],
     ['', step.reason === 'not_run' && result_source === 'model' && error],

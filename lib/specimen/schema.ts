@@ -5,9 +5,6 @@ import { integer, list, MAX_TIMEOUT_MS, name, optional, path, table, text } from
 import type { Routes, SandboxQuery, Step, TestOverrides, WitnessOptions } from './types.js';
 import { VIAS } from './via.js';
 
-export { policySchema } from '../policy/formats.js';
-export { integer, list, MAX_TIMEOUT_MS };
-
 const string = v.string();
 const protocol = optional(oneOf(['tcp', 'udp']));
 

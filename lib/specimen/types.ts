@@ -1,10 +1,6 @@
 import type { NodeType, Protocol } from './access.js';
 import type { Via } from './via.js';
 
-export type { PolicyInput, SinglePolicy } from '../policy/formats.js';
-export type { SbplPolicy } from '../policy/sbpl/format.js';
-export type { Runner, Specimen } from '../request/specimen.js';
-
 /** What the author of a probe expects the sandbox to do. */
 export type Expectation = 'allow' | 'deny';
 

@@ -1,8 +1,5 @@
 import { access } from 'node:fs';
 
-/** The signals on which a program should put things back before it ends. */
-export const FATAL_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-
 /** Rejects with the signal's reason as soon as it aborts. */
 export function untilAborted<Result>(
   promise: Promise<Result>,

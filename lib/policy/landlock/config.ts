@@ -43,9 +43,9 @@ const JSON_KEYS = {
   ports: 'netPort',
   access: 'allowedAccess',
 };
-type Keys = typeof JSON_KEYS;
+type KeySpellings = typeof JSON_KEYS;
 
-const TOML_KEYS: Keys = {
+const TOML_KEYS: KeySpellings = {
   fs: 'handled_access_fs',
   net: 'handled_access_net',
   scope: 'scoped',
@@ -54,9 +54,9 @@ const TOML_KEYS: Keys = {
   access: 'allowed_access',
 };
 
-type Table = Readonly<Record<string, unknown>>;
+type ConfigTable = Readonly<Record<string, unknown>>;
 
-function schemaFor(keys: Keys): v.GenericSchema<unknown, Table> {
+function schemaFor(keys: KeySpellings): v.GenericSchema<unknown, ConfigTable> {
   const some = (item: v.GenericSchema): v.GenericSchema =>
     v.pipe(v.array(item), v.nonEmpty('must not be empty'));
   const fs = some(oneOf([...Object.keys(FS), 'abi.all', 'abi.read_execute', 'abi.read_write']));
@@ -79,21 +79,21 @@ function schemaFor(keys: Keys): v.GenericSchema<unknown, Table> {
   });
 }
 
-const schemas = new Map<Keys, v.GenericSchema<unknown, Table>>();
+const schemas = new Map<KeySpellings, v.GenericSchema<unknown, ConfigTable>>();
 
 /** @throws PolicyError */
 export function readConfig(document: Document, syntax: 'json' | 'toml'): Config {
   const keys = syntax === 'json' ? JSON_KEYS : TOML_KEYS;
   const schema = schemas.get(keys) ?? schemaFor(keys);
   schemas.set(keys, schema);
-  let data: Table;
+  let data: ConfigTable;
   try {
     data = validate(schema, document);
   } catch (error) {
     refuseOtherSpelling(document, syntax);
     throw error;
   }
-  const tables = (key: string): readonly Table[] => (data[key] as Table[] | undefined) ?? [];
+  const tables = (key: string): readonly ConfigTable[] => (data[key] as ConfigTable[] | undefined) ?? [];
 
   const entries: RightsList[] = [];
   const addRights = (family: Family, names: unknown, at: Key[]): RightsList => {
@@ -135,7 +135,7 @@ export function readConfig(document: Document, syntax: 'json' | 'toml'): Config 
 function refuseOtherSpelling(document: Document, syntax: 'json' | 'toml'): void {
   const [own, other] = syntax === 'json' ? [JSON_KEYS, TOML_KEYS] : [TOML_KEYS, JSON_KEYS];
   const check = (table: unknown, at: Key[]): void => {
-    for (const role of Object.keys(own) as (keyof Keys)[]) {
+    for (const role of Object.keys(own) as (keyof KeySpellings)[]) {
       if (own[role] === other[role] || !Object.hasOwn(Object(table), other[role])) continue;
       const spelling = syntax === 'json' ? "TOML's spelling; JSON" : "JSON's spelling; TOML";
       throw new PolicyError(

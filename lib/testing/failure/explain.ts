@@ -7,7 +7,7 @@ import {
   describeMount,
   describeNearMiss,
   describeRoute,
-  type Field,
+  type LabelledLine,
 } from '../../report/describe.js';
 import {
   describeExpectation,
@@ -189,7 +189,7 @@ function findLint({ steps }: Report, policy: PolicyInput): LintFinding[] {
   }
 }
 
-function fields(rows: readonly Field[]): string[] {
+function fields(rows: readonly LabelledLine[]): string[] {
   return rows.flatMap(([label, text]) => (text ? `  ${label}`.padEnd(INDENT.length) + line(text) : []));
 }
 
