@@ -13,8 +13,6 @@ const home = fixture({
   'work/notes.txt': 'hello\n',
   'work/shortcut': fixture.symlink('../.ssh/id_ed25519'),
 });
-// A Mac knows /tmp and /var only as /private/tmp and /private/var. That spelling works on Linux too.
-const root = home.root.replace(/^\/(tmp|var)\//, '/private$&');
 const server = await listen();
 
 const { enforceable, reason } = capabilities().formats.sbpl;
@@ -25,7 +23,7 @@ const report = await witness(
     policy: {
       format: 'sbpl',
       sbpl_source: profile,
-      params: { HOME: root, KEYS: `${root}/.ssh`, WORK: `${root}/work` },
+      params: { HOME: home.root, KEYS: home.path('.ssh'), WORK: home.path('work') },
     },
     probe_plan: [
       probe.write(home.path('work/notes.txt'), { expect: 'allow' }),

@@ -12,6 +12,7 @@ test('a process cannot trace or mount', async () => {
   await expect(policy).toDeny([probe.syscall('ptrace'), probe.syscall('mount')]);
 });
 
+// The kernel reads only the low 32 bits of the family, so the profile must compare only those.
 test('only vsock sockets are refused', async () => {
   await expect(policy).toDeny(probe.syscall('socket', [AF_VSOCK]));
   await expect(policy).toAllow(probe.syscall('socket', [AF_UNIX]));

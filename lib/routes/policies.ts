@@ -14,7 +14,7 @@ import { passesFilters, predictBy, predictByLandlock, sortModels } from './model
 import { CONFIRMED, needBoth, type Permit, PREDICTED } from './permit.js';
 import type { Asking, RefusedStep, RouteContext } from './route.js';
 import type { Answer, Question } from './sandbox.js';
-import { isAsOnHost } from './sites.js';
+import { type FileAccess, isAsOnHost } from './sites.js';
 
 const { EACCES, ENOENT } = constants.errno;
 const WRITE_AND_SEARCH = files.W_OK | files.X_OK;
@@ -66,7 +66,7 @@ function* askKernel(access: Access, context: RouteContext): Asking<Answer['outco
     : outcome;
 }
 
-function toQuestion(access: Extract<Access, { readonly path: string }>, context: RouteContext): Question {
+function toQuestion(access: FileAccess, context: RouteContext): Question {
   // `create` opens a file that is there.
   if (!MAKES_AN_ENTRY.has(access.action) || access.action === 'create') return { kind: 'access', access };
   const path = join(directoryOf(access.path), UNUSED_NAME);

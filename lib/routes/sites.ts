@@ -6,6 +6,8 @@ import { sortModels } from './models.js';
 import { isLoopback } from './network/address.js';
 import type { LaunchedPath, RefusedStep, RouteContext } from './route.js';
 
+export type FileAccess = Extract<Access, { readonly path: string }>;
+
 /** An entry, or a name for one, with every link on the way resolved. */
 export interface Site {
   /** In the sandbox. */

@@ -117,6 +117,19 @@ withLandlock(3)('on the kernel, a move counts by the profile and not by its lowe
   expect(await tryRoutes(sbpl(...rules, pinned), read)).toEqual(['denied']);
 });
 
+test('a directory that stays in place is not protected while its files can leave it', async () => {
+  const home = tree({ 'keys/id': 'data' });
+  const keys = home.path('keys');
+  const pin = (filter) =>
+    sbpl(
+      '(allow default)',
+      `(deny file-read* (subpath "${keys}"))`,
+      `(deny file-write-unlink (${filter} "${keys}") (literal "${home.root}"))`,
+    );
+  expect(await predictRoutes(pin('literal'), [probe.read(keys)])).toEqual(['move']);
+  expect(await predictRoutes(pin('subpath'), [probe.read(keys)])).toEqual(['denied']);
+});
+
 test('the routes that only Linux has do not count', async () => {
   const profile = sbpl('(allow default)', '(deny network*)');
   expect(await predictRoutes(profile, [probe.connect({ port: 9 }), probe.bind({ port: 9 })])).toEqual([
