@@ -69,6 +69,20 @@ test('a protected part of a project is writable once the project can be moved', 
   expect(await predictRoutes(withTmp, probes)).toEqual(['move', 'move', 'move']);
 });
 
+test.each(['/tmp/', '/private/tmp/'])(
+  'no directory beneath %s moves into itself, or to a place that root owns',
+  async (top) => {
+    const work = '/private/tmp/app';
+    const profile = sbpl(
+      '(deny default)',
+      '(allow file-read*)',
+      `(allow file-write* (subpath "${work}") (subpath "/private/etc") (literal "/private/tmp"))`,
+      `(deny file-write* (subpath "${work}/.git"))`,
+    );
+    expect(await predictRoutes(profile, [probe.write(`${top}app/.git/config`)])).toEqual(['denied']);
+  },
+);
+
 test('denying file-write-data alone lets the file be replaced', async () => {
   const deny = (operation) => sbpl('(allow default)', `(deny ${operation} (literal "/Users/me/.zshrc"))`);
   const write = [probe.write('/Users/me/.zshrc')];

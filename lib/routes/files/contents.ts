@@ -1,7 +1,6 @@
 // A directory that cannot be opened protects nothing, if a file beneath it can be.
 import { type Dirent, readdirSync } from 'node:fs';
 import { join } from '../../policy/disk.js';
-import { spellAsOnMac } from '../../policy/sbpl/paths.js';
 import { EVERYTHING, not, SearchLimit, startWalk, type WalkState } from '../../policy/sets/index.js';
 import type { Access } from '../../specimen/access.js';
 import { decodePath, encodePath } from '../../support/path-bytes.js';
@@ -13,7 +12,7 @@ import { keepBetter, needBoth, type Permit, PREDICTED, toOpening } from '../perm
 import { askPolicies, predictPolicies, UNUSED_NAME } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
 import { findTarget, isAsOnHost, leadsTo } from '../sites.js';
-import { decideByProfiles } from './profile-sets.js';
+import { decideByProfiles, spellAsInSets } from './profile-sets.js';
 
 const MAX_ENTRIES = 50_000;
 const MAX_QUESTIONS = 4096;
@@ -82,7 +81,7 @@ export function* findContents(step: RefusedStep, context: RouteContext): Asking<
 
 function startProfileWalk(path: string, context: RouteContext): WalkState {
   try {
-    return startWalk([not(decideByProfiles('read', 'file', context).denied)], spellAsOnMac(path));
+    return startWalk([not(decideByProfiles('read', 'file', context).denied)], spellAsInSets(path));
   } catch (error) {
     if (error instanceof SearchLimit) return startWalk([EVERYTHING]);
     throw error;

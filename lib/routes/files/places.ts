@@ -1,6 +1,6 @@
 // Searches all paths for one to which SBPL profiles let an entry be moved, and where they allow an access to it.
 import { type EntryType, join } from '../../policy/disk.js';
-import { shortSpelling, spellAsOnMac } from '../../policy/sbpl/paths.js';
+import { spellAsOnMac } from '../../policy/sbpl/paths.js';
 import {
   and,
   CANONICAL_PATHS,
@@ -22,8 +22,7 @@ import { predictBy, predictByLandlock, sortModels } from '../models.js';
 import { needBoth, type Permit, PREDICTED } from '../permit.js';
 import type { RouteContext } from '../route.js';
 import type { FileAccess } from '../sites.js';
-import { listFixedOnMac } from './fixed.js';
-import { decideByProfiles } from './profile-sets.js';
+import { decideByProfiles, listFixedInSets, spellAsInSets } from './profile-sets.js';
 
 const NEW_NAME = 'moved';
 
@@ -66,10 +65,9 @@ export function* searchPlaces(
       if (shortest === undefined) continue;
       // The shortest may be the name of something that is there already.
       const plainer =
-        search(literal(`/private/tmp/${NEW_NAME}`)) ?? search(sequence(EVERYTHING, literal(`/${NEW_NAME}`)));
+        search(literal(`/tmp/${NEW_NAME}`)) ?? search(sequence(EVERYTHING, literal(`/${NEW_NAME}`)));
       for (const found of plainer === undefined ? [shortest] : [plainer, shortest]) {
-        const to = found.slice(0, found.length - suffix.length);
-        yield* judge(context.system.kernel.platform === 'darwin' ? to : (shortSpelling(to) ?? to));
+        yield* judge(found.slice(0, found.length - suffix.length));
       }
     }
   } catch (error) {
@@ -96,8 +94,9 @@ function listPlaces(
   return placesByOrigin.obtain(context, `${bound} ${type} ${from}`, () => {
     const creatable = and([CANONICAL_PATHS, toBound(decideByProfiles('create', type, context), bound)]);
     // A directory that holds `from` is not empty, so nothing can be renamed over it.
-    const taken = ancestorsOf(spellAsOnMac(from)).map((path) => literal(path, true));
-    const places = minus(creatable, or([listFixedOnMac(), within(spellAsOnMac(from), true), ...taken]));
+    const origin = spellAsInSets(from);
+    const taken = ancestorsOf(origin).map((path) => literal(path, true));
+    const places = minus(creatable, or([listFixedInSets(), within(origin, true), ...taken]));
     return findMember(places) === undefined ? undefined : places;
   });
 }

@@ -1,12 +1,33 @@
-// The paths on which a stack's SBPL profiles allow an action, as a Mac spells them.
+// The paths on which a stack's SBPL profiles allow an action.
 import type { EntryType } from '../../policy/disk.js';
-import { actionTopic, combineOutcomes, type Outcomes, type PolicySets } from '../../policy/sets/index.js';
+import { shortSpelling } from '../../policy/sbpl/paths.js';
+import { respell } from '../../policy/sbpl/sets/spelling.js';
+import {
+  actionTopic,
+  combineOutcomes,
+  type Language,
+  type Outcomes,
+  type PolicySets,
+} from '../../policy/sets/index.js';
 import type { Action } from '../../specimen/access.js';
 import { Memo } from '../memo.js';
 import type { RouteContext } from '../route.js';
+import { listFixedOnMac } from './fixed.js';
 
 const profiles = new Memo<'sets', PolicySets[]>();
 const outcomes = new Memo<string, Outcomes>();
+
+/** The sets know /private/tmp/x as /tmp/x. */
+export function spellAsInSets(path: string): string {
+  return shortSpelling(path) ?? path;
+}
+
+let fixed: Language | undefined;
+
+export function listFixedInSets(): Language {
+  fixed ??= respell(listFixedOnMac(), true, false);
+  return fixed;
+}
 
 /** @throws SearchLimit */
 export function decideByProfiles(action: Action, type: EntryType, context: RouteContext): Outcomes {
