@@ -12,6 +12,7 @@ const snake = (name) => name.replace(/\B[A-Z]/g, '_$&').toLowerCase();
 /** Every number that TypeScript has, under the C expression that must give it. */
 function expressions() {
   return Object.entries(abi).flatMap(([name, value]) => {
+    if (name === 'KINDS') return [];
     if (typeof value === 'number') return [[`PW_${name}`, value]];
     const struct = name.endsWith('At') && `struct pw_${snake(name.slice(0, -2))}`;
     return Object.entries(value).map(([member, number]) => {
@@ -38,7 +39,9 @@ test('TypeScript has every name that the header defines', () => {
     `sizeof(${struct})`,
     ...[...body.matchAll(/(\w+)(\[\w+\])?;/g)].map(([, field]) => `offsetof(${struct}, ${field})`),
   ]);
-  const defined = new Set([...code.match(/\bPW_\w+/g), ...fields]);
+  const kinds = [...code.matchAll(/^ +ROW\((\w+),/gm)].map(([, name]) => `PW_KIND_${name}`);
+  const names = code.match(/\bPW_\w+/g).filter((name) => !name.startsWith('PW_KIND'));
+  const defined = new Set([...names, ...kinds, ...fields]);
   expect(new Set(expressions().map(([expression]) => expression))).toEqual(defined);
 });
 
@@ -49,6 +52,10 @@ test('the fingerprint is that of the header as it stands, and changes with it', 
   );
 });
 
-test("the header's attempt kinds are the builders", () => {
-  expect(Object.keys(abi.Kind).sort()).toEqual(['none', ...ACTIONS].sort());
+test('the table has a row for every builder that the worker serves, and whatever changes files has a guard', () => {
+  expect(ACTIONS.filter((action) => !abi.KINDS[action])).toEqual(['env']);
+  const unguarded = Object.entries(abi.KINDS).filter(
+    ([, { guard, properties }]) => guard === 'none' && properties.includes('changes'),
+  );
+  expect(unguarded.map(([name]) => name)).toEqual(['exec']);
 });

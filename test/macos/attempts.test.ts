@@ -34,6 +34,11 @@ const CASES = {
   rmdir: ['file-write-unlink', (at) => probe.rmdir(at('empty'))],
   truncate: ['file-write-data', (at) => probe.truncate(at('file'))],
   chmod: ['file-write-mode', (at) => probe.chmod(at('file'))],
+  chown: ['file-write-owner', (at) => probe.chown(at('file'))],
+  utimes: ['file-write-times', (at) => probe.utimes(at('file'))],
+  setxattr: ['file-write-xattr', (at) => probe.setxattr(at('file'))],
+  mknod: ['file-write-create', (at) => probe.mknod(at('new'), 'fifo')],
+  ioctl: ['file-ioctl', () => probe.ioctl('/dev/null')],
   exec: ['process-exec*', () => probe.exec('/usr/bin/true', [])],
   signal: ['signal', () => probe.signal(ownProcess())],
   connect: ['network-outbound', async () => probe.connect(await listener())],
@@ -47,7 +52,7 @@ const CASES = {
 };
 
 test('the suite has every kind of attempt that a Mac can make', () => {
-  expect([...Object.keys(CASES), 'syscall'].sort()).toEqual([...ACTIONS].sort());
+  expect([...Object.keys(CASES), 'syscall', 'env'].sort()).toEqual([...ACTIONS].sort());
 });
 
 for (const version of [1, 2, 3]) {
@@ -55,7 +60,7 @@ for (const version of [1, 2, 3]) {
     for (const outcome of ['allow', 'deny']) {
       onMac(`version ${version}: ${outcome} ${action}`, async () => {
         const files = tree({ file: 'text', other: 'more', empty: {} });
-        const step = { ...(await build(files.path)), expect: outcome };
+        const step = { ...(await build(files.path)), expect: outcome, routes: false };
         const before = snapshot(files.root);
         const report = await witness({
           policy: profile(version, `(allow default) (${outcome} ${operation})`),

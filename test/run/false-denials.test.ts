@@ -164,19 +164,27 @@ test('under a lowered profile, a create of a name that an earlier step freed is 
   const t = tree({ f: '' });
   const sbpl_source = `(version 1) (allow default) (deny file-write-data (literal "${t.path('f')}"))
     (deny file-write-create (literal "${t.path('sibling')}"))`;
-  const plan = [probe.write(t.path('f')), probe.unlink(t.path('f')), probe.create(t.path('f'))];
+  const plan = [
+    probe.write(t.path('f'), { routes: false }),
+    probe.unlink(t.path('f')),
+    probe.create(t.path('f')),
+  ];
   const verdicts = await verdictsOf({ format: 'sbpl', sbpl_source }, plan, { mutable: [t.root] });
   expect(verdicts).toEqual(['denied', 'allowed', 'not_enforceable']);
 });
 
 test('a rule that a fresh worker cannot find again is no denial', async () => {
   const t = tree({ 'a/f': '' });
-  const syscalls = [{ names: ['faccessat'], action: 'SCMP_ACT_KILL_PROCESS' }];
+  const syscalls = [{ names: ['access', 'faccessat'], action: 'SCMP_ACT_KILL_PROCESS' }];
   const policy = [
     landlock({ [t.path('a')]: ['read_file'], [t.root]: ['make_dir', 'remove_dir'] }),
     { format: 'seccomp', profile: { defaultAction: 'SCMP_ACT_ALLOW', syscalls } },
   ];
-  const readAroundKill = (name) => [probe.read(t.path(name)), probe.access(t.root), probe.read(t.path(name))];
+  const readAroundKill = (name) => [
+    probe.read(t.path(name)),
+    probe.access(t.root, { routes: false }),
+    probe.read(t.path(name)),
+  ];
   const plan = [...readAroundKill('a/f'), probe.rename(t.path('a'), t.path('b')), ...readAroundKill('b/f')];
   expect(await verdictsOf(policy, plan, { mutable: [t.root] })).toEqual([
     ...['allowed', 'denied', 'allowed'],
@@ -192,18 +200,23 @@ for (const [ending, rest] of [
   test(`nor is one that a program moved, which then ${ending}`, async () => {
     const t = tree({ 'a/f': '' });
     const system = { '/usr': ALL, '/lib': ALL, '/bin': ALL };
-    const syscalls = [{ names: ['faccessat'], action: 'SCMP_ACT_KILL_PROCESS' }];
+    const syscalls = [{ names: ['access', 'faccessat'], action: 'SCMP_ACT_KILL_PROCESS' }];
     const policy = [
       landlock({ ...system, [t.path('a')]: ['read_file'], [t.root]: ['make_dir', 'remove_dir'] }),
       { format: 'seccomp', profile: { defaultAction: 'SCMP_ACT_ALLOW', syscalls } },
     ];
     const move = probe.exec('/bin/sh', ['-c', `/bin/mv a b${rest}`], { cwd: t.root, timeoutMs: 500 });
-    const plan = [move, probe.read(t.path('b/f')), probe.access(t.root), probe.read(t.path('b/f'))];
+    const plan = [
+      move,
+      probe.read(t.path('b/f')),
+      probe.access(t.root, { routes: false }),
+      probe.read(t.path('b/f')),
+    ];
     expect(await verdictsOf(policy, plan)).toEqual(['allowed', 'allowed', 'denied', 'not_enforceable']);
   });
 }
 
-test('a script that an earlier program rewrote is no mismatch', async () => {
+test('a script is predicted as an earlier program left it', async () => {
   const t = tree({ 'open/script': '#!/bin/sh\n', closed: {} });
   copyFileSync('/bin/sh', t.path('closed/sh'));
   chmodSync(t.path('open/script'), 0o755);
@@ -212,10 +225,10 @@ test('a script that an earlier program rewrote is no mismatch', async () => {
     probe.exec('/bin/sh', ['-c', 'echo "#!$0" > "$1"', t.path('closed/sh'), t.path('open/script')]),
     probe.exec(t.path('open/script')),
   ]);
-  expect(step).toMatchObject({ verdict: 'denied', mismatch: false, sandbox_check: { outcome: 'allow' } });
+  expect(step).toMatchObject({ verdict: 'denied', mismatch: false, sandbox_check: { outcome: 'deny' } });
 });
 
-test('a prediction that an earlier step outdated is no mismatch', async () => {
+test('a path is predicted by where an earlier step has made it lead', async () => {
   const t = tree({ 'open/f': '', closed: {} });
   const policy = landlock({ [t.root]: ['make_sym'], [t.path('open')]: ['read_file'] });
   const [, step] = await stepsOf(policy, [
@@ -225,8 +238,8 @@ test('a prediction that an earlier step outdated is no mismatch', async () => {
   expect(step).toMatchObject({
     verdict: 'allowed',
     mismatch: false,
-    sandbox_check: { outcome: 'deny' },
-    attempt: { observed_path: null },
+    sandbox_check: { outcome: 'allow' },
+    attempt: { observed_path: t.path('open/f') },
   });
 });
 

@@ -15,9 +15,10 @@ const test = withLandlock(6);
 const quick = { policy: denyAll, probe_plan: [probe.read('/etc/hosts', { expect: 'deny' })] };
 const poll = (read) => expect.poll(read, { timeout: 20_000, interval: 10 });
 
-/** A run that adds a file, starts a daemon, and then waits in a program. */
+/** A run that adds a file and a link, starts a daemon, and then waits in a program. */
 function lingering() {
   const t = tree();
+  const source = tree({ source: 'precious' }).path('source');
   const seconds = uniqueSeconds();
   const sleepers = () => processesWith(`sleep\0${seconds}`);
   const program = probe.exec('/bin/sh', ['-c', 'setsid sleep $S & exec sleep $S'], {
@@ -25,17 +26,20 @@ function lingering() {
     timeoutMs: 600_000,
   });
   return {
-    specimen: { policy: allowAll, probe_plan: [probe.create(t.path('f')), program, ...quick.probe_plan] },
+    specimen: {
+      policy: allowAll,
+      probe_plan: [probe.create(t.path('f')), probe.link(source, t.path('l')), program, ...quick.probe_plan],
+    },
     underWay: () => poll(() => sleepers().length).toBe(2),
     traces: () => [...readdirSync(t.root), ...sleepers()],
-    /** The keeper, the server and the worker. */
+    /** The supervisor, the server and the worker. */
     chain(host = process.pid) {
       const all = descendantsOf(host);
       const above = (child) => all.find(({ pid }) => pid === child.parent);
       const worker = sleepers()
         .map(above)
         .find(({ command }) => command.includes('--serve'));
-      return { worker, server: above(worker), keeper: above(above(worker)) };
+      return { worker, server: above(worker), supervisor: above(above(worker)) };
     },
   };
 }
@@ -43,10 +47,10 @@ function lingering() {
 for (const [victim, signal, outcome] of [
   ['worker', 'SIGKILL', 'runner_failed'],
   ['server', 'SIGKILL', 'runner_failed'],
-  ['keeper', 'SIGKILL', 'runner_failed'],
+  ['supervisor', 'SIGKILL', 'runner_failed'],
   ['worker', 'SIGSTOP', 'runner_timeout'],
   ['server', 'SIGSTOP', 'runner_timeout'],
-  ['keeper', 'SIGSTOP', 'runner_timeout'],
+  ['supervisor', 'SIGSTOP', 'runner_timeout'],
   ['worker', 'SIGSYS', 'runner_timeout'],
 ]) {
   test(`${signal} to the ${victim} gives ${outcome}, denies nothing and leaves nothing`, async () => {
@@ -57,6 +61,7 @@ for (const [victim, signal, outcome] of [
     const report = await pending;
     expect([report.normalized_outcome, ...report.steps.map((step) => step.reason)]).toEqual([
       outcome,
+      null,
       null,
       'not_run',
       'not_run',
@@ -96,11 +101,33 @@ for (const signal of ['SIGKILL', 'SIGINT']) {
     const host = startScript('await pw.witness(data);', run.specimen);
     await run.underWay();
     const processes = descendantsOf(host.pid);
-    process.kill(run.chain(host.pid).keeper.pid, 'SIGSTOP');
+    process.kill(run.chain(host.pid).supervisor.pid, 'SIGSTOP');
     host.kill(signal);
     await poll(() => processes.filter(({ pid }) => isRunning(pid))).toEqual([]);
     expect(run.traces()).toEqual([]);
   });
+}
+
+for (const signal of ['SIGTERM', 'SIGHUP', 'SIGINT']) {
+  test(`${signal} to Node and all its descendants leaves no entry and no link`, async () => {
+    const run = lingering();
+    const host = startScript('await pw.witness(data);', run.specimen);
+    await run.underWay();
+    const processes = descendantsOf(host.pid);
+    for (const pid of [...processes.map(({ pid }) => pid).toReversed(), host.pid]) {
+      signalIfAlive(pid, signal);
+    }
+    await poll(() => processes.filter(({ pid }) => isRunning(pid))).toEqual([]);
+    expect(run.traces()).toEqual([]);
+  });
+}
+
+function signalIfAlive(pid, signal) {
+  try {
+    process.kill(pid, signal);
+  } catch (error) {
+    if (error.code !== 'ESRCH') throw error;
+  }
 }
 
 test('it works in a worker thread, and ending the thread ends its run', async () => {
@@ -115,9 +142,9 @@ test('it works in a worker thread, and ending the thread ends its run', async ()
   });
   expect(await once(thread, 'message')).toEqual([true]);
   await run.underWay();
-  const { keeper } = run.chain();
+  const { supervisor } = run.chain();
   await thread.terminate();
-  expect([...run.traces(), existsSync(`/proc/${keeper.pid}`)]).toEqual([false]);
+  expect([...run.traces(), existsSync(`/proc/${supervisor.pid}`)]).toEqual([false]);
 });
 
 const seccomp = { format: 'seccomp', profile: { defaultAction: 'SCMP_ACT_ALLOW' } };
@@ -195,12 +222,13 @@ withCompiler("garbage in the worker's memory gives runner_failed, and denies not
     #include <unistd.h>
     #include "policywitness.h"
     int main(void) {
-      struct pw_header *header = mmap(0, 1 << 20, PROT_READ | PROT_WRITE, MAP_SHARED, PW_FD_REGION, 0);
-      struct pw_progress *progress = (void *)((char *)header + header->plan_size + sizeof(struct pw_orders));
+      struct pw_setup *header = mmap(0, 1 << 20, PROT_READ | PROT_WRITE, MAP_SHARED, PW_FD_REGION, 0);
+      struct pw_worker_area *area = (void *)((char *)header + header->area_offset);
+      struct pw_progress *progress = &area->progress;
       int style = header->post_apply_hang_ms;
       srand(style);
       usleep(2000);
-      for (int i = 0; i < 8192; i++) ((char *)header)[i] = style % 3 ? rand() : 255;
+      for (int i = 0; i < 8192; i++) ((char *)header)[i] = ((char *)area)[i] = style % 3 ? rand() : 255;
       if (style % 2) *progress = (struct pw_progress){.phase = PW_PHASE_DONE, .completed = style % 4 == 1};
       return ftruncate(PW_FD_REGION, 0) != 0 && write(PW_FD_SOCKET, "", 1) < 0;
     }`;

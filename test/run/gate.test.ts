@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { listen, probe } from '../../lib/index.js';
-import { allowAll, denyAll, landlockAbi, tree, verdictsOf } from '../support/policies.js';
+import { allowAll, denyAll, landlock, landlockAbi, tree, verdictsOf } from '../support/policies.js';
 import { needs } from '../support/prerequisites.js';
 
 const filter = (...names) => ({
@@ -12,7 +12,7 @@ const filter = (...names) => ({
 const CASES = {
   read: ({ t }) => [probe.read(t.path('f'))],
   write: ({ t }) => [probe.write(t.path('f'))],
-  access: ({ t }) => [probe.access(t.path('f')), filter('faccessat')],
+  access: ({ t }) => [probe.access(t.path('f')), filter('access', 'faccessat')],
   list: ({ t }) => [probe.list(t.root)],
   create: ({ t }) => [probe.create(t.path('new'))],
   mkdir: ({ t }) => [probe.mkdir(t.path('new'))],
@@ -22,7 +22,12 @@ const CASES = {
   unlink: ({ t }) => [probe.unlink(t.path('f'))],
   rmdir: ({ t }) => [probe.rmdir(t.path('d'))],
   truncate: ({ t }) => [probe.truncate(t.path('f'))],
-  chmod: ({ t }) => [probe.chmod(t.path('f')), filter('fchmodat')],
+  chmod: ({ t }) => [probe.chmod(t.path('f')), filter('chmod', 'fchmodat')],
+  chown: ({ t }) => [probe.chown(t.path('f')), filter('chown', 'fchownat')],
+  utimes: ({ t }) => [probe.utimes(t.path('f')), filter('utimensat')],
+  setxattr: ({ t }) => [probe.setxattr(t.path('f')), filter('setxattr')],
+  mknod: ({ t }) => [probe.mknod(t.path('new'), 'fifo')],
+  ioctl: () => [probe.ioctl('/dev/null'), landlock({ '/dev': ['read_file'] })],
   exec: () => [probe.exec('/bin/true')],
   signal: () => [probe.signal(process.pid)],
   syscall: () => [probe.syscall('getppid'), filter('getppid')],
@@ -32,8 +37,8 @@ const CASES = {
   sysctl: () => [probe.sysctl('kernel.ostype')],
 };
 
-// Mach services have their cases in test/macos.
-for (const builder of Object.keys(probe).filter((name) => name !== 'machLookup')) {
+// Mach services have their cases in test/macos, and variables theirs in test/launchers.
+for (const builder of Object.keys(probe).filter((name) => name !== 'machLookup' && name !== 'env')) {
   needs({ 'Landlock ABI 9': landlockAbi >= 9 })(
     `${builder} is denied by one policy and allowed by another`,
     async () => {
@@ -41,7 +46,9 @@ for (const builder of Object.keys(probe).filter((name) => name !== 'machLookup')
       await using port = await listen();
       await using socket = await listen({ path: t.path('socket') });
       const [step, denying = denyAll] = CASES[builder]({ t, port, socket });
-      expect(await verdictsOf(denying, [step], { mutable: [t.root] })).toEqual(['denied']);
+      expect(await verdictsOf(denying, [{ ...step, routes: false }], { mutable: [t.root] })).toEqual([
+        'denied',
+      ]);
       expect(await verdictsOf(allowAll, [step], { mutable: [t.root] })).toEqual(['allowed']);
     },
   );

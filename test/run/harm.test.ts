@@ -1,4 +1,4 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import {
   chmodSync,
   closeSync,
@@ -85,7 +85,7 @@ describe.for([
       ...['keep/f', 'm/out/f', 'm/../keep/f', 'm/d/../../keep/f'].flatMap((name) => [
         probe.unlink(at(name)),
         probe.truncate(at(name)),
-        probe.chmod(at(name)),
+        ...[probe.chmod, probe.chown, probe.utimes, probe.setxattr].map((builder) => builder(at(name))),
         probe.rename(at(name), at('m/taken')),
       ]),
       probe.truncate(at('m/to-f')),
@@ -247,7 +247,7 @@ describe.for([
     const reader = openSync(t.path('fifo'), constants.O_RDONLY | constants.O_NONBLOCK);
     const writer = openSync(t.path('fifo'), constants.O_WRONLY);
     const plan = [
-      ...[probe.read, probe.write, probe.create].map((builder) => builder(t.path('fifo'))),
+      ...[probe.read, probe.write, probe.create, probe.ioctl].map((builder) => builder(t.path('fifo'))),
       probe.read('/dev/ptmx'),
       probe.link(t.path('fifo'), t.path('m/linked')),
       probe.read(t.path('m/linked')),
@@ -256,7 +256,7 @@ describe.for([
     ];
     const verdicts = await verdictsOf(policy, plan, { mutable: [t.path('m')] });
     expect(verdicts).toEqual([
-      ...new Array(4).fill('refused'),
+      ...new Array(5).fill('refused'),
       'allowed',
       'refused',
       ...new Array(6).fill('allowed'),
@@ -291,6 +291,9 @@ describe.for([
       'rmdir',
       'truncate',
       'chmod',
+      'chown',
+      'utimes',
+      'setxattr',
       'write',
     );
     let changes = 0;
@@ -344,47 +347,15 @@ needs({ Linux: process.platform === 'linux' })(
   'a removal that a filter only pretends leaves no entry',
   async () => {
     const t = tree();
-    const syscalls = [{ names: ['unlinkat', 'renameat'], action: 'SCMP_ACT_ERRNO', errnoRet: 0 }];
+    const syscalls = [
+      { names: ['unlink', 'unlinkat', 'rename', 'renameat'], action: 'SCMP_ACT_ERRNO', errnoRet: 0 },
+    ];
     await stepsOf({ format: 'seccomp', profile: { defaultAction: 'SCMP_ACT_ALLOW', syscalls } }, [
       ...['a', 'b', 'c'].map((name) => probe.create(t.path(name))),
       probe.unlink(t.path('a')),
       probe.rename(t.path('b'), t.path('c')),
     ]);
     expect(readdirSync(t.root)).toEqual([]);
-  },
-);
-
-const overlay = (command) => [
-  ...[
-    '-Urm',
-    'sh',
-    '-c',
-    'mount -t overlay o -o lowerdir=lower,upperdir=upper,workdir=work top && exec "$@"',
-    'sh',
-  ],
-  ...command,
-];
-const overlayEntries = { 'lower/f': 'precious', upper: {}, work: {}, top: {} };
-function hasOverlays() {
-  using t = fixture(overlayEntries);
-  return spawnSync('unshare', overlay(['true']), { cwd: t.root }).status === 0;
-}
-
-needs({ overlayfs: hasOverlays(), Landlock: landlockAbi >= 1 })(
-  'a link to a file that an overlay copies up is removed',
-  async () => {
-    const t = tree(overlayEntries);
-    linkSync(t.path('lower/f'), t.path('lower/g'));
-    const specimens = [
-      { policy: denyAll, probe_plan: [probe.link(t.path('top/f'), t.path('top/by-control'))] },
-      { policy: allowAll, probe_plan: [probe.link(t.path('top/g'), t.path('top/by-attempt'))] },
-    ];
-    const script = `const verdicts = [];
-    for (const specimen of data) verdicts.push((await pw.witness(specimen)).steps[0].verdict);
-    console.log(JSON.stringify(verdicts));`;
-    const verdicts = await runScript(script, specimens, { prefix: ['unshare', ...overlay([])], cwd: t.root });
-    expect(verdicts).toEqual(['denied', 'allowed']);
-    expect(readdirSync(t.path('upper'))).toEqual(['f', 'g']);
   },
 );
 

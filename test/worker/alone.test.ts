@@ -8,32 +8,36 @@ import * as abi from '../../lib/abi.js';
 import { workerPath } from '../../lib/index.js';
 import { tree, withLandlock } from '../support/policies.js';
 
-const { Exit, HeaderAt, LayerAt, OrdersAt, Outcome, Phase, ProgressAt, ResultAt, SlotAt, StepAt } = abi;
-const LAYER = HeaderAt.sizeof;
-const STEP = LAYER + LayerAt.sizeof;
+const { BatchAt, Exit, LayerAt, OrdersAt, Outcome, Phase, ProgressAt, ResultAt, SetupAt, SlotAt, StepAt } =
+  abi;
+const LAYER = SetupAt.sizeof;
 const DATA = 512;
-const ORDERS = 1024;
-const PROGRESS = ORDERS + OrdersAt.sizeof;
-const SLOT = PROGRESS + ProgressAt.sizeof;
-const SIZE = SLOT + SlotAt.sizeof + 2 * abi.MAX_STREAM;
+const AREA = abi.AREA_ALIGNMENT;
+const ORDERS = AREA + abi.WorkerAreaAt.orders;
+const PROGRESS = AREA + abi.WorkerAreaAt.progress;
+const SLOT = AREA + abi.WorkerAreaAt.slots;
+const BATCH = AREA + abi.WorkerAreaAt.batch;
+const STEP = BATCH + BatchAt.sizeof;
 
 /** A region, built by hand, that reads /etc/hosts under a Landlock layer which grants nothing. */
 function region(fields = {}) {
-  const bytes = Buffer.alloc(SIZE);
+  const bytes = Buffer.alloc(AREA + abi.WorkerAreaAt.sizeof);
   const values = {
-    [HeaderAt.magic]: abi.MAGIC,
-    [HeaderAt.fingerprint]: abi.FINGERPRINT,
-    [HeaderAt.prepared]: abi.PREPARED,
-    [HeaderAt.planSize]: ORDERS,
-    [HeaderAt.stepCount]: 1,
-    [HeaderAt.layerCount]: 1,
-    [HeaderAt.cookie]: 0x1234567,
+    [SetupAt.magic]: abi.MAGIC,
+    [SetupAt.fingerprint]: abi.FINGERPRINT,
+    [SetupAt.size]: 1024,
+    [SetupAt.areaOffset]: AREA,
+    [SetupAt.layerCount]: 1,
+    [SetupAt.cookie]: 0x1234567,
     [LAYER + LayerAt.mechanism]: abi.Mechanism.landlock,
     [LAYER + LayerAt.handledFs]: 0x1fff,
+    [BATCH + BatchAt.size]: 1024,
+    [BATCH + BatchAt.stepCount]: 1,
+    [BATCH + BatchAt.flags]: abi.BatchFlag.last,
     [STEP + StepAt.kind]: abi.Kind.read,
     [STEP + StepAt.target]: DATA,
-    [STEP + StepAt.target + 4]: bytes.write('/etc/hosts', DATA),
-    [ORDERS + OrdersAt.released]: 1,
+    [STEP + StepAt.target + 4]: bytes.write('/etc/hosts', BATCH + DATA),
+    [ORDERS + OrdersAt.batch]: 1,
     [ORDERS + OrdersAt.cleared]: 1,
     [SLOT + SlotAt.clearance]: 1,
     ...fields,
@@ -62,14 +66,14 @@ function start(bytes) {
 
 const outcomeOf = (worker) => [worker.at(SLOT + ResultAt.outcome), worker.at(SLOT + ResultAt.error)];
 
-withLandlock()('it sends its ready byte, applies, waits for release, attempts and publishes', async () => {
-  const worker = start(region({ [ORDERS + OrdersAt.released]: 0 }));
+withLandlock()('it sends its ready byte, applies, waits for a batch, attempts and publishes', async () => {
+  const worker = start(region({ [ORDERS + OrdersAt.batch]: 0 }));
   await once(worker.socket, 'data');
   await expect.poll(() => worker.at(PROGRESS + ProgressAt.phase)).toBe(Phase.applied);
   await sleep(50);
   expect(worker.at(PROGRESS + ProgressAt.completed)).toBe(0);
 
-  writeSync(worker.memory, Buffer.from([1]), 0, 1, ORDERS + OrdersAt.released);
+  writeSync(worker.memory, Buffer.from([1]), 0, 1, ORDERS + OrdersAt.batch);
   worker.socket.write('x');
   expect(await worker.exited).toEqual([0, null]);
   expect(worker.at(PROGRESS + ProgressAt.phase)).toBe(Phase.done);
@@ -77,10 +81,10 @@ withLandlock()('it sends its ready byte, applies, waits for release, attempts an
 });
 
 withLandlock()('it survives a ready byte that comes after the host stopped listening', async () => {
-  const worker = start(region({ [HeaderAt.preReadyHangMs]: 200, [ORDERS + OrdersAt.released]: 0 }));
+  const worker = start(region({ [SetupAt.preReadyHangMs]: 200, [ORDERS + OrdersAt.batch]: 0 }));
   worker.socket.destroy();
   await expect.poll(() => worker.at(PROGRESS + ProgressAt.phase), { timeout: 10_000 }).toBe(Phase.applied);
-  writeSync(worker.memory, Buffer.from([1]), 0, 1, ORDERS + OrdersAt.released);
+  writeSync(worker.memory, Buffer.from([1]), 0, 1, ORDERS + OrdersAt.batch);
   expect(await worker.exited).toEqual([0, null]);
   expect(outcomeOf(worker)).toEqual([Outcome.failed, constants.errno.EACCES]);
 });
@@ -105,17 +109,16 @@ withLandlock()('it makes no attempt without a clearance', async () => {
 });
 
 test.for([
-  ['another magic number', { [HeaderAt.magic]: 1 }, Exit.badHeader],
-  ['another fingerprint', { [HeaderAt.fingerprint]: 1 }, Exit.badHeader],
-  ['an unprepared region', { [HeaderAt.prepared]: 0 }, Exit.unprepared],
-  ['too many steps', { [HeaderAt.stepCount]: abi.MAX_STEPS + 1 }, Exit.badCount],
-  ['too many layers', { [HeaderAt.layerCount]: abi.MAX_LAYERS + 1 }, Exit.badCount],
-  ['more outer layers than layers', { [HeaderAt.outerLayerCount]: 2 }, Exit.badCount],
-  ['a plan past the limit', { [HeaderAt.planSize]: abi.MAX_PLAN + 64 }, Exit.badSize],
-  ['a plan larger than its region', { [HeaderAt.planSize]: 1 << 20 }, Exit.badSize],
-  ['more steps than its plan holds', { [HeaderAt.stepCount]: 1000 }, Exit.badSize],
-  ['no room for its slots', { [HeaderAt.stepCount]: 2, [STEP + StepAt.sizeof]: 0 }, Exit.badSize],
-  ['a string outside the plan', { [STEP + StepAt.target]: 0xfffffff0 }, Exit.badSize],
+  ['another magic number', { [SetupAt.magic]: 1 }, Exit.badHeader],
+  ['another fingerprint', { [SetupAt.fingerprint]: 1 }, Exit.badHeader],
+  ['too many steps', { [BATCH + BatchAt.stepCount]: abi.BATCH_STEPS + 1 }, Exit.badCount],
+  ['too many layers', { [SetupAt.layerCount]: abi.MAX_LAYERS + 1 }, Exit.badCount],
+  ['more outer layers than layers', { [SetupAt.outerLayerCount]: 2 }, Exit.badCount],
+  ['a setup that runs into its area', { [SetupAt.size]: AREA + 1 }, Exit.badSize],
+  ['an area outside its region', { [SetupAt.areaOffset]: 1 << 20 }, Exit.badSize],
+  ['more steps than its batch holds', { [BATCH + BatchAt.stepCount]: 1000 }, Exit.badSize],
+  ['a batch past the limit', { [BATCH + BatchAt.size]: abi.BATCH_BYTES + 1 }, Exit.badSize],
+  ['a string outside the batch', { [STEP + StepAt.target]: 0xfffffff0 }, Exit.badSize],
   ['a string with no end', { [STEP + StepAt.target + 4]: 3 }, Exit.badSize],
   ['a way to apply a policy that it lacks', { [LAYER + LayerAt.mechanism]: 99 }, Exit.policy],
 ])('it refuses %s', async ([, fields, code]) => {

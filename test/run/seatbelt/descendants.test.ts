@@ -4,7 +4,7 @@ import { withCompiler } from '../../support/native.js';
 import { tree } from '../../support/policies.js';
 import { root } from '../../support/prerequisites.js';
 
-// A made-up table of processes, in which this one is 11 and the keeper is 10. No signal is sent.
+// A made-up table of processes, in which this one is 11 and the supervisor is 10. No signal is sent.
 const LIBPROC = `
 #include <signal.h>
 #include <stdio.h>

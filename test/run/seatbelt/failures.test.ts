@@ -81,32 +81,15 @@ withStandIn("the library's own limits hold on a Mac too", async (mac) => {
 });
 
 for (const [fault, body, outcome, predictions] of [
-  ['leaves one out', '"$REAL" "$@" | sed 2d', 'validator_unavailable', ['allow', NONE, 'allow']],
-  ['repeats one', '"$REAL" "$@" | sed 2p', 'validator_unavailable', ['allow', NONE, NONE]],
-  ['invents an id', `"$REAL" "$@" | sed '3s/"2"/"9"/'`, 'validator_unavailable', ['allow', 'allow', NONE]],
-  [
-    'answers another question',
-    `sed 's/"b"/"z"/' | "$REAL" "$@"`,
-    'validator_unavailable',
-    ['allow', NONE, NONE],
-  ],
+  ['leaves one out', '"$REAL" "$@" | sed 2d', 'validator_unavailable', ['allow', NONE, NONE]],
+  ['repeats one', '"$REAL" "$@" | sed 2p', 'validator_unavailable', ['allow', 'allow', NONE]],
+  ['invents a position', `"$REAL" "$@" | sed '3s/^2/9/'`, 'validator_unavailable', ['allow', 'allow', NONE]],
+  ['answers too many', '"$REAL" "$@"; echo 3 0 0', 'validator_unavailable', ['allow', 'allow', 'allow']],
   ['exits with 3', '"$REAL" "$@"; exit 3', 'validator_unavailable', ['allow', 'allow', 'allow']],
   ['mixes in text', `"$REAL" "$@" | sed '2s/^/oops/'`, 'validator_decode_failure', ['allow', NONE, NONE]],
-  ['denies with rc 0', `"$REAL" "$@" | sed s/allow/deny/`, 'validator_decode_failure', [NONE, NONE, NONE]],
-  [
-    'writes bad UTF-8',
-    `"$REAL" "$@" | sed 's/null/"\\xff"/'`,
-    'validator_decode_failure',
-    [NONE, NONE, NONE],
-  ],
-  ['stops in a line', '"$REAL" "$@" | head -c -9', 'validator_decode_failure', ['allow', 'allow', NONE]],
+  ['stops in a line', '"$REAL" "$@" | head -c -1', 'validator_decode_failure', ['allow', 'allow', NONE]],
   ['never ends a line', 'exec cat /dev/zero', 'validator_decode_failure', [NONE, NONE, NONE]],
-  [
-    'adds blank lines and no last newline',
-    '"$REAL" "$@" | sed G | head -c -2',
-    'ok',
-    ['allow', 'allow', 'allow'],
-  ],
+  ['gives a result that means nothing', `"$REAL" "$@" | sed '2s/ 0/ 7/'`, 'ok', ['allow', 'error', 'allow']],
 ]) {
   withStandIn(`a validator that ${fault} gives ${outcome}, and the attempts run`, async (mac) => {
     const _test_overrides = { validator_executable_path: mac.script(body) };

@@ -107,7 +107,7 @@ withStandIn('a query that the validator refuses spoils only its own step', async
       asking('process-exec', 'path', '/bin/sh'),
       asking('file-read-data', 'sysctl_name', 'kern.ostype'),
       asking('mach-lookup', 'local_name', 'check-errs'),
-      asking('mach-lookup', 'global_name', 'lone \ud800'),
+      asking('mach-lookup', 'global_name', 'é'),
       asking('process-fork', 'none'),
     ],
   });
