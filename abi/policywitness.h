@@ -17,7 +17,7 @@
 #include <stdint.h>
 
 // A hash of the definitions below, written by `npm run generate`. Parts that differ in it refuse each other.
-#define PW_FINGERPRINT 0x59e41997
+#define PW_FINGERPRINT 0x4d22b890
 #define PW_MAGIC 0x50574954
 
 #define PW_MAX_STEPS 100000
@@ -215,6 +215,7 @@ enum pw_step_flag {
   PW_STEP_FLAG_UNFILTERED = 16,   // Its calls pass by the filters that the worker installed itself.
   PW_STEP_FLAG_WRITABLE = 32,     // The copy of the mount that it starts from is made writable.
   PW_STEP_FLAG_I386 = 64,         // A system call takes the 32-bit entry.
+  PW_STEP_FLAG_PAST_FILTERS = 128,  // A question about modes, mounts and Landlock, whatever any filter says.
 };
 
 enum pw_phase {

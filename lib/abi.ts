@@ -1,6 +1,6 @@
 // Generated from the headers in abi/ by `npm run generate`. Do not edit.
 
-export const FINGERPRINT = 1508120983;
+export const FINGERPRINT = 1294121104;
 export const MAGIC = 1347897684;
 export const MAX_STEPS = 100000;
 export const MAX_PLAN = 1073741824;
@@ -196,6 +196,7 @@ export const StepFlag = {
   unfiltered: 16,
   writable: 32,
   i386: 64,
+  pastFilters: 128,
 } as const;
 export type StepFlag = keyof typeof StepFlag;
 

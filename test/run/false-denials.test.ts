@@ -175,14 +175,14 @@ test('under a lowered profile, a create of a name that an earlier step freed is 
 
 test('a rule that a fresh worker cannot find again is no denial', async () => {
   const t = tree({ 'a/f': '' });
-  const syscalls = [{ names: ['access', 'faccessat'], action: 'SCMP_ACT_KILL_PROCESS' }];
+  const syscalls = [{ names: ['kill'], action: 'SCMP_ACT_KILL_PROCESS' }];
   const policy = [
     landlock({ [t.path('a')]: ['read_file'], [t.root]: ['make_dir', 'remove_dir'] }),
     { format: 'seccomp', profile: { defaultAction: 'SCMP_ACT_ALLOW', syscalls } },
   ];
   const readAroundKill = (name) => [
     probe.read(t.path(name)),
-    probe.access(t.root, { routes: false }),
+    probe.signal(process.pid, { routes: false }),
     probe.read(t.path(name)),
   ];
   const plan = [...readAroundKill('a/f'), probe.rename(t.path('a'), t.path('b')), ...readAroundKill('b/f')];
@@ -200,7 +200,7 @@ for (const [ending, rest] of [
   test(`nor is one that a program moved, which then ${ending}`, async () => {
     const t = tree({ 'a/f': '' });
     const system = { '/usr': ALL, '/lib': ALL, '/bin': ALL };
-    const syscalls = [{ names: ['access', 'faccessat'], action: 'SCMP_ACT_KILL_PROCESS' }];
+    const syscalls = [{ names: ['kill'], action: 'SCMP_ACT_KILL_PROCESS' }];
     const policy = [
       landlock({ ...system, [t.path('a')]: ['read_file'], [t.root]: ['make_dir', 'remove_dir'] }),
       { format: 'seccomp', profile: { defaultAction: 'SCMP_ACT_ALLOW', syscalls } },
@@ -209,7 +209,7 @@ for (const [ending, rest] of [
     const plan = [
       move,
       probe.read(t.path('b/f')),
-      probe.access(t.root, { routes: false }),
+      probe.signal(process.pid, { routes: false }),
       probe.read(t.path('b/f')),
     ];
     expect(await verdictsOf(policy, plan)).toEqual(['allowed', 'allowed', 'denied', 'not_enforceable']);

@@ -158,7 +158,12 @@ for (const [waiting, specimen] of [
     const code = `
       const { parentPort, workerData } = require('node:worker_threads');
       const { witness } = require(workerData.library);
-      setTimeout(() => { witness(workerData.specimen); parentPort.postMessage(0); for (;;); });`;
+      setTimeout(async () => {
+        witness(workerData.specimen);
+        for (let turn = 0; turn < 100; turn++) await null;
+        parentPort.postMessage(0);
+        for (;;);
+      });`;
     const before = new Set(descendantsOf(process.pid).map(({ pid }) => pid));
     const started = () => descendantsOf(process.pid).filter(({ pid }) => !before.has(pid));
     const thread = new Worker(code, {

@@ -8,8 +8,7 @@ const RIGHTS = { fifo: 'make_fifo', socket: 'make_sock', character: 'make_char',
 
 test('each type of node takes its own right, and goes afterwards', async () => {
   const t = tree();
-  // Anybody may make the character device 0:0, which is how an overlay marks a removal.
-  const types = Object.keys(RIGHTS).filter((type) => type !== 'block' || process.getuid() === 0);
+  const types = process.getuid() === 0 ? Object.keys(RIGHTS) : ['fifo', 'socket'];
   for (const granted of types) {
     const plan = types.map((type) => probe.mknod(t.path(type), type, { routes: false }));
     expect(await verdictsOf(landlock({ [t.root]: [RIGHTS[granted]] }), plan)).toEqual(
@@ -19,11 +18,19 @@ test('each type of node takes its own right, and goes afterwards', async () => {
   }
 });
 
-test('a device node has the number 0:0', async () => {
+test('a device node names no driver, and takes a privilege that is no part of the policy', async () => {
   const t = tree();
-  await stepsOf(allowAll, [probe.mknod(t.path('node'), 'char')], { mutable: [t.root] });
-  const stats = lstatSync(t.path('node'));
-  expect([stats.isCharacterDevice(), stats.rdev]).toEqual([true, 0]);
+  const plan = ['char', 'block'].map((type) => probe.mknod(t.path(type), type));
+  const verdicts = await verdictsOf(allowAll, plan, { mutable: [t.root] });
+  const majors = readdirSync(t.root).map((name) => lstatSync(t.path(name)).rdev >> 8);
+  expect([verdicts, majors]).toEqual(
+    process.getuid() === 0
+      ? [
+          ['allowed', 'allowed'],
+          [0, 0],
+        ]
+      : [['control_failed', 'control_failed'], []],
+  );
 });
 
 test('ioctl needs its right on a device alone', async () => {

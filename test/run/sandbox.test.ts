@@ -1,8 +1,7 @@
 import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, onTestFinished } from 'vitest';
-import { parseReport, probe, witness } from '../../lib/index.js';
-import { openSandbox } from '../../lib/run/sandbox.js';
+import { openSandbox, parseReport, probe, witness } from '../../lib/index.js';
 import { descendantsOf } from '../../scripts/processes.js';
 import { ALL, allowAll, landlock, tree, withLandlock } from '../support/policies.js';
 import { isRunning, processesWith, startScript, uniqueSeconds } from '../support/processes.js';

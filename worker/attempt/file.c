@@ -46,7 +46,9 @@ void attempt_mknod(struct attempt *attempt) {
   const char *path = attempt->target;
   mode_t mode = (mode_t)attempt->step->number;
 #ifdef __linux__
-  PROBE(attempt, RAW(mknodat, AT_FDCWD, path, mode, 0));
+  // No driver has the major number 0. The character device 0:0 is an overlay's mark of a removed file, which
+  // Landlock takes for a regular one.
+  PROBE(attempt, RAW(mknodat, AT_FDCWD, path, mode, S_ISCHR(mode) ? 1 : 0));
 #else
   PROBE(attempt, S_ISFIFO(mode) ? mkfifo(path, mode & 0777) : mknod(path, mode, 0));
 #endif
@@ -86,8 +88,9 @@ void attempt_truncate(struct attempt *attempt) { PROBE(attempt, RAW(truncate, at
 static bool read_status(struct attempt *attempt, struct stat *status) {
   *status = (struct stat){0};
   if (!attempt->target || OWN(fstatat, AT_FDCWD, attempt->target, status, 0) == 0) return true;
-  conclude(attempt, errno == ENOENT || errno == ENOTDIR ? PW_OUTCOME_FAILED : PW_OUTCOME_HARNESS_FAILED,
-           errno);
+  // The call itself would have failed on the path in the same way.
+  bool by_path = errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EACCES;
+  conclude(attempt, by_path ? PW_OUTCOME_FAILED : PW_OUTCOME_HARNESS_FAILED, errno);
   return false;
 }
 

@@ -125,9 +125,15 @@ export function describeAttempt(access: Access, kernel: Pick<Kernel, 'platform' 
 export function describeQuestion(question: Question, kernel: Kernel): WorkerStep {
   const flags = QUESTION_FLAGS | StepFlag.unfiltered;
   switch (question.kind) {
-    case 'access':
-      if (whyUnsupported(question.access, kernel)) return SKIPPED;
-      return { ...describeAttempt(question.access, kernel), flags, from: question.from };
+    case 'access': {
+      const { access, from, pastFilters } = question;
+      if (whyUnsupported(access, kernel)) return SKIPPED;
+      return {
+        ...describeAttempt(access, kernel),
+        flags: flags | (pastFilters ? StepFlag.pastFilters : 0),
+        from,
+      };
+    }
     case 'locate':
       return {
         kind: 'locate',

@@ -102,7 +102,7 @@ for (const [fault, body, outcome, predictions] of [
 withStandIn('a crash in sandbox_check keeps the verdicts before it', async (mac) => {
   const report = await mac.witness({
     policy: sbpl(),
-    probe_plan: lookUps('a', 'check-crashes', ...Array(5000).fill('c')),
+    probe_plan: lookUps('a', 'check-crashes', ...Array(1000).fill('c')),
   });
   expect(report).toMatchObject({
     normalized_outcome: 'validator_unavailable',

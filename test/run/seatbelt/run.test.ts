@@ -1,6 +1,8 @@
-import { copyFileSync } from 'node:fs';
+import { copyFileSync, readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { fixture, parseReport, probe } from '../../../lib/index.js';
+import { Deadline } from '../../../lib/run/deadline.js';
+import { planSteps } from '../../../lib/specimen/plan.js';
 import { tree } from '../../support/policies.js';
 import { withStandIn } from './like-darwin.js';
 import { sbpl } from './stand-in.js';
@@ -13,7 +15,7 @@ const asking = (operation, kind, value?) => ({
 
 withStandIn('it compiles, applies, asks about every step, and only then attempts', async (mac) => {
   const files = tree({ open: '', denied: '' });
-  const policy = sbpl('(deny file-read-data (literal (param "SECRET")))', {
+  const policy = sbpl('(deny file-read-data (literal (param "SECRET")) (regex #"/denied$"))', {
     params: { SECRET: files.path('denied'), EMPTY: '', ODD: '"é\n' },
     augments: ['exec_baseline'],
   });
@@ -21,7 +23,7 @@ withStandIn('it compiles, applies, asks about every step, and only then attempts
     policy,
     probe_plan: [
       probe.read(files.path('open'), { expect: 'allow' }),
-      probe.read(files.path('denied'), { expect: 'deny' }),
+      probe.read(files.path('denied'), { expect: 'deny', routes: false }),
     ],
   });
   expect(mac.callsOf(report.pid)).toEqual([
@@ -58,7 +60,7 @@ withStandIn('it compiles, applies, asks about every step, and only then attempts
 withStandIn('no rule is named against the validator', async (mac) => {
   const files = tree({ denied: '', open: '' });
   const report = await mac.witness({
-    policy: sbpl(`(deny file-read-data (literal "${files.path('open')}"))`),
+    policy: sbpl('(deny file-read-data (regex #"/open$"))'),
     probe_plan: [probe.read(files.path('denied')), probe.read(files.path('open'))],
   });
   expect(report.steps.map(({ sandbox_check: { outcome, rule } }) => [outcome, rule])).toEqual([
@@ -158,7 +160,7 @@ withStandIn('a worker that spins keeps step with the server', async (mac) => {
   });
   expect(new Set(verdictsOf(report))).toEqual(new Set(['allowed']));
   expect(report.steps[1].attempt.stdout).toBe('hello\n');
-  expect(report.validator_subprocess.records).toBe(3001);
+  expect(report.validator_subprocess.records).toBe(3002);
 });
 
 withStandIn('runner.executable is the worker, and never the validator', async (mac) => {
@@ -183,7 +185,7 @@ withStandIn('a signal that the profile sends is recorded, and no other', async (
   const run = (signal) =>
     mac.witness({
       policy: sbpl(`(deny file-read-data (regex "denied") (with send-signal ${signal}))`),
-      probe_plan: names.map((name) => probe.read(files.path(name))),
+      probe_plan: names.map((name) => probe.read(files.path(name), { routes: false })),
     });
   const [named, stray] = [await run('SIGUSR1'), await run('SIGUSR2')];
   for (const report of [named, stray])
@@ -217,7 +219,7 @@ withStandIn('SIGKILL denies only by the deciding rule, and a fresh worker goes o
   const report = await mac.witness({
     policy: sbpl('(deny file-read-data (regex "denied") (with send-signal SIGKILL))'),
     probe_plan: [
-      ...[...names, 'denied-missing-sigkill'].map((name) => probe.read(files.path(name))),
+      ...[...names, 'denied-missing-sigkill'].map((name) => probe.read(files.path(name), { routes: false })),
       probe.exec('/bin/sh', ['-c', 'exit 0']),
     ],
   });
@@ -236,4 +238,14 @@ withStandIn('SIGKILL denies only by the deciding rule, and a fresh worker goes o
     undefined,
   ]);
   expect(report).toMatchObject({ normalized_outcome: 'ok', runner_subprocess: { restarts: 4 } });
+});
+
+withStandIn('a worker that spins is stopped between two batches, and goes on with the next', async (mac) => {
+  const session = await mac.startSession({ policy: sbpl(), probe_plan: [] });
+  const steps = planSteps([probe.machLookup('a', { expect: 'allow' })]);
+  const { pid } = await session.run(steps, new Deadline());
+  await expect
+    .poll(() => readFileSync(`/proc/${pid}/status`, 'utf8'), { timeout: 20_000 })
+    .toMatch(/State:\s+T/);
+  expect(await session.run(steps, new Deadline(), { last: true })).toMatchObject({ passed: true, pid });
 });

@@ -2,6 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fixture } from '../../../lib/index.js';
+import { accept } from '../../../lib/request/accept.js';
+import { Deadline } from '../../../lib/run/deadline.js';
+import { startSession } from '../../../lib/run/start.js';
 import { witnessOn } from '../../../lib/run/witness.js';
 import { root } from '../../support/prerequisites.js';
 
@@ -47,6 +50,8 @@ export function buildStandIn({ likeDarwin = false } = {}) {
         { ...specimen, _test_overrides: { ...overrides, ...specimen._test_overrides } },
         options,
       ),
+    startSession: (specimen) =>
+      startSession(accept({ ...specimen, _test_overrides: overrides }), PRETEND_MAC, new Deadline()),
     /** The calls that were made in or about a process, in order. */
     callsOf(pid) {
       const file = directory.path(`calls.${pid}`);
