@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { expect } from 'vitest';
 import { assertPolicy, fixture, listen, openSandbox, probe, witness, workerPath } from '../../lib/index.js';
@@ -233,6 +233,31 @@ withBwrap("a launcher's placeholder counts as absent, and one that stays is a wa
   expect(report.warnings).toEqual([expect.stringContaining(w.path('.env'))]);
   expect(existsSync(w.path('.env'))).toBe(true);
 });
+
+withBwrap(
+  "a directory that bwrap makes is a placeholder, and the user's empty one is not, however new",
+  async () => {
+    for (let round = 0; round < 10; round++) {
+      const w = tree({ vacant: {} });
+      mkdirSync(w.path('out'));
+      const mounts = [
+        '--bind',
+        w.path('out'),
+        w.path('out'),
+        '--tmpfs',
+        w.path('vacant'),
+        '--tmpfs',
+        w.path('.ssh'),
+      ];
+      const { steps, warnings } = await witness({
+        policy: emptyBwrap('--bind', w.root, w.root, mounts),
+        probe_plan: [probe.create(w.path('out/new')), probe.mkdir(w.path('.ssh'))],
+      });
+      expect(steps.map(summarize)).toEqual(['allowed', 'denied']);
+      expect(warnings).toEqual([`the launcher left empty entries on the host: ${w.path('.ssh')}`]);
+    }
+  },
+);
 
 withBwrap('a failure names the mount that decided, and blames none for a system call', async () => {
   const w = tree({ '.env': 'secret' });

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { ancestorsOf } from '../../support/paths.js';
 import { words } from '../../support/words.js';
 import { type FileSystemPath, findSource, type MountedPath, MountTree, rebase } from './mount-tree.js';
@@ -48,8 +49,11 @@ export interface MountTable {
   findHostPaths(path: string): string[];
   /** Every path of the sandbox that leads, or through an overlay may lead, to this entry of the host. */
   findPaths(hostPath: string): string[];
-  /** Those paths, and the ones that would be among them if their covers were unmounted. */
-  findPlacements(hostPath: string): Placement[];
+  /**
+   * Those paths, and the ones that would be among them if their covers were unmounted.
+   * `toChange` leaves out an overlay's lower layers, which no change reaches.
+   */
+  findPlacements(hostPath: string, toChange?: boolean): Placement[];
   /** Whether a mount, even a hidden one, is on this entry of the host. Then no path can remove or rename it. */
   isMountPoint(hostPath: string): boolean;
 }
@@ -94,12 +98,12 @@ class JoinedMounts implements MountTable {
   readonly #inside: MountTree;
   readonly #host: MountTree;
   readonly #described = new Map<MountLine, Mount>();
-  readonly #overlays: readonly string[];
+  readonly #overlays: readonly MountLine[];
 
   constructor(inside: MountTree, host: MountTree) {
     this.#inside = inside;
     this.#host = host;
-    this.#overlays = [...new Set(inside.lines.filter(isOverlay).map(({ device }) => device))];
+    this.#overlays = [...new Map(inside.lines.filter(isOverlay).map((line) => [line.device, line])).values()];
     this.mounts = inside.lines
       .filter((line) => inside.isVisible({ line, path: line.path }))
       .sort((a, b) => (a.path < b.path ? -1 : 1))
@@ -130,8 +134,8 @@ class JoinedMounts implements MountTable {
     return listPaths(this.#findInside(hostPath).filter((place) => this.#inside.isVisible(place)));
   }
 
-  findPlacements(hostPath: string): Placement[] {
-    return this.#findInside(hostPath).map(({ line, path }) => {
+  findPlacements(hostPath: string, toChange = false): Placement[] {
+    return this.#findInside(hostPath, toChange).map(({ line, path }) => {
       const stack = this.#inside.findStack(path, line);
       return {
         path,
@@ -150,18 +154,22 @@ class JoinedMounts implements MountTable {
     return findSource({ line: this.#host.findHolder(hostPath), path: hostPath });
   }
 
-  #findInside(hostPath: string): MountedPath[] {
+  #findInside(hostPath: string, toChange = false): MountedPath[] {
     const source = this.#findSource(hostPath);
     if (!source) return [];
-    return [source, ...this.#guessOverlaid(source)].flatMap((entry) => this.#inside.findMounted(entry));
+    return [source, ...this.#guessOverlaid(source, toChange)].flatMap((entry) =>
+      this.#inside.findMounted(entry),
+    );
   }
 
   /** An overlay's options name its layers as its maker saw them, so any directory above the entry may be one. */
-  #guessOverlaid({ device, path }: FileSystemPath): FileSystemPath[] {
+  #guessOverlaid({ device, path }: FileSystemPath, toChange: boolean): FileSystemPath[] {
     return this.#overlays
-      .filter((overlay) => overlay !== device)
+      .filter((overlay) => overlay.device !== device)
       .flatMap((overlay) =>
-        [path, ...ancestorsOf(path)].map((layer) => ({ device: overlay, path: rebase(path, layer, '/') })),
+        [path, ...ancestorsOf(path)]
+          .filter((layer) => !toChange || mayBeUpper(layer, overlay))
+          .map((layer) => ({ device: overlay.device, path: rebase(path, layer, '/') })),
       );
   }
 
@@ -187,6 +195,17 @@ class JoinedMounts implements MountTable {
     }
     return mount;
   }
+}
+
+/** Only the last name is compared. It says nothing if it is a descriptor's number or a dot, or the layer is a root. */
+function mayBeUpper(layer: string, { type, upper }: MountLine): boolean {
+  if (upper === undefined) return type !== 'overlay';
+  const name = basename(upper);
+  return (
+    layer === '/' ||
+    /^(\d*|\.\.?)$/.test(name) ||
+    name.replaceAll('\\', '') === basename(layer).replaceAll('\\', '')
+  );
 }
 
 function listPaths(places: readonly MountedPath[]): string[] {

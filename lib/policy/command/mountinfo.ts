@@ -9,6 +9,8 @@ export interface MountLine {
   readonly path: string;
   readonly type: string;
   readonly readOnly: boolean;
+  /** For a writable overlay: its upper directory, as whoever mounted it spelt that. */
+  readonly upper: string | undefined;
 }
 
 const LINE = /^(\d+) (\d+) (\d+:\d+) ([^ ]+) (\/[^ ]*) ([^ ]+)(?: [^ ]+)*? - ([^ ]+) [^ ]* ([^ ]*)/;
@@ -22,6 +24,7 @@ export function parseMountinfo(text: string): MountLine[] | undefined {
     if (!fields) return undefined;
     const [, id = '', parentId = '', device = '', root = '', path = '', flags = '', type = '', shared = ''] =
       fields;
+    const upper = /,upperdir=([^,]+)/.exec(shared)?.[1];
     lines.push({
       id,
       parentId,
@@ -31,6 +34,7 @@ export function parseMountinfo(text: string): MountLine[] | undefined {
       type: decodeEscapes(type),
       // Either the mount or the whole file system can be read-only.
       readOnly: [flags, shared].some((options) => /^ro(,|$)/.test(options)),
+      upper: upper && decodeEscapes(upper),
     });
   }
   // An id comes twice only if the mounts changed while they were being read.

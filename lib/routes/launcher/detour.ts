@@ -32,10 +32,10 @@ export function* findBest(searches: readonly Asking<Opening | undefined>[]): Ask
   return (yield* together(searches)).reduce(keepBetter, undefined);
 }
 
-export function placeGoal({ hostPath, hostDestination }: Goal, table: MountTable): PlacedGoal[] {
-  const sources = table.findPlacements(hostPath);
+export function placeGoal({ access, hostPath, hostDestination }: Goal, table: MountTable): PlacedGoal[] {
+  const sources = table.findPlacements(hostPath, changesFiles(access));
   if (hostDestination === undefined) return sources.map((source) => ({ ...source, destination: undefined }));
-  const destinations = table.findPlacements(hostDestination);
+  const destinations = table.findPlacements(hostDestination, true);
   return sources.flatMap((source) =>
     destinations
       .filter(({ mount }) => mount === source.mount)

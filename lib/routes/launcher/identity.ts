@@ -17,6 +17,8 @@ export type Identity = 'same' | 'other' | 'unknown';
 
 /** With `xino`, an overlay puts the layer's number in the top bits of an inode number. */
 const INODE_BITS = 54;
+/** An overlay whose layers lie on several file systems numbers its directories itself, from its root on. */
+const FIRST_MADE_UP_INODE = 2n;
 const SAMPLE_SIZE = 16;
 
 export function locate(path: string, from?: Start, follow = true): Question {
@@ -43,7 +45,7 @@ export function* compareWithHost(inner: InnerPath, hostPath: string, changing: b
 
 /** A file that has not been copied up keeps its inode number. A copy keeps its time of modification. */
 function compareOverlaidFile(object: KernelObject, host: BigIntStats): Identity {
-  if (BigInt.asUintN(INODE_BITS, object.inode) === BigInt.asUintN(INODE_BITS, host.ino)) return 'same';
+  if (hasSameInode(object, host)) return 'same';
   return object.modifiedNs === host.mtimeNs && object.changedNs > host.ctimeNs ? 'unknown' : 'other';
 }
 
@@ -66,7 +68,7 @@ function* compareMergedDirectory(
   return (['same', 'unknown'] as const).find((identity) => found.includes(identity)) ?? 'other';
 }
 
-/** The root of a writable overlay shows the times of its upper directory. */
+/** The root of a writable overlay shows the times of its upper directory and, mostly, its inode number. */
 function* compareUpperLayer(
   { path, from, overlay = '' }: InnerPath,
   object: KernelObject,
@@ -78,7 +80,12 @@ function* compareUpperLayer(
   const layer = statHost(hostPath.slice(0, hostPath.length - beneath.length) || '/');
   const root = yield* askOne(locate(overlay, from));
   if (root.outcome !== 'allowed') return 'unknown';
-  return layer && hasSameTimes(root.object, layer) ? 'same' : 'other';
+  if (!layer || !hasSameTimes(root.object, layer)) return 'other';
+  return root.object.inode <= FIRST_MADE_UP_INODE || hasSameInode(root.object, layer) ? 'same' : 'other';
+}
+
+function hasSameInode(object: KernelObject, host: BigIntStats): boolean {
+  return BigInt.asUintN(INODE_BITS, object.inode) === BigInt.asUintN(INODE_BITS, host.ino);
 }
 
 function hasSameTimes(object: KernelObject, host: BigIntStats): boolean {

@@ -8,19 +8,27 @@ const LONGEST_TICK_MS = 10n;
 
 /** The host's entries that are empty, are mount points inside, and were born after the launch. */
 export function findPlaceholders(mounts: MountTable, launchedAtMs: number): string[] {
-  const covered = mounts.mounts.flatMap(({ path }) => mounts.findStack(path)[1]?.hostPath ?? []);
-  const beneathRepeats = mounts.mounts.flatMap(({ path }) => mounts.findCovered(path) ?? []);
-  return [...new Set([...covered, ...beneathRepeats])].filter((path) =>
-    isPlaceholder(path, BigInt(launchedAtMs)),
+  const found = mounts.mounts.flatMap(({ path, hostPath: source }) =>
+    mounts
+      .findStack(path)
+      .slice(1)
+      .flatMap(({ hostPath, mount }) => {
+        const couldBeMade = !mount.readOnly && hostPath !== source;
+        return hostPath !== null && isPlaceholder(hostPath, BigInt(launchedAtMs), couldBeMade)
+          ? hostPath
+          : [];
+      }),
   );
+  return [...new Set(found)];
 }
 
-function isPlaceholder(path: string, launchedAtMs: bigint): boolean {
-  const stats = statHost(path, false);
+function isPlaceholder(path: string, launchedAtMs: bigint, couldBeMade: boolean): boolean {
+  const stats = statHost(path);
   if (!stats || stats.birthtimeMs < launchedAtMs - LONGEST_TICK_MS) return false;
-  // Within a tick of the launch, a user's own new file is told from bwrap's by being writable.
-  const isNew = stats.birthtimeMs > launchedAtMs || (stats.isFile() && !(stats.mode & 0o222n));
-  return isNew && isEmptyOnHost(path, stats);
+  // Within a tick of the launch, the user's own new entry is told from one of bwrap's by its mode.
+  const mode = stats.mode & 0o777n;
+  const looksMade = stats.isFile() ? !(mode & 0o222n) : couldBeMade && mode === 0o755n;
+  return (stats.birthtimeMs > launchedAtMs || looksMade) && isEmptyOnHost(path, stats);
 }
 
 /** A path that fares on the host as this one would without the placeholder at or above it. */

@@ -41,14 +41,14 @@ export interface Surroundings {
   readonly placeholders: readonly string[];
   readonly disk: Disk;
   /** With their links resolved. */
-  readonly mutable: readonly string[];
+  readonly mutable?: readonly string[];
 }
 
 /** `located` is the worker's answer to where the path leads. */
 export function findTarget(
   written: WrittenPath,
   located: Answer,
-  { mounts, placeholders, disk, mutable }: Surroundings,
+  { mounts, placeholders, disk, mutable = [] }: Surroundings,
 ): Target {
   const { object, parent } = located;
   const path = located.path ?? written.path;

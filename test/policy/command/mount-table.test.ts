@@ -117,6 +117,16 @@ test('any directory above an entry may be a layer of an overlay', () => {
   expect(table.findPaths('/a/b/f').sort()).toEqual(['/o', '/o/a/b/f', '/o/b/f', '/o/f', '/part/f']);
 });
 
+test('a change can reach only the directory that an overlay may have as its upper one', () => {
+  const findWith = (options) =>
+    inside(TMPFS_ROOT, `11 10 0:48 / /o overlay rw rw,lowerdir=/l${options}`)
+      .findPlacements('/a/up/f', true)
+      .map(({ path }) => path);
+  expect(findWith('')).toEqual([]);
+  expect(findWith(',upperdir=/elsewhere/up/')).toEqual(['/o/f', '/o/a/up/f']);
+  expect(findWith(',upperdir=/proc/self/fd/6')).toHaveLength(4);
+});
+
 test("a container's root is a directory of the host", () => {
   const table = inside('10 9 8:1 /images/a / ext4 rw ro', '11 10 0:60 / /proc proc', '12 10 0:61 / /n nfs');
   expect(table.mounts[0]).toEqual({ path: '/', type: 'ext4', readOnly: true, hostPath: '/images/a' });
