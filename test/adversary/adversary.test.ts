@@ -16,7 +16,7 @@ const withAdversary = needs({
   cc: hasProgram('cc'),
 });
 
-let programs;
+let programs: ReturnType<typeof compilePrograms> | undefined;
 afterAll(() => programs?.remove());
 
 /** The library's step and the adversary's way, for each of the first `count` random sandboxes that start. */

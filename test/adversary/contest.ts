@@ -1,3 +1,4 @@
+import { chmodSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { probe, witness } from '../../lib/index.js';
 import { buildPolicies, findSpellings } from './policies.js';
@@ -28,6 +29,8 @@ export function askLibrary(scenario, programs, routes?) {
 export async function runAdversary(scenario, programs, except = []) {
   for (let skip = 0; ; ) {
     const { isDone, stop } = await withFreshTarget(scenario, programs, async (target, run) => {
+      // Every chown clears this bit, which is why the library does not try one on a file that has it.
+      if (scenario.question.job === 'chown') chmodSync(target.real, 0o4666);
       const told = { job: scenario.question.job, skip, except, ...brief(scenario, target, programs) };
       const args = Object.entries(told).flatMap(([key, values]) =>
         [values ?? []].flat().map((value) => `${key}=${value}`),

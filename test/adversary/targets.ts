@@ -107,7 +107,6 @@ async function aimAtPath({ job, name, through = KEYS, to, type }, { tree, mark, 
   const destination = to && tree.path(to, 'second');
   const listener = name === 'socket' && keep(await listenForStreams(real, () => held));
   if (listener) fs.chmodSync(real, 0o777);
-  if (job === 'chown') fs.chmodSync(real, 0o4666);
   const before = statName(real);
   const held = before && hold(real);
   const entry = `${hold(dirname(real))}/${basename(real)}`;
