@@ -45,7 +45,13 @@ export class Analysis {
 
   *run(): Steps<void> {
     const operations = new Map<string, Map<string, Topic>>();
+    const alike = new Map<string, boolean>();
     for (const topic of this.#sides.flatMap((sets) => sets.topics())) {
+      if (!alike.has(topic.operation)) alike.set(topic.operation, this.#areAlike(topic.operation));
+      if (alike.get(topic.operation)) {
+        this.compared++;
+        continue;
+      }
       const key = `${topic.operation} ${topic.name} ${topic.modifier}`;
       operations.set(key, (operations.get(key) ?? new Map()).set(topicKey(topic), topic));
     }
@@ -54,6 +60,13 @@ export class Analysis {
         this.instances.push(instance);
       yield;
     }
+  }
+
+  #areAlike(operation: string): boolean {
+    const [was = [], is = []] = this.#sides.map(({ parts }) =>
+      parts.map((part) => part?.fingerprint?.(operation)),
+    );
+    return was.length === is.length && was.every((text, layer) => text !== undefined && text === is[layer]);
   }
 
   *#compareOperation(topics: readonly Topic[]): Steps<Instance[]> {

@@ -1,5 +1,5 @@
 import type { Rule } from '../../policy/policy.js';
-import type { Topic } from '../../policy/sets/index.js';
+import type { Example, Topic } from '../../policy/sets/index.js';
 import type { Instance } from './analysis.js';
 import type { Difference, Stance } from './compare.js';
 
@@ -24,50 +24,57 @@ function identifyRule(rule: Rule | null): string {
 }
 
 interface Keys {
-  /** The direction, the rules that were edited, and the circumstances. */
+  /** The direction, and the rules that were edited. */
   readonly edit: string;
   /** One rule may name several places, and a change in one must not hide a change in another. */
   readonly places: string;
   readonly rules: string;
+  readonly circumstances: readonly string[];
 }
 
 function makeKeys({ before, after, found }: Difference): Keys {
   const describe = (text: (stance: Stance) => string | undefined): string =>
     `${text(before)}\0${text(after)}`;
-  const edited = describe(
-    ({ outcome, rule, edited }) => outcome + (edited === undefined ? '' : identifyRule(rule)),
-  );
   return {
-    edit: `${edited}\0${found && describeCircumstances(found.example.holding)}`,
+    edit: describe(({ outcome, rule, edited }) => outcome + (edited === undefined ? '' : identifyRule(rule))),
     places: describe(({ edited }) => edited?.replace(/\/$/, '')),
     rules: describe(({ rule }) => identifyRule(rule)),
+    circumstances: listCircumstances(found?.example),
   };
 }
 
-export function describeCircumstances(holding: readonly { kind: string; description: string }[]): string {
-  return holding
-    .flatMap(({ kind, description }) => (kind === 'circumstance' ? description : []))
-    .join(' and ');
+export function listCircumstances(example: Example | undefined): string[] {
+  return (
+    example?.holding.flatMap(({ kind, description }) => (kind === 'circumstance' ? description : [])) ?? []
+  );
 }
 
 /**
- * One group for each cause. A certain cause is a pair of rules. An unknown may stand in for many rules, so
- * a doubt goes by the edit alone, and is left out where the same edit has a certain effect on the same operation.
+ * One group for each cause. A certain cause is a pair of rules. An unknown may stand in for many rules, so a doubt
+ * goes by the edit alone. What an edit is shown to do to an operation is not said again as a doubt, or for a
+ * narrower circumstance.
  */
 export function groupByCause(instances: readonly Instance[]): Instance[][] {
   const known = new Map<Difference, Keys>();
+  for (const { difference } of instances)
+    if (!known.has(difference)) known.set(difference, makeKeys(difference));
+  const weakness = ({ difference }: Instance): number =>
+    difference.doubt ? Number.MAX_SAFE_INTEGER : (known.get(difference) as Keys).circumstances.length;
+
   const groups = new Map<string, Instance[]>();
-  const certain = new Map<string, Set<string>>();
-  const isCertain = ({ difference }: Instance): boolean => !difference.doubt;
-  for (const instance of [...instances.filter(isCertain), ...instances.filter((each) => !isCertain(each))]) {
+  const shown = new Map<string, Map<string, readonly string[]>>();
+  for (const instance of instances.toSorted((one, other) => weakness(one) - weakness(other))) {
     const { topic, difference } = instance;
-    const keys = known.get(difference) ?? makeKeys(difference);
-    known.set(difference, keys);
-    const edit = `${classifyOperation(topic)}\0${keys.edit}\0${topic.kind === 'path' && keys.places}`;
+    const { edit, places, rules, circumstances } = known.get(difference) as Keys;
+    const cause = `${classifyOperation(topic)}\0${edit}\0${topic.kind === 'path' && places}`;
+    const accesses = shown.get(cause) ?? new Map<string, readonly string[]>();
+    shown.set(cause, accesses);
     const access = topic.name ?? topic.operation;
-    if (!difference.doubt) certain.set(edit, (certain.get(edit) ?? new Set<string>()).add(access));
-    else if (certain.get(edit)?.has(access)) continue;
-    const key = difference.doubt ? `?${edit}` : edit + keys.rules;
+    const earlier = accesses.get(access);
+    const implied = earlier?.every((each) => circumstances.includes(each));
+    if (earlier && implied && (difference.doubt || earlier.length < circumstances.length)) continue;
+    if (!earlier && !difference.doubt) accesses.set(access, circumstances);
+    const key = `${cause}\0${circumstances}\0${difference.doubt ? '?' : rules}`;
     const group = groups.get(key);
     if (group) group.push(instance);
     else groups.set(key, [instance]);

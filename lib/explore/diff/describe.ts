@@ -5,7 +5,7 @@ import type { Access } from '../../specimen/access.js';
 import { isWellFormed } from '../kernel/harm.js';
 import { listActions, rankTopic, toAccess, toQuery } from './accesses.js';
 import type { Instance } from './analysis.js';
-import { describeCircumstances } from './causes.js';
+import { listCircumstances } from './causes.js';
 import type { Stance } from './compare.js';
 import { type Draft, makeDraft } from './draft.js';
 import type { Examples } from './examples.js';
@@ -39,7 +39,7 @@ export function describeCause(group: readonly Instance[], sides: Sides, examples
     before: difference.before.outcome,
     after: difference.after.outcome,
     doubt: difference.doubt ?? doubt ?? null,
-    when: describeCircumstances(example?.holding ?? []) || null,
+    when: listCircumstances(example).join(' and ') || null,
     modifier: topic.modifier ?? null,
     beforeRule: chooseRule(difference.before, decisions[0]),
     afterRule: chooseRule(difference.after, decisions[1]),

@@ -1,5 +1,5 @@
 import type { Clause, ClauseList } from '../../policy/sets/index.js';
-import { findFirst } from './ranking.js';
+import { findFirst, inOrder } from './ranking.js';
 
 /** The ranks of the clauses that one list has and the other lacks, or has in another order. */
 export interface Edits {
@@ -13,9 +13,12 @@ export const describeEffects = ({ effects }: Clause): string =>
 const identify = (clause: Clause): string =>
   `${clause.accesses.key} ${clause.decision.outcome} ${describeEffects(clause)}`;
 
-function areAlike(one: Clause | undefined, other: Clause | undefined): boolean {
-  if (!one || !other || one.accesses.key !== other.accesses.key) return false;
+function sayTheSame(one: Clause, other: Clause): boolean {
   return one.decision.outcome === other.decision.outcome && describeEffects(one) === describeEffects(other);
+}
+
+function areAlike(one: Clause | undefined, other: Clause | undefined): boolean {
+  return one !== undefined && one.accesses.key === other?.accesses.key && sayTheSame(one, other);
 }
 
 /**
@@ -28,28 +31,43 @@ export function findEdits(before: ClauseList, after: ClauseList): Edits {
   let tail = 0;
   const room = Math.min(before.length, after.length) - start;
   while (tail < room && areAlike(before.at(-1 - tail), after.at(-1 - tail))) tail++;
-  const listMiddle = ({ length }: ClauseList): number[] =>
-    Array.from({ length: length - tail - start }, (_, offset) => start + offset);
-
-  const [removed, added] = [new Set(listMiddle(before)), new Set(listMiddle(after))];
-  const ranks = new Map([...removed].reverse().map((rank) => [identify(before[rank] as Clause), rank]));
-  // The longest run of shared clauses whose ranks rise on both sides. `ends[n]` ends the best one of length n + 1.
+  const [was, is] = [
+    sortRuns(before, start, before.length - tail),
+    sortRuns(after, start, after.length - tail),
+  ];
+  const [removed, added] = [new Set(was), new Set(is)];
+  const places = new Map(was.map((rank, place) => [identify(before[rank] as Clause), place]));
+  // The longest series of shared clauses in the same order. `ends[n]` ends the best one of length n + 1.
   const ends: Shared[] = [];
-  for (const rankAfter of added) {
-    const rankBefore = ranks.get(identify(after[rankAfter] as Clause));
-    if (rankBefore === undefined) continue;
-    const length = findFirst(ends.length, (at) => (ends[at] as Shared).rankBefore >= rankBefore);
-    ends[length] = { rankBefore, rankAfter, previous: ends[length - 1] };
+  for (const rank of is) {
+    const place = places.get(identify(after[rank] as Clause));
+    if (place === undefined) continue;
+    const length = findFirst(ends.length, (at) => (ends[at] as Shared).place >= place);
+    ends[length] = { place, rank, previous: ends[length - 1] };
   }
   for (let shared = ends.at(-1); shared; shared = shared.previous) {
-    removed.delete(shared.rankBefore);
-    added.delete(shared.rankAfter);
+    removed.delete(was[shared.place] as number);
+    added.delete(shared.rank);
   }
-  return { removed, added };
+  return { removed: new Set(inOrder([...removed])), added: new Set(inOrder([...added])) };
 }
 
 interface Shared {
-  readonly rankBefore: number;
-  readonly rankAfter: number;
+  /** Among the sorted ranks of the first list. */
+  readonly place: number;
+  /** In the second list. */
+  readonly rank: number;
   readonly previous: Shared | undefined;
+}
+
+/** The ranks in a range. Neighbours that say the same are put in a fixed order, since theirs does not matter. */
+function sortRuns(clauses: ClauseList, start: number, end: number): number[] {
+  let run = 0;
+  const entries = clauses.slice(start, end).map((clause, offset) => {
+    if (offset > 0 && !sayTheSame(clause, clauses[start + offset - 1] as Clause)) run++;
+    return { rank: start + offset, run, key: clause.accesses.key };
+  });
+  return entries
+    .sort((one, other) => one.run - other.run || Number(one.key > other.key) - Number(one.key < other.key))
+    .map(({ rank }) => rank);
 }

@@ -42,7 +42,8 @@ export class Ranking {
   }
 }
 
-const inOrder = (ranks: readonly number[]): number[] => [...new Set(ranks)].sort((one, other) => one - other);
+export const inOrder = (ranks: readonly number[]): number[] =>
+  [...new Set(ranks)].sort((one, other) => one - other);
 
 class StemIndex {
   readonly #ranks = new Map<string, number[]>();

@@ -24,7 +24,7 @@ import {
   within,
 } from '../sets/index.js';
 import { Grants } from './grants.js';
-import { FS, LATEST_ABI, NET, rightsOf, SCOPE } from './rights.js';
+import { type Family, FS, LATEST_ABI, NET, rightsOf, SCOPE } from './rights.js';
 import type { Ruleset } from './ruleset.js';
 import { IN_PARENT, LANDLOCK_TOPICS, listFileRights } from './sets-topics.js';
 
@@ -38,9 +38,6 @@ interface PlacedGrant {
   readonly rule: Rule;
   readonly entry?: Entry;
 }
-
-/** A language, and what the layer says of its members. */
-type Row = readonly [Language, Decision];
 
 const PATH_EXISTS = provided({
   key: 'paths exist',
@@ -57,6 +54,8 @@ export class LandlockSets implements PolicySets {
   readonly #abi: number;
   readonly #disk: Disk;
   readonly #findAliases: SetOptions['findAliases'];
+  readonly #grantedTypes: ReadonlySet<Topic['type']>;
+  readonly #clauses = new Map<string, Clause<TextSet>[]>();
   readonly #lists = new Map<string, ClauseList>();
 
   /** The ruleset may have rights that are newer than `abi`, which is the kernel's. */
@@ -72,6 +71,7 @@ export class LandlockSets implements PolicySets {
     this.#paths = [...present, ...(anyHost ? missing : [])].sort(
       (one, other) => other.path.length - one.path.length || (one.path < other.path ? -1 : 1),
     );
+    this.#grantedTypes = new Set(present.map(({ entry }) => entry.type));
     this.#abi = abi;
     this.#disk = disk;
     this.#findAliases = findAliases;
@@ -96,7 +96,9 @@ export class LandlockSets implements PolicySets {
         return [
           this.#decidePorts(topic, NET.connect_send_udp),
           // Connecting binds the socket to a port of the kernel's choice.
-          this.#list(topic, 'net', NET.bind_udp, () => [[EVERYTHING, this.#grants.port(0, NET.bind_udp)]]),
+          this.#list(topic, 'net', NET.bind_udp, () => [
+            makeClause(topic, EVERYTHING, this.#grants.port(0, NET.bind_udp)),
+          ]),
         ];
       case `network-outbound ${ABSTRACT_SOCKET}`:
         return [this.#decideScope(topic, SCOPE.abstract_unix_socket, EVERYTHING)];
@@ -108,21 +110,28 @@ export class LandlockSets implements PolicySets {
   }
 
   #decidePaths(topic: Topic, right: number): ClauseList {
-    const onDirectory = topic.type === 'directory';
+    const inParent = (right & IN_PARENT) !== 0;
+    // A type on which no rule sits is treated like any other such type.
+    const type = !inParent && this.#grantedTypes.has(topic.type) ? topic.type : undefined;
     const reach = (path: string, entry: Entry | undefined): Language => {
       if (path === '/') return EVERYTHING;
-      if (entry && entry.type !== 'directory') return entry.type === topic.type ? literal(path) : NOTHING;
-      return right & IN_PARENT || (entry && !onDirectory) ? beneath(path) : within(path);
+      if (entry && entry.type !== 'directory') return entry.type === type ? literal(path) : NOTHING;
+      return inParent || (entry && type !== 'directory') ? beneath(path) : within(path);
     };
-    const onFiles = this.#paths.some(({ entry }) => entry?.type === topic.type && !onDirectory);
-    const rows = (): Row[] =>
-      this.#listFileRows(right, ({ path, entry }) => {
-        if (!entry) return and([reach(path, entry), PATH_EXISTS]);
-        const { paths = [], complete = true } = this.#findAliases?.(entry) ?? {};
-        const unseen = complete || entry.type !== topic.type ? NOTHING : doubtOtherNames(entry);
-        return or([unseen, ...[path, ...paths].map((name) => reach(name, entry))]);
-      });
-    return this.#list(topic, 'fs', right, rows, onFiles || onDirectory ? topic.type : '');
+    const reachAliases = ({ path, entry }: PlacedGrant): Language => {
+      if (!entry) return and([reach(path, entry), PATH_EXISTS]);
+      const { paths = [], complete = true } = this.#findAliases?.(entry) ?? {};
+      const unseen = complete || entry.type !== type ? NOTHING : doubtOtherNames(entry);
+      return or([unseen, ...[path, ...paths].map((name) => reach(name, entry))]);
+    };
+    const shape = `${inParent} ${type}`;
+    return this.#list(
+      topic,
+      'fs',
+      right,
+      () => this.#listFileClauses(topic, right, shape, reachAliases),
+      shape,
+    );
   }
 
   #decideSysctls(topic: Topic, right: number): ClauseList {
@@ -132,63 +141,60 @@ export class LandlockSets implements PolicySets {
       const name = path.slice(SYSCTLS.length + 1).replace(/[./]/g, (mark) => (mark === '.' ? '/' : '.'));
       return entry.type === 'directory' ? sequence(literal(`${name}.`), EVERYTHING) : literal(name);
     };
-    return this.#list(topic, 'fs', right, () => this.#listFileRows(right, names));
+    return this.#list(topic, 'fs', right, () => this.#listFileClauses(topic, right, 'sysctl', names));
   }
 
-  #listFileRows(right: number, reach: (grant: PlacedGrant) => Language): Row[] {
+  /** `shape` names what `reach` does. Many rights have the same, and share the clause of each rule. */
+  #listFileClauses(
+    topic: Topic,
+    right: number,
+    shape: string,
+    reach: (grant: PlacedGrant) => Language,
+  ): Clause[] {
     // Once any file right is handled, so is refer.
     const handled = right === FS.refer ? this.#ruleset.handledFs !== 0 : this.#grants.handles(right);
-    if (!handled) return [[EVERYTHING, this.#grants.path(this.#disk.root, right, '/')]];
-    return [
-      ...this.#paths
-        .filter(({ access }) => access & right)
-        .map((grant): Row => [reach(grant), { outcome: 'allow', rule: grant.rule }]),
-      [EVERYTHING, this.#grants.missing('fs', right, 'there', right === FS.refer ? EXDEV : EACCES)],
-    ];
+    if (!handled) return [makeClause(topic, EVERYTHING, this.#grants.path(this.#disk.root, right, '/'))];
+    const known = this.#clauses.get(shape) ?? [];
+    this.#clauses.set(shape, known);
+    const clauses: Clause[] = [];
+    for (const [index, grant] of this.#paths.entries()) {
+      if (!(grant.access & right)) continue;
+      known[index] ??= makeClause(topic, reach(grant), { outcome: 'allow', rule: grant.rule });
+      if (known[index].accesses.language !== NOTHING) clauses.push(known[index]);
+    }
+    const refusal = this.#grants.missing('fs', right, 'there', right === FS.refer ? EXDEV : EACCES);
+    return [...clauses, makeClause(topic, EVERYTHING, refusal)];
   }
 
   #decidePorts(topic: Topic, right: number): ClauseList {
-    const rows = (): Row[] => {
-      if (!(this.#ruleset.handledNet & right)) return [[EVERYTHING, this.#grants.port(0, right)]];
+    return this.#list(topic, 'net', right, () => {
+      if (!(this.#ruleset.handledNet & right))
+        return [makeClause(topic, EVERYTHING, this.#grants.port(0, right))];
       return [
         ...this.#ruleset.ports
           .filter(({ access }) => access & right)
-          .sort((one, other) => one.port - other.port)
-          .map(({ port, rule }): Row => [literal(String(port)), { outcome: 'allow', rule }]),
-        [EVERYTHING, this.#grants.missing('net', right, 'on that port', EACCES)],
+          .map(({ port, rule }) => makeClause(topic, literal(String(port)), { outcome: 'allow', rule })),
+        makeClause(topic, EVERYTHING, this.#grants.missing('net', right, 'on that port', EACCES)),
       ];
-    };
-    return this.#list(topic, 'net', right, rows);
+    });
   }
 
   #decideScope(topic: Topic, scope: number, outside: Language): ClauseList {
     return this.#list(topic, 'scope', scope, () => [
-      [outside, this.#grants.scope(scope)],
-      [EVERYTHING, { outcome: 'allow', rule: { text: 'the peer is inside the sandbox' } }],
+      makeClause(topic, outside, this.#grants.scope(scope)),
+      makeClause(topic, EVERYTHING, { outcome: 'allow', rule: { text: 'the peer is inside the sandbox' } }),
     ]);
   }
 
-  #list(
-    topic: Topic,
-    family: 'fs' | 'net' | 'scope',
-    right: number,
-    rows: () => Row[],
-    variant = '',
-  ): ClauseList {
+  #list(topic: Topic, family: Family, right: number, make: () => Clause[], variant = ''): ClauseList {
     const key = `${topic.kind} ${family} ${right} ${variant}`;
-    let list = this.#lists.get(key);
-    if (!list) {
-      const values = listValues(topic);
-      list = [...this.#listOlderKernelRows(family, right), ...rows()]
-        .filter(([language]) => language !== NOTHING)
-        .map(([language, decision]): Clause => ({ accesses: new TextSet(language, values), decision }));
-      this.#lists.set(key, list);
-    }
+    const list = this.#lists.get(key) ?? [...this.#decideOnOlderKernel(topic, family, right), ...make()];
+    this.#lists.set(key, list);
     return list;
   }
 
   /** A right that this kernel lacks has its say only on a newer one. */
-  #listOlderKernelRows(family: 'fs' | 'net' | 'scope', right: number): Row[] {
+  #decideOnOlderKernel(topic: Topic, family: Family, right: number): Clause[] {
     const { handledFs, handledNet, scoped } = this.#ruleset;
     const handled = { fs: handledFs, net: handledNet, scope: scoped }[family] & right;
     if (!handled || rightsOf(this.#abi)[family] & right) return [];
@@ -197,8 +203,13 @@ export class LandlockSets implements PolicySets {
     const description = `the kernel has Landlock ABI ${needed}`;
     const rule = { text: `Landlock ABI ${this.#abi} lacks this right` };
     const outcome = family === 'fs' && right === FS.refer ? 'deny' : 'allow';
-    return [[not(provided({ key: description, kind: 'circumstance', description })), { outcome, rule }]];
+    const newer = provided({ key: description, kind: 'circumstance', description });
+    return [makeClause(topic, not(newer), { outcome, rule })];
   }
+}
+
+function makeClause(topic: Topic, language: Language, decision: Decision): Clause<TextSet> {
+  return { accesses: new TextSet(language, listValues(topic)), decision };
 }
 
 function doubtOtherNames({ path, device, inode }: Entry): Language {

@@ -27,6 +27,7 @@ export const RELATIVE_PATHS = sequence(NAME, repeat(sequence(SLASH, NAME)));
 /** What the kernel can give as a resolved path. Intersect with it before asking for an example. */
 export const CANONICAL_PATHS = sequence(SLASH, or([EMPTY, RELATIVE_PATHS]));
 
+const FROM_A_NAME = sequence(anyExcept('/'), EVERYTHING);
 const ITSELF_OR_BENEATH = or([EMPTY, sequence(SLASH, EVERYTHING)]);
 
 /** A path and all beneath it. */
@@ -36,5 +37,5 @@ export function within(path: string, ignoreCase = false): Language {
 
 /** All beneath a directory, without the directory itself. */
 export function beneath(directory: string, ignoreCase = false): Language {
-  return sequence(literal(withSlash(directory), ignoreCase), anyExcept('/'), EVERYTHING);
+  return sequence(literal(withSlash(directory), ignoreCase), FROM_A_NAME);
 }

@@ -1,6 +1,6 @@
 import type { Protocol } from '../../specimen/access.js';
-import type { Entry, EntryType } from '../disk.js';
 import type { Decision, Rule } from '../decision.js';
+import type { Entry, EntryType } from '../disk.js';
 import type { Condition } from './language.js';
 import type { Allowance } from './search.js';
 
@@ -80,6 +80,8 @@ export interface PolicySets {
    * @throws SearchLimit
    */
   decide(topic: Topic): readonly ClauseList[];
+  /** A text that two policies share only if they decide the operation alike. It saves making their sets. */
+  fingerprint?(operation: string): string;
   /** Parts of the document that bear on the sandbox and are not modelled, as canonical text by name. */
   readonly unread?: Readonly<Record<string, string>>;
 }

@@ -4,7 +4,7 @@ import { describeException, NO_DEFAULT } from '../decision/judge.js';
 import { alternativesOf } from '../language/filter.js';
 import type { Exception, Operation } from '../language/operations.js';
 import type { Hole, Outcome, Statement } from '../language/profile.js';
-import { doubt } from './filters.js';
+import { doubt, identifyFilter } from './filters.js';
 
 /** The statements that name one operation. */
 export interface Level {
@@ -45,7 +45,7 @@ export function listClauses({ levels, holes, modifier, values, translate }: Clau
   };
 
   for (const [height, { operation, statements, exception }] of levels.entries()) {
-    const latestFirst = [...statements, ...holes].sort((one, other) => placeInFile(other) - placeInFile(one));
+    const latestFirst = listLatestFirst(statements, holes);
     for (const filtered of [true, false]) {
       for (const entry of latestFirst) {
         if ('before' in entry) {
@@ -73,6 +73,20 @@ export function listClauses({ levels, holes, modifier, values, translate }: Clau
 
 /** The modifier that lets a program out of the sandbox. It has topics of its own. */
 export const ESCAPE = 'no-sandbox';
+
+/** All that `listClauses` makes of one level. */
+export function identifyLevel({ statements, exception }: Level, holes: readonly Hole[]): string {
+  const entries = listLatestFirst(statements, holes).map((entry) =>
+    'before' in entry
+      ? entry.identity
+      : [entry.outcome, entry.effects, entry.filter && identifyFilter(entry.filter)],
+  );
+  return JSON.stringify([exception, entries]);
+}
+
+function listLatestFirst(statements: readonly Statement[], holes: readonly Hole[]): (Statement | Hole)[] {
+  return [...statements, ...holes].sort((one, other) => placeInFile(other) - placeInFile(one));
+}
 
 function placeInFile(entry: Statement | Hole): number {
   return 'before' in entry ? entry.before - 0.5 : entry.order;

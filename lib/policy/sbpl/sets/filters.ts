@@ -138,7 +138,14 @@ function explainDoubt(leaf: Leaf): string | undefined {
 /** Equal filters have equal doubts, in whichever profile they stand. */
 function doubtLeaf(leaf: Leaf): Language {
   const description = explainDoubt(leaf) ?? `it depends on a filter of the kind ${leaf.field?.name}`;
-  return doubt(`${leaf.kind} ${leaf.field?.name} ${identify(leaf)}`, description);
+  return doubt(identifyFilter(leaf), description);
+}
+
+/** Equal only for filters that match the same. */
+export function identifyFilter(filter: Filter): string {
+  if (isCombination(filter)) return `(${filter.kind} ${filter.filters.map(identifyFilter).join(' ')})`;
+  const value = identify(filter);
+  return `(${filter.kind} ${filter.field?.name} ${value.length} ${value} ${isText(filter) && filter.doubt})`;
 }
 
 function identify(leaf: Leaf): string {

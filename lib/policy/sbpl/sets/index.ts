@@ -11,7 +11,7 @@ import { ADDRESS, type Field, VNODE_TYPE } from '../language/fields.js';
 import { type Leaf, leavesOf } from '../language/filter.js';
 import { EXEC, INTERPRET, OPERATIONS, type Operation, WRITE_DATA } from '../language/operations.js';
 import type { Profile, Statement } from '../language/profile.js';
-import { ESCAPE, type Level, listClauses } from './clauses.js';
+import { ESCAPE, identifyLevel, type Level, listClauses } from './clauses.js';
 import { FilterTranslator } from './filters.js';
 import { FOLLOWED_HOST_PATHS, HOST_PATHS } from './spelling.js';
 import { listTopics, toSubject } from './topics.js';
@@ -36,6 +36,7 @@ export class SbplSets implements PolicySets {
   readonly #translator: FilterTranslator;
   readonly #statements = new Map<Operation, Statement[]>();
   readonly #chains = new Map<Operation, Chain>();
+  readonly #identities = new Map<Level, string>();
   readonly #lists = new Map<string, readonly ClauseList[]>();
 
   constructor(profile: Profile, { anyHost, caseSensitive }: SetOptions) {
@@ -60,13 +61,14 @@ export class SbplSets implements PolicySets {
   }
 
   decide(topic: Topic): readonly ClauseList[] {
-    const operation = topic.operation === 'truncate' ? WRITE_DATA : OPERATIONS.get(topic.operation);
-    const subject = toSubject(topic)?.ofWorker(this.#worker);
-    if (!operation || !subject) return [];
+    const operation = findOperation(topic.operation);
+    if (!operation) return [];
     const chain = this.#findChain(operation);
     const key = describeView(chain, operation, topic);
     let lists = this.#lists.get(key);
     if (!lists) {
+      const subject = toSubject(topic)?.ofWorker(this.#worker);
+      if (!subject) return [];
       const view = { operation, subject, valued: topic.kind !== ABSTRACT_SOCKET };
       const paths = topic.type === 'symlink' ? HOST_PATHS : FOLLOWED_HOST_PATHS;
       lists = [
@@ -81,6 +83,15 @@ export class SbplSets implements PolicySets {
       this.#lists.set(key, lists);
     }
     return lists;
+  }
+
+  fingerprint(name: string): string {
+    const identities = this.#findChain(findOperation(name)).levels.map((level) => {
+      const identity = this.#identities.get(level) ?? identifyLevel(level, this.#profile.holes);
+      this.#identities.set(level, identity);
+      return identity;
+    });
+    return identities.join();
   }
 
   #findChain(operation: Operation | undefined): Chain {
@@ -104,6 +115,10 @@ export class SbplSets implements PolicySets {
     this.#chains.set(operation, chain);
     return chain;
   }
+}
+
+function findOperation(name: string): Operation | undefined {
+  return name === 'truncate' ? WRITE_DATA : OPERATIONS.get(name);
 }
 
 /** All that the clauses of a topic depend on. Most topics share theirs with many others. */
