@@ -4,9 +4,6 @@ import type { Disk } from './disk.js';
 import type { FilterCompiler } from './seccomp/compiler.js';
 import type { PolicySets, SetOptions } from './sets/types.js';
 
-/** The name of a policy format. */
-export type Format = 'sbpl' | 'landlock' | 'seccomp' | 'command';
-
 export type { Decision, Rule };
 
 /** Something wrong with a policy. */
@@ -128,7 +125,7 @@ export type Edge = { readonly rule: Rule } & (
 
 /** A loaded policy of any format. It holds nothing about the disk, so it can serve many calls. */
 export interface Policy {
-  readonly format: Format;
+  readonly format: string;
   /** What `policy_sha256` is the hash of; for SBPL, after augments. */
   readonly text: string;
   /** The other files that went into it. */

@@ -20,9 +20,12 @@ export interface Assessment {
   readonly loweredAllows?: boolean;
 }
 
+/** `Policy` cannot name the formats, since each of them is built on it. */
+type LoadedPolicy = Policy & { readonly format: Format };
+
 /** One policy, or several that must all allow, behind one interface. */
 export class Stack {
-  readonly policies: readonly Policy[];
+  readonly policies: readonly LoadedPolicy[];
   readonly #numbered: boolean;
 
   /** @throws RequestError or PolicyError */
@@ -31,7 +34,7 @@ export class Stack {
     const inputs = (this.#numbered ? input : [input]) as readonly SinglePolicy[];
     this.policies = inputs.map((single, index) => {
       try {
-        return loadPolicy(single);
+        return loadPolicy(single) as LoadedPolicy;
       } catch (error) {
         if (error instanceof RequestError) throw error.beneath('policy', ...(this.#numbered ? [index] : []));
         if (error instanceof PolicyError && this.#numbered)
@@ -42,7 +45,7 @@ export class Stack {
   }
 
   get format(): Format | 'stack' {
-    return this.policies.length === 1 ? (this.policies[0] as Policy).format : 'stack';
+    return this.policies.length === 1 ? (this.policies[0] as LoadedPolicy).format : 'stack';
   }
 
   /** Only a report needs it, and the first hash in a process costs milliseconds. */

@@ -22,9 +22,8 @@ export async function main(args: string[]): Promise<number> {
   process.chdir(after.directory);
   const result = await interruptibly((signal) => diff(before.policy, after.policy, { ...options, signal }));
   await print(result, (color) => formatChanges(result, { color }));
-  if (result.changes.some((change) => change.after === 'allow')) return Exit.failed;
-  // Exit 0 says that nothing is newly allowed, which neither of these has shown.
+  if (result.changes.some((change) => change.after === 'allow' && !change.doubt)) return Exit.failed;
   if (result.timedOut) throw new UsageError('the comparison did not finish; raise --timeout-ms');
-  if (result.compared === 0) throw new UsageError('no probe had an answer from both policies; give --root');
-  return Exit.passed;
+  // Exit 0 says that nothing is newly allowed, which a doubt leaves open.
+  return result.passed ? Exit.passed : Exit.unusable;
 }

@@ -24,7 +24,7 @@ function identifyRule(rule: Rule | null): string {
 }
 
 interface Keys {
-  /** The direction, and the rules that were edited. */
+  /** The direction, and the rule that was added or, failing that, removed. */
   readonly edit: string;
   /** One rule may name several places, and a change in one must not hide a change in another. */
   readonly places: string;
@@ -35,9 +35,10 @@ interface Keys {
 function makeKeys({ before, after, found }: Difference): Keys {
   const describe = (text: (stance: Stance) => string | undefined): string =>
     `${text(before)}\0${text(after)}`;
+  const edited = after.edited === undefined ? before : after;
   return {
-    edit: describe(({ outcome, rule, edited }) => outcome + (edited === undefined ? '' : identifyRule(rule))),
-    places: describe(({ edited }) => edited?.replace(/\/$/, '')),
+    edit: `${before.outcome} ${after.outcome} ${edited === after} ${identifyRule(edited.rule)}`,
+    places: describe((stance) => stance.edited?.replace(/\/$/, '')),
     rules: describe(({ rule }) => identifyRule(rule)),
     circumstances: listCircumstances(found?.example),
   };
@@ -66,7 +67,10 @@ export function groupByCause(instances: readonly Instance[]): Instance[][] {
   for (const instance of instances.toSorted((one, other) => weakness(one) - weakness(other))) {
     const { topic, difference } = instance;
     const { edit, places, rules, circumstances } = known.get(difference) as Keys;
-    const cause = `${classifyOperation(topic)}\0${edit}\0${topic.kind === 'path' && places}`;
+    const name = (family: string): string => `${family}\0${edit}\0${topic.kind === 'path' && places}`;
+    const family = classifyOperation(topic);
+    // Landlock lets a file run once it can be read, unless it handles execute. That is no second cause.
+    const cause = name(family === 'running' && shown.has(name('reading')) ? 'reading' : family);
     const accesses = shown.get(cause) ?? new Map<string, readonly string[]>();
     shown.set(cause, accesses);
     const access = topic.name ?? topic.operation;

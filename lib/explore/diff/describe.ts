@@ -2,7 +2,7 @@ import type { Decision, Rule } from '../../policy/policy.js';
 import { longSpelling } from '../../policy/sbpl/paths.js';
 import type { Example } from '../../policy/sets/index.js';
 import type { Access } from '../../specimen/access.js';
-import { isWellFormed } from '../kernel/harm.js';
+import { isWellFormed } from '../kernel/index.js';
 import { listActions, rankTopic, toAccess, toQuery } from './accesses.js';
 import type { Instance } from './analysis.js';
 import { listCircumstances } from './causes.js';

@@ -30,21 +30,23 @@ export async function diff(
   const accepted = acceptDiffOptions(options);
   const budget = new Budget(accepted);
   const system = { ...currentSystem(), signal: budget.signal };
-  await using first = new Side('before', before, system, accepted.mutable);
-  await using second = new Side('after', after, system, accepted.mutable);
+  const first = new Side('before', before, system, accepted.mutable);
+  const second = new Side('after', after, system, accepted.mutable);
   const sides = [first, second] as const;
   const roots = [...new Set([...accepted.mutable, ...accepted.roots])];
   const progress: Progress = { drafts: [], compared: 0 };
   const limits: string[] = [];
 
-  const finished = await budget.run(async () => {
-    if (first.launcher || second.launcher) {
-      limits.push(...(await compareLaunchers(sides, roots, budget, progress)));
-    } else {
-      await compareModels(sides, roots, budget, progress);
-      await confirmDrafts(progress.drafts, sides);
-    }
-  });
+  const finished = await budget
+    .run(async () => {
+      if (first.launcher || second.launcher) {
+        limits.push(...(await compareLaunchers(sides, roots, budget, progress)));
+      } else {
+        await compareModels(sides, roots, budget, progress);
+        await confirmDrafts(progress.drafts, sides);
+      }
+    })
+    .finally(() => Promise.all(sides.map((side) => side.close())));
   limits.push(...first.limits, ...second.limits);
   if (!finished) limits.push(`the time budget of ${accepted.timeoutMs} ms ended the comparison`);
   const changes = progress.drafts.map(({ change }) => change).sort(byImportance);

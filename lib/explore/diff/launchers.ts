@@ -1,5 +1,7 @@
 // A launcher has no rules to read. The kernel can show that something changed, and never that nothing did.
+import { isDeepStrictEqual } from 'node:util';
 import { FS, namesOf } from '../../policy/landlock/rights.js';
+import type { SandboxState } from '../../run/state.js';
 import type { Budget } from '../budget.js';
 import { confirmDrafts } from './confirm.js';
 import { makeDraft } from './draft.js';
@@ -11,6 +13,18 @@ import type { Side, Sides } from './side.js';
 
 const INSIDE = 'behind a launcher, a path may lead elsewhere than on this host';
 
+/** The proxies are left out, since a launcher may take another port each time. */
+const STATE_FIELDS = [
+  'uid',
+  'gid',
+  'capabilities',
+  'noNewPrivs',
+  'privateNamespaces',
+  'mounts',
+  'descriptors',
+  'env',
+] as const;
+
 /** Compares two policies of which one at least has a launcher. Gives the limits. */
 export async function compareLaunchers(
   sides: Sides,
@@ -20,14 +34,19 @@ export async function compareLaunchers(
 ): Promise<string[]> {
   const difference = describeDifference(sides);
   // This comes first, so that it is there even if the time runs out.
-  if (difference) progress.drafts.push(makeDraft(undefined, { doubt: difference }));
+  const general = makeDraft(undefined, { doubt: difference ?? null });
+  if (difference) progress.drafts.push(general);
   // A launcher that does not start must not pass.
-  for (const side of sides) if (side.launcher) await side.confirm([{ action: 'signal', pid: process.pid }]);
+  const states = [await sides[0].readState(), await sides[1].readState()] as const;
   if (sides.every((side) => side.launcher)) await compareInnerPolicies(sides, roots, budget, progress);
   if (!difference) return [];
 
+  const fields = STATE_FIELDS.filter((field) => !isDeepStrictEqual(states[0]?.[field], states[1]?.[field]));
+  if (fields.length > 0) general.change.doubt += `; the sandboxes differ in ${fields.join(', ')}`;
   await budget.checkpoint('diff: probing both launchers');
-  const direct = await observe(listSamples(sides, roots, []), sides, { routes: false });
+  const direct = await observe(listSamples(sides, roots, listChangedMounts(...states)), sides, {
+    routes: false,
+  });
   progress.drafts.push(...groupObservations(direct));
   progress.compared += direct.length;
   const refused = direct
@@ -42,6 +61,15 @@ export async function compareLaunchers(
   return [
     `a launcher has no rules to read, so the files compared were ${beneathRoots}a few at each path that it names`,
   ];
+}
+
+/** The mounts that only one side has: where they are, and what they show. */
+function listChangedMounts(...states: readonly (SandboxState | undefined)[]): string[] {
+  const tables = states.map((state) => new Set(state?.mounts.map((mount) => JSON.stringify(mount))));
+  return states
+    .flatMap((state) => state?.mounts ?? [])
+    .filter((mount) => tables.some((table) => !table.has(JSON.stringify(mount))))
+    .flatMap(({ path, hostPath }) => [path, hostPath ?? path]);
 }
 
 function describeDifference([{ launcher: before }, { launcher: after }]: Sides): string | undefined {

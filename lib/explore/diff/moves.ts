@@ -10,7 +10,7 @@ import type { Decision, Rule } from '../../policy/policy.js';
 import { ENTRY_TYPES } from '../../policy/sets/index.js';
 import type { Access } from '../../specimen/access.js';
 import { queryOf } from '../../specimen/queries.js';
-import { isWellFormed } from '../kernel/harm.js';
+import { isWellFormed } from '../kernel/index.js';
 import { NEW_NAME } from './accesses.js';
 import { type Draft, makeDraft } from './draft.js';
 import type { Side, Sides } from './side.js';

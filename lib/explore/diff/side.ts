@@ -1,14 +1,15 @@
 import { PolicyError, SandboxUnavailable } from '../../policy/errors.js';
-import type { PolicyInput } from '../../policy/formats.js';
-import type { Decision, Format, Launcher, Model, System } from '../../policy/policy.js';
+import type { Format, PolicyInput } from '../../policy/formats.js';
+import type { Decision, Launcher, Model, System } from '../../policy/policy.js';
 import type { Stack, StackModel } from '../../policy/stack.js';
 import { loadStack } from '../../run/predict.js';
+import type { SandboxState } from '../../run/state.js';
 import type { Access } from '../../specimen/access.js';
 import { RequestError } from '../../support/request-error.js';
 import { type Confirmation, confirm, FailedRun, Prober, type StepOptions } from '../kernel/index.js';
 
 /** One of the two policies. */
-export class Side implements AsyncDisposable {
+export class Side {
   readonly name: 'before' | 'after';
   readonly stack: Stack;
   readonly system: System;
@@ -64,22 +65,32 @@ export class Side implements AsyncDisposable {
     return decision.outcome === 'unknown' ? undefined : this.stack.policies[decision.rule.layer ?? 0]?.format;
   }
 
-  /** A model stands without the kernel. A launcher has none, so its failure must not read as no change. */
   async confirm(accesses: readonly Access[], options?: StepOptions): Promise<(Confirmation | undefined)[]> {
-    if (this.#failure || accesses.length === 0) return [];
+    const model = this.launcher ? undefined : this.model;
+    return (await this.#ask(() => confirm(this.#prober, accesses, model, options))) ?? [];
+  }
+
+  /** Starts the sandbox. */
+  readState(): Promise<SandboxState | undefined> {
+    return this.#ask(() => this.#prober.state());
+  }
+
+  close(): Promise<void> {
+    return this.#prober[Symbol.asyncDispose]();
+  }
+
+  /** A model stands without the kernel. A launcher has none, so its failure must not read as no change. */
+  async #ask<Answer>(question: () => Promise<Answer>): Promise<Answer | undefined> {
+    if (this.#failure && !this.launcher) return undefined;
     try {
-      return await confirm(this.#prober, accesses, this.launcher ? undefined : this.model, options);
+      return await question();
     } catch (error) {
       if (!(error instanceof FailedRun)) throw error;
       this.#failure = `${error.outcome}: ${error.message}`;
-      if (!this.launcher) return [];
+      if (!this.launcher) return undefined;
       error.message = `${this.name}: ${this.#failure}`;
       throw error;
     }
-  }
-
-  async [Symbol.asyncDispose](): Promise<void> {
-    await this.#prober[Symbol.asyncDispose]();
   }
 }
 

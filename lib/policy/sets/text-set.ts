@@ -4,6 +4,9 @@ import { and, type Language, minus, NOTHING, or } from './language.js';
 import type { Allowance } from './search.js';
 import type { AccessSet, ClauseList, Example } from './types.js';
 
+/** One rule is mostly asked the same for each operation that it names. */
+const examples = new WeakMap<Language, Example | undefined>();
+
 /** Accesses that differ in one text: a path, a name or a port. */
 export class TextSet implements AccessSet {
   #stems: readonly string[] | undefined;
@@ -36,8 +39,12 @@ export class TextSet implements AccessSet {
   }
 
   example(allowance: Allowance): Example | undefined {
-    const found = findConditionalMember(and([this.language, this.universe]), allowance);
-    return found && { value: found.text, holding: found.holding };
+    const language = and([this.language, this.universe]);
+    if (!examples.has(language)) {
+      const found = findConditionalMember(language, allowance);
+      examples.set(language, found && { value: found.text, holding: found.holding });
+    }
+    return examples.get(language);
   }
 
   has({ value = '', holding }: Example): boolean {

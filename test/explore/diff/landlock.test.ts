@@ -180,7 +180,10 @@ describe('in a stack', () => {
       seccomp('ALLOW', { names: ['mount'], action: 'SCMP_ACT_ERRNO' }),
     ];
     expect((await diff(layers, layers.toReversed())).changes).toEqual([]);
-    expect((await diff(layers, layers[0])).changes).toMatchObject([{ after: 'allow', names: ['mount'] }]);
+    const { changes } = await diff(layers, layers[0]);
+    expect(changes.filter(({ when, doubt }) => !when && !doubt)).toMatchObject([
+      { after: 'allow', names: ['mount'] },
+    ]);
   });
 
   test('a right whose usual call seccomp refuses is a doubt', async () => {

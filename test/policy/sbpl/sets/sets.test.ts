@@ -9,7 +9,7 @@ import { listPaths, regex, runs, SBPL_QUERIES, sbpl, sbplRule } from '../../sets
 
 const TEXTS = ['', 'a', 'ab', 'aa', 'ba', 'Bb', ...listPaths(['a', 'b', 'A', 'a.k'], 2)];
 
-test('a regex has the language that RE2 finds, wherever its anchors stand', () => {
+test('a regex has the language that RegExp finds, wherever its anchors stand', () => {
   const anchors = fc.constantFrom(
     '^(a+|^.)*$',
     '(^|/)a($|/)',
@@ -21,10 +21,11 @@ test('a regex has the language that RE2 finds, wherever its anchors stand', () =
   );
   fc.assert(
     fc.property(fc.oneof(anchors, { weight: 20, arbitrary: regex }), fc.boolean(), (source, ignoreCase) => {
-      const pattern = new Pattern(source);
-      const language = regexLanguage(pattern.branches, ignoreCase);
+      const language = regexLanguage(new Pattern(source).branches, ignoreCase);
+      // JavaScript repeats an anchor only inside a group.
+      const oracle = new RegExp(source.replace(/(?<!\[)\^|\$/g, '(?:$&)'), ignoreCase ? 'i' : '');
       expect(TEXTS.filter((text) => matches(language, text))).toEqual(
-        TEXTS.filter((text) => pattern.test(ignoreCase ? text.toLowerCase() : text, ignoreCase)),
+        TEXTS.filter((text) => oracle.test(text)),
       );
     }),
     runs(500),
