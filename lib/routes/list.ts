@@ -1,6 +1,7 @@
 import { findByHandle } from './calls/handle.js';
 import { makeCallRoute } from './calls/other-calls.js';
 import { findHighBits, findOtherArguments, findOtherEntry } from './calls/syscall.js';
+import { findFastOpen, findMptcp } from './calls/tcp.js';
 import { findContents, mayBeDirectory } from './files/contents.js';
 import { findCopy } from './files/copy.js';
 import { findEscape } from './files/escape.js';
@@ -8,7 +9,6 @@ import { findRemaking } from './files/remake.js';
 import { CHANGES, findReplacement } from './files/replace.js';
 import { findResolvedPath } from './files/spelling.js';
 import { LAUNCHER_ROUTES } from './launcher/index.js';
-import { findFastOpen, findMptcp } from './network/unguarded.js';
 import { findProxy } from './proxy/route.js';
 import { PATH_ACTIONS, type RouteRow } from './route.js';
 

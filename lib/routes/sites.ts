@@ -2,8 +2,8 @@
 import { posix } from 'node:path';
 import type { Entry } from '../policy/disk.js';
 import type { Access, Action } from '../specimen/access.js';
+import { isLoopback } from './calls/address.js';
 import { sortModels } from './models.js';
-import { isLoopback } from './network/address.js';
 import type { LaunchedPath, RefusedStep, RouteContext } from './route.js';
 
 export type FileAccess = Extract<Access, { readonly path: string }>;

@@ -1,7 +1,7 @@
 // The calls that reach a socket or a process. They send nothing, so they can be made for real.
 import { AF_INET, AF_INET6, AF_UNIX, SOCK_DGRAM, SOCK_STREAM } from '../../policy/seccomp/calls.js';
 import type { Access, PortAccess } from '../../specimen/access.js';
-import { ADDRESS_BYTES, encodeUnixAddress, listFamilies } from '../network/address.js';
+import { ADDRESS_BYTES, encodeUnixAddress, listFamilies } from './address.js';
 import { inRing, type Method, type Operand, opening, type Spelling, spell, UNMAPPED } from './method.js';
 
 const SOCK_CLOEXEC = 0o2000000n;

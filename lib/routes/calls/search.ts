@@ -2,10 +2,10 @@
 import { CONNECT_MS } from '../../abi.js';
 import type { Access } from '../../specimen/access.js';
 import { askOne } from '../asking.js';
-import { encodeIpAddress, encodeUnixAddress, listFamilies } from '../network/address.js';
 import { CONFIRMED, needBoth, type Permit, PREDICTED } from '../permit.js';
 import { askPolicies } from '../policies.js';
 import type { Asking, RefusedStep, RouteContext } from '../route.js';
+import { encodeIpAddress, encodeUnixAddress, listFamilies } from './address.js';
 import { type Candidate, describeCandidate, MEANS, type Means } from './candidates.js';
 import { findPassing, type Job, listJobs, toRawCall } from './jobs.js';
 import { UNMAPPED } from './method.js';

@@ -1,7 +1,7 @@
 // What is said to a proxy to have it open a tunnel. Nothing is ever sent through the tunnel.
 import { formatAddress } from '../../specimen/address.js';
 import { net } from '../../support/libraries.js';
-import { findIpv4, parseIp } from '../network/address.js';
+import { findIpv4, parseIp } from '../calls/address.js';
 import type { ProxyServer } from './environment.js';
 
 /** `refused`: by the proxy's rules. `failed`: it was willing, or did not say. */

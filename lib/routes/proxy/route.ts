@@ -1,7 +1,7 @@
 // A launcher that cuts the network off often adds a proxy, which connects on the program's behalf.
 import { formatAddress } from '../../specimen/address.js';
 import { together } from '../asking.js';
-import { isLoopback } from '../network/address.js';
+import { isLoopback } from '../calls/address.js';
 import { CONFIRMED, keepBetter, toOpening } from '../permit.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
 import { describeProxy, listProxies, type ProxyServer } from './environment.js';

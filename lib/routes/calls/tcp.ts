@@ -1,13 +1,13 @@
 // Ways to a TCP port that Landlock's rights may not govern, and that a filter on the socket's protocol misses.
 import type { PortAccess } from '../../specimen/access.js';
-import { describeCandidate } from '../calls/candidates.js';
-import { type Job, listJobs } from '../calls/jobs.js';
-import { IPPROTO_MPTCP, listPortMethods } from '../calls/peer-methods.js';
-import { chooseCalls, makeForReal } from '../calls/search.js';
 import { predictBy, predictByLandlock, sortModels } from '../models.js';
 import { ABILITIES, keepBetter, needBoth, type Permit, toOpening } from '../permit.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
 import { isWithinReach } from '../sites.js';
+import { describeCandidate } from './candidates.js';
+import { type Job, listJobs } from './jobs.js';
+import { IPPROTO_MPTCP, listPortMethods } from './peer-methods.js';
+import { chooseCalls, makeForReal } from './search.js';
 
 export function* findMptcp(step: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
   const access = findTcpAccess(step, context);
