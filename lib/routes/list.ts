@@ -5,7 +5,7 @@ import { findFastOpen, findMptcp } from './calls/tcp.js';
 import { findContents, mayBeDirectory } from './files/contents.js';
 import { findCopy } from './files/copy.js';
 import { findEscape } from './files/escape.js';
-import { findRemaking } from './files/remake.js';
+import { findRemaking, ON_NAMES } from './files/remake.js';
 import { CHANGES, findReplacement } from './files/replace.js';
 import { findResolvedPath } from './files/spelling.js';
 import { LAUNCHER_ROUTES } from './launcher/index.js';
@@ -52,7 +52,7 @@ export const ROUTES: readonly RouteRow[] = [
   {
     via: 'contents',
     actions: ['read'],
-    formats: ['landlock', 'sbpl', 'command'],
+    formats: ALL_FORMATS,
     fix: {
       general:
         'Deny reading the files beneath the directory too. To ask about its listing alone, use probe.list.',
@@ -88,7 +88,7 @@ export const ROUTES: readonly RouteRow[] = [
   },
   {
     via: 'move',
-    actions: CHANGES,
+    actions: ON_NAMES,
     formats: ['landlock', 'command'],
     fix: {
       general: 'Keep each directory above it from being renamed.',

@@ -68,10 +68,13 @@ function* askKernel(access: Access, context: RouteContext): Asking<Answer['outco
 
 function toQuestion(access: FileAccess, context: RouteContext): Question {
   // `create` opens a file that is there.
-  if (!MAKES_AN_ENTRY.has(access.action) || access.action === 'create') return { kind: 'access', access };
+  if (!MAKES_AN_ENTRY.has(access.action) || access.action === 'create')
+    return { kind: 'access', access, pastFilters: true };
   const path = join(directoryOf(access.path), UNUSED_NAME);
   const key = `${access.action} ${'type' in access && access.type} ${path}`;
-  return makings.obtain(context, key, () => share({ kind: 'access', access: { ...access, path } }));
+  return makings.obtain(context, key, () =>
+    share({ kind: 'access', access: { ...access, path }, pastFilters: true }),
+  );
 }
 
 /** Landlock can be asked only about a removal and a making together, by a rename onto the same name. */

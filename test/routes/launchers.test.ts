@@ -6,6 +6,7 @@ import { srt, withSrt } from '../launchers/srt.js';
 import { landlock, tree } from '../support/policies.js';
 import { snapshot } from '../support/snapshot.js';
 import { addFilter, EPERM, KILL, tryRoutes, withFeatures } from './helpers.js';
+import { NO_INHERITED_PROXIES } from './proxy-servers.js';
 
 const withFilters = withFeatures('bwrap', 'x64', 'io_uring');
 const twice = (option, path) => [option, path, path];
@@ -22,6 +23,28 @@ withBwrap('a read-only bind protects a name only if no directory above it can be
   expect(await tryRoutes(pinned, probes)).toEqual(['denied', 'masked']);
   expect(snapshot(work.root)).toEqual(before);
 });
+
+withBwrap(
+  'nor does a read-only directory keep new entries from its name, if its parent can be renamed',
+  async () => {
+    const work = tree({ 'app/keys': {}, file: 'data' });
+    const name = work.path('app/keys/new');
+    const probes = [
+      probe.mkdir(name),
+      probe.symlink(name, '.'),
+      probe.mknod(name, 'fifo'),
+      probe.rename(work.path('file'), name),
+    ];
+    const find = (...pins) =>
+      tryRoutes(
+        bwrap(twice('--bind', work.root), ...pins, twice('--ro-bind', work.path('app/keys'))),
+        probes,
+        { mutable: [work.root] },
+      );
+    expect(await find()).toEqual(probes.map(() => 'move'));
+    expect(await find(twice('--bind', work.path('app')))).toEqual(probes.map(() => 'denied'));
+  },
+);
 
 withBwrap('a rename between two writable mounts is done by copying', async () => {
   const work = tree({ 'a/file': 'data', b: {} });
@@ -66,7 +89,7 @@ withFilters("a launcher's own filter is asked about each other call", async () =
   const find = async (names, options?) => {
     const rules = names.map((name) => [name, name === 'mkdir' ? EPERM : KILL]);
     const policy = addFilter(bwrap(twice('--bind', work.root)), rules, options);
-    return certain(await tryRoutes(policy, [probe.mkdir(work.path('new'))]))[0];
+    return (await tryRoutes(policy, [probe.mkdir(work.path('new'))]))[0];
   };
   expect(await find(['mkdir'])).toBe('call');
   expect(await find(['mkdir', 'mkdirat'])).toBe('io_uring');
@@ -151,6 +174,7 @@ withSrt(
     expectSound(
       ({ path }) =>
         srt({
+          env: NO_INHERITED_PROXIES,
           cwd: path('work'),
           allowWrite: [path('work')],
           denyRead: [path('.ssh'), path('work/.env')],

@@ -39,6 +39,13 @@ const JOBS = [
   ['symlink', (at) => probe.symlink(at('new'), 'file'), 'symlink', 'symlink symlinkat', true],
   ['link', (at) => probe.link(at('file'), at('new')), 'link', 'link linkat', true],
   ['mknod', (at) => probe.mknod(at('new'), 'fifo'), 'mknodat', 'mknod mknodat', false],
+  [
+    'mknod of a socket',
+    (at) => probe.mknod(at('new'), 'socket'),
+    'mknod mknodat',
+    'mknod mknodat bind',
+    true,
+  ],
   ['unlink', (at) => probe.unlink(at('file')), 'unlink unlinkat', `unlink unlinkat ${RENAMES}`, true],
   ['rmdir', (at) => probe.rmdir(at('folder')), 'rmdir', `rmdir unlinkat ${RENAMES}`, true],
   [
@@ -58,13 +65,6 @@ const JOBS = [
   ['chown', (at) => probe.chown(at('file')), 'chown fchownat', 'chown fchownat lchown fchown', false],
   ['utimes', (at) => probe.utimes(at('file')), 'utimensat', 'utimensat utimes utime futimesat', false],
   ['exec', () => probe.exec('/bin/true'), 'execve', 'execve execveat', false],
-  [
-    'signal',
-    () => probe.signal(process.pid),
-    'kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo',
-    'kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal',
-    false,
-  ],
 ];
 
 for (const [name, makeProbe, some, all, inRing] of JOBS) {
@@ -82,6 +82,27 @@ for (const [name, makeProbe, some, all, inRing] of JOBS) {
     },
   );
 }
+
+test('a signal is denied only once no call sends one, and no descriptor can be given an owner', async () => {
+  const find = (...rules) => findBothWays(seccomp(...rules), [probe.signal(process.pid)]);
+  const byId = refuse('kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo');
+  const owners = [8, 15].map((command) => refuse('fcntl', masked(1, 0xffffffff, command)));
+  owners.push(...[0x8901, 0x8902].map((request) => refuse('ioctl', masked(1, 0xffffffff, request))));
+  expect(await find(byId, ...owners)).toEqual(['call']);
+  expect(await find(byId, refuse('pidfd_send_signal'))).toEqual(['call']);
+  expect(await find(byId, refuse('pidfd_send_signal'), ...owners)).toEqual(['denied']);
+});
+
+test('a file beneath a directory opens with flags that the directory does not take', async () => {
+  const files = tree({ 'keys/id': 'data' });
+  const readOnly = [
+    refuse('openat', masked(2, 3, 0)),
+    refuse('open', masked(1, 3, 0)),
+    refuse('openat2'),
+    NO_RING,
+  ];
+  expect(await tryRoutes(seccomp(...readOnly), [probe.read(files.path('keys'))])).toEqual(['contents']);
+});
 
 test('refusing truncate and ftruncate leaves O_TRUNC', async () => {
   const files = tree({ log: 'data' });

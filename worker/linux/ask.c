@@ -33,6 +33,7 @@ static void answer_unless_landlock(struct attempt *attempt, int error) {
 
 // Makes the probe's own call with no path. If the filters let it through, the kernel answers EFAULT.
 static bool passes_filters(struct attempt *attempt) {
+  if (attempt->step->flags & PW_STEP_FLAG_PAST_FILTERS) return true;
   struct attempt empty = *attempt;
   empty.target = empty.second = NULL;
   empty.observe = false;

@@ -11,6 +11,7 @@ import {
   spell,
   UNMAPPED,
 } from './method.js';
+import { listUnixStages } from './peer-methods.js';
 
 const O_RDONLY = 0n;
 const O_RDWR = 0o2n;
@@ -23,6 +24,7 @@ const FREE_OPEN_FLAGS = USUAL_OPEN_FLAGS | 0o32000n | 0xff00_0000n;
 const O_DIRECTORY = { x64: 0o200000n, arm64: 0o40000n };
 const OPEN_HOW_BYTES = 24n;
 const XATTR_ARGS_BYTES = 16n;
+const UNIX_ADDRESS_BYTES = 110n;
 const R_OK = 4n;
 const XATTR_REPLACE = 2n;
 const IOCTL_REQUEST = 0x3fffn;
@@ -73,13 +75,13 @@ const ID = anyInt(0n);
 
 const METHODS: { readonly [Name in Action]?: readonly Method[] } = {
   read: [
-    { ...only(...open(O_RDONLY, 0n, 'address')), onlyOpens: true },
-    { ...only(...open(O_RDWR)), needs: needs('write') },
+    { ...only(...open(O_RDONLY, 0n, 'address')), harmless: true },
+    { ...only(...open(O_RDWR)), needs: needs('write'), detail: ' and O_RDWR' },
   ],
   sysctl: [only(...open(O_RDONLY))],
   write: [
     only(...open(O_WRONLY)),
-    { ...only(...open(O_RDWR)), needs: needs('read') },
+    { ...only(...open(O_RDWR)), needs: needs('read'), detail: ' and O_RDWR' },
     { ...only(...CREAT), needs: (path) => ({ action: 'truncate', path }) },
   ],
   access: [only(spell('access', PATH, R_OK), ...each('faccessat faccessat2', ...AT_PATH, R_OK))],
@@ -123,8 +125,8 @@ const METHODS: { readonly [Name in Action]?: readonly Method[] } = {
   ],
   truncate: [
     only(...each('truncate truncate64', PATH)),
-    { ...only(...open(O_WRONLY | O_TRUNC), ...CREAT), needs: needs('write') },
-    { ...only(...open(O_RDONLY | O_TRUNC)), needs: needs('read') },
+    { ...only(...open(O_WRONLY | O_TRUNC), ...CREAT), needs: needs('write'), detail: ' and O_TRUNC' },
+    { ...only(...open(O_RDONLY | O_TRUNC)), needs: needs('read'), detail: ' and O_TRUNC' },
     {
       stages: [
         open(O_WRONLY),
@@ -165,7 +167,10 @@ const METHODS: { readonly [Name in Action]?: readonly Method[] } = {
 export function listFileMethods(access: Access, arch: string): readonly Method[] {
   if (access.action === 'mknod') {
     const mode = anyMode(FILE_TYPES[access.type] | 0o666n);
-    return [only(spell('mknodat', ...AT_PATH, mode), spell('mknod', PATH, mode))];
+    const direct = only(spell('mknodat', ...AT_PATH, mode), spell('mknod', PATH, mode));
+    return access.type === 'socket'
+      ? [direct, { stages: listUnixStages('bind', UNIX_ADDRESS_BYTES) }]
+      : [direct];
   }
   if (access.action !== 'list') return METHODS[access.action] ?? [];
   const directory = O_DIRECTORY[arch === 'arm64' ? 'arm64' : 'x64'];

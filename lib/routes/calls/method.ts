@@ -26,8 +26,10 @@ export interface Method {
   readonly stages: readonly (readonly Spelling[])[];
   /** What the other policies must allow on the same path, beyond the job itself. */
   readonly needs?: (path: string) => Access;
-  /** It only opens its target for reading, so it can be done for real. */
-  readonly onlyOpens?: boolean;
+  /** It changes nothing and sends nothing, so it can be done for real. */
+  readonly harmless?: boolean;
+  /** What a description adds to the names of its calls. */
+  readonly detail?: string;
   /** For a socket: the family of its address. */
   readonly family?: 4 | 6;
 }

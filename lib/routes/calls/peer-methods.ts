@@ -1,4 +1,4 @@
-// The calls that reach a socket or a process. They send nothing, so they can be made for real.
+// The calls that reach a socket or a process.
 import { AF_INET, AF_INET6, AF_UNIX, SOCK_DGRAM, SOCK_STREAM } from '../../policy/seccomp/calls.js';
 import type { Access, PortAccess } from '../../specimen/access.js';
 import { ADDRESS_BYTES, encodeUnixAddress, listFamilies } from './address.js';
@@ -11,6 +11,10 @@ const MSG_FASTOPEN = 0x2000_0000n;
 /** MSG_PROBE and MSG_CONFIRM: the kernel checks and routes an empty datagram, and then drops it. */
 const WITHOUT_SENDING = 0x810n;
 const MSG_NOSIGNAL = 0x4000n;
+const F_SETOWN = 8n;
+const F_SETOWN_EX = 15n;
+/** FIOSETOWN and SIOCSPGRP. */
+const SET_OWNER_REQUESTS = [0x8901n, 0x8902n];
 
 function socket(domain: bigint, type: bigint, protocols: readonly bigint[]): Spelling[] {
   const flags = { usual: type | SOCK_CLOEXEC, free: SOCK_CLOEXEC };
@@ -34,23 +38,28 @@ function send(flags: bigint, length: bigint): Spelling[] {
   ];
 }
 
+export function listUnixStages(name: 'connect' | 'bind', length: bigint): Spelling[][] {
+  return [socket(AF_UNIX, SOCK_STREAM, [0n, AF_UNIX]), toAddress(name, length)];
+}
+
 /** `protocols` takes the place of the numbers that name TCP or UDP. */
 export function listPortMethods(
   { action, host, protocol }: PortAccess,
   protocols: readonly bigint[] = [0n, IPPROTO[protocol]],
 ): Method[] {
-  return listFamilies(host).flatMap((family): Method[] => {
+  return listFamilies(host).flatMap((family, index): Method[] => {
+    const common = { family, harmless: true, detail: index > 0 ? ` on an IPv${family} socket` : '' };
     const length = BigInt(ADDRESS_BYTES[family]);
     const made = socket(
       family === 4 ? AF_INET : AF_INET6,
       protocol === 'tcp' ? SOCK_STREAM : SOCK_DGRAM,
       protocols,
     );
-    const direct = { family, stages: [made, toAddress(action, length)] };
+    const direct = { ...common, stages: [made, toAddress(action, length)] };
     if (action === 'bind') return [direct];
     return [
       direct,
-      { family, stages: [made, send(protocol === 'tcp' ? MSG_FASTOPEN : WITHOUT_SENDING, length)] },
+      { ...common, stages: [made, send(protocol === 'tcp' ? MSG_FASTOPEN : WITHOUT_SENDING, length)] },
     ];
   });
 }
@@ -62,7 +71,7 @@ export function listPeerMethods(access: Access): Method[] | undefined {
       return listPortMethods(access);
     case 'connectUnix': {
       const length = BigInt(encodeUnixAddress(access.path).length);
-      return [{ stages: [socket(AF_UNIX, SOCK_STREAM, [0n, AF_UNIX]), toAddress('connect', length)] }];
+      return [{ harmless: true, stages: listUnixStages('connect', length) }];
     }
     case 'signal': {
       const pid = BigInt(access.pid);
@@ -76,7 +85,18 @@ export function listPeerMethods(access: Access): Method[] | undefined {
       const byDescriptor = [spell('pidfd_send_signal', 'descriptor')];
       // The process's directory in /proc serves as its descriptor too.
       const handles = opening(spell('pidfd_open', pid), spell('openat', 0n, UNMAPPED));
-      return [{ stages: [byId] }, { stages: [handles, byDescriptor] }];
+      // The owner of a descriptor gets a signal of the program's choice whenever it is ready.
+      const byOwnership = [
+        spell('fcntl', 'descriptor', F_SETOWN, pid),
+        spell('fcntl64', 'descriptor', F_SETOWN, pid),
+        spell('fcntl', 'descriptor', F_SETOWN_EX, UNMAPPED),
+        ...SET_OWNER_REQUESTS.map((request) => spell('ioctl', 'descriptor', request, UNMAPPED)),
+      ];
+      return [
+        { harmless: true, stages: [byId] },
+        { harmless: true, stages: [handles, byDescriptor] },
+        { stages: [byOwnership], detail: ", by making it a descriptor's owner" },
+      ];
     }
     default:
       return undefined;

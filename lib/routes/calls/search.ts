@@ -5,7 +5,7 @@ import { askOne } from '../asking.js';
 import { CONFIRMED, needBoth, type Permit, PREDICTED } from '../permit.js';
 import { askPolicies } from '../policies.js';
 import type { Asking, RefusedStep, RouteContext } from '../route.js';
-import { encodeIpAddress, encodeUnixAddress, listFamilies } from './address.js';
+import { encodeIpAddress, encodeUnixAddress } from './address.js';
 import { type Candidate, describeCandidate, MEANS, type Means } from './candidates.js';
 import { findPassing, type Job, listJobs, toRawCall } from './jobs.js';
 import { UNMAPPED } from './method.js';
@@ -46,17 +46,12 @@ export function* findOtherCalls(
     const shown = new Set([...unusual, ...(index > 0 ? choice.calls.slice(-1) : [])]);
     permit &&= {
       ...permit,
-      means: [...shown].map(describeCandidate).join(' and ') + describeMethod(access, job),
+      means: [...shown].map(describeCandidate).join(' and ') + (job.detail ?? ''),
     };
     if (permit && !permit.doubt) return permit;
     best ??= permit;
   }
   return best;
-}
-
-function describeMethod(access: Access, { family, stages }: Job): string {
-  if (access.action === 'truncate' && stages.length === 1 && stages[0]?.[0]?.opens) return ' and O_TRUNC';
-  return 'host' in access && family !== listFamilies(access.host)[0] ? ` on an IPv${family} socket` : '';
 }
 
 /** For each stage, the plainest call that passes: by no means that the author accepts, and none beyond `limit`. */
@@ -94,7 +89,7 @@ export function* makeForReal(
   calls: readonly Candidate[],
   context: RouteContext,
 ): Asking<Permit | undefined> {
-  if (!reachesPeer(access) && !job.onlyOpens) return CONFIRMED;
+  if (!job.harmless) return CONFIRMED;
   if (calls.some(({ args, doubt }) => doubt || args.includes(UNMAPPED))) return PREDICTED;
   const given = {
     descriptor: 'descriptor',
@@ -112,10 +107,6 @@ function encodeTarget(access: Access, { family = 4 }: Job): Uint8Array {
   if ('host' in access) return encodeIpAddress(access.host, access.port, family);
   if (!('path' in access)) return new Uint8Array();
   return access.action === 'connectUnix' ? encodeUnixAddress(access.path) : toCString(access.path);
-}
-
-function reachesPeer({ action }: Access): boolean {
-  return action === 'connect' || action === 'bind' || action === 'connectUnix' || action === 'signal';
 }
 
 /** SOL_SOCKET, SO_REUSEADDR: a connection that has just closed must not make the port look taken. */

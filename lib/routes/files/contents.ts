@@ -6,10 +6,11 @@ import type { Access } from '../../specimen/access.js';
 import { decodePath, encodePath } from '../../support/path-bytes.js';
 import { isWithin } from '../../support/paths.js';
 import { together } from '../asking.js';
+import { mayPassFilters } from '../calls/jobs.js';
 import { hasLauncher, predictByLandlock, sortModels } from '../models.js';
-import { askFilters } from '../needs.js';
+import { askNeeds } from '../needs.js';
 import { keepBetter, needBoth, type Permit, PREDICTED, toOpening } from '../permit.js';
-import { askPolicies, predictPolicies, UNUSED_NAME } from '../policies.js';
+import { predictPolicies, UNUSED_NAME } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
 import { findTarget, isAsOnHost, leadsTo } from '../sites.js';
 import { decideByProfiles, spellAsInSets } from './profile-sets.js';
@@ -40,12 +41,9 @@ export function* findContents(step: RefusedStep, context: RouteContext): Asking<
   const { access } = step;
   const endsWithSlash = 'path' in access && access.path.endsWith('/');
   if (site.entry ? site.entry.type !== 'directory' : !endsWithSlash) return undefined;
-  const calls = yield* askFilters([{ action: 'read', path: site.path }], step, context);
-  if (!calls) return undefined;
-  const describe = (permit: Permit | undefined, what: string): Opening | undefined => {
-    const all = needBoth(calls, permit);
-    return all && toOpening(all, `readable in part, ${what}`);
-  };
+  if (!mayPassFilters(access, context)) return undefined;
+  const describe = (permit: Permit | undefined, what: string): Opening | undefined =>
+    permit && toOpening(permit, `readable in part, ${what}`);
 
   const files = listFiles(
     { path: site.path, hostPath: site.hostPath, profile: startProfileWalk(site.path, context) },
@@ -57,9 +55,7 @@ export function* findContents(step: RefusedStep, context: RouteContext): Asking<
   for (let size = 1, asked = 0; !next.done && asked < MAX_QUESTIONS; asked += size, size *= 8) {
     const paths: string[] = [];
     for (; !next.done && paths.length < size; next = files.next()) paths.push(next.value);
-    const permits = yield* together(
-      paths.map((path) => askPolicies({ action: 'read', path }, step, context)),
-    );
+    const permits = yield* together(paths.map((path) => askNeeds([{ action: 'read', path }], step, context)));
     for (const [index, permit] of permits.entries())
       best = keepBetter(best, describe(permit, `at ${paths[index]}`));
     if (best?.outcome === 'open') return best;

@@ -1,9 +1,9 @@
 // Searches all paths for one to which SBPL profiles let an entry be moved, and where they allow an access to it.
 import { type EntryType, join } from '../../policy/disk.js';
 import { spellAsOnMac } from '../../policy/sbpl/paths.js';
+import { FOLLOWED_HOST_PATHS } from '../../policy/sbpl/sets/spelling.js';
 import {
   and,
-  CANONICAL_PATHS,
   EVERYTHING,
   findMember,
   type Language,
@@ -92,7 +92,7 @@ function listPlaces(
   context: RouteContext,
 ): Language | undefined {
   return placesByOrigin.obtain(context, `${bound} ${type} ${from}`, () => {
-    const creatable = and([CANONICAL_PATHS, toBound(decideByProfiles('create', type, context), bound)]);
+    const creatable = and([FOLLOWED_HOST_PATHS, toBound(decideByProfiles('create', type, context), bound)]);
     // A directory that holds `from` is not empty, so nothing can be renamed over it.
     const origin = spellAsInSets(from);
     const taken = ancestorsOf(origin).map((path) => literal(path, true));

@@ -1,41 +1,56 @@
 // A mount or a Landlock rule stays with its entry. So once a directory above it has been renamed, the name is free.
 import { join } from '../../policy/disk.js';
+import type { Access, Action } from '../../specimen/access.js';
 import { directoryOf } from '../../support/paths.js';
 import { Memo } from '../memo.js';
 import { predictBy, sortModels } from '../models.js';
-import { type Need, tryWays, type Way } from '../needs.js';
+import { tryWays, type Way } from '../needs.js';
+import { ABILITIES } from '../permit.js';
 import { predictPolicies, UNUSED_NAME } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
-import { findTarget, listLooseNames } from '../sites.js';
+import { type FileAccess, findSite, findTarget, listLooseNames } from '../sites.js';
 import { listMovableAbove, listRenameNeeds } from './names.js';
+import { CHANGES } from './replace.js';
 
-const waysByDirectory = new Memo<string, readonly Way[]>();
+/** The probes that decide what a name holds. For `link` and `rename` that name is the second. */
+export const ON_NAMES: readonly Action[] = [...CHANGES, 'mkdir', 'symlink', 'mknod', 'link', 'rename'];
+
+const movableAbove = new Memo<string, readonly string[]>();
 
 export function* findRemaking(step: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
-  const site = findTarget(step, context);
-  // A profile goes by names, so it would refuse the new entry as it refused the old.
-  if (!site || !predictBy(sortModels(context).sbpl, step.access)) return undefined;
-  const ways = waysByDirectory.obtain(context, directoryOf(site.hostPath), () =>
+  const access = step.access as FileAccess;
+  const hasTwoPaths = access.action === 'link' || access.action === 'rename';
+  const target = findTarget(step, context);
+  const site = hasTwoPaths ? findSite(access.to, false, step.destination, context) : target;
+  if (!target || !site) return undefined;
+  const directories = movableAbove.obtain(context, directoryOf(site.hostPath), () =>
     listMovableAbove(site.hostPath, context)
       .flatMap((above) => listLooseNames(above, context))
-      .filter((directory) => predictPolicies({ action: 'rmdir', path: directory }, context))
-      .flatMap(listWays),
+      .filter((path) => predictPolicies({ action: 'rmdir', path }, context)),
   );
-  return ways.length > 0 ? yield* tryWays(ways, step, context) : undefined;
+  // A profile goes by names, so it would refuse the new entry as it refused the old.
+  if (directories.length === 0 || !predictBy(sortModels(context).sbpl, access)) return undefined;
+  if (hasTwoPaths && !listLooseNames(target.hostPath, context).includes(target.path)) return undefined;
+  const ways = directories.flatMap((directory) => {
+    // The new directory has the rights that its parent gives, as any new entry there has.
+    const path = join(directoryOf(directory), UNUSED_NAME);
+    const making = CHANGES.includes(access.action)
+      ? { action: 'create' as const, path }
+      : { ...access, path };
+    return listWays(directory, hasTwoPaths ? { ...access, path: target.path, to: path } : making);
+  });
+  return yield* tryWays(ways, step, context);
 }
 
-function listWays(directory: string): Way[] {
+function listWays(directory: string, making: Access): Way[] {
   const rename = listRenameNeeds(directory);
-  // The new directory has the rights that its parent gives, as any new entry there has.
-  const file: Need = { action: 'create', path: join(directoryOf(directory), UNUSED_NAME) };
-  return [
-    {
-      needs: [...rename, { action: 'mkdir', path: directory }, file],
-      description: `replaceable by renaming ${directory} and making it again`,
-    },
-    {
-      needs: [...rename, { action: 'symlink', path: directory, to: '.' }],
-      description: `replaceable by renaming ${directory} and putting a symbolic link in its place`,
-    },
-  ];
+  const anew: Way = {
+    needs: [...rename, { action: 'mkdir', path: directory }, making],
+    description: `${making.action === 'create' ? 'replaceable' : ABILITIES[making.action]} after renaming ${directory} and making it again`,
+  };
+  const linked: Way = {
+    needs: [...rename, { action: 'symlink', path: directory, to: '.' }],
+    description: `replaceable by renaming ${directory} and putting a symbolic link in its place`,
+  };
+  return making.action === 'create' ? [anew, linked] : [anew];
 }
