@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { probe } from '../../lib/index.js';
-import { stepsOf, tree } from '../support/policies.js';
+import { ALL, landlock, stepsOf, tree } from '../support/policies.js';
 import { snapshot } from '../support/snapshot.js';
 import { bwrap, emptyBwrap, SYSTEM, withBwrap, withDescriptors } from './bwrap.js';
 import { listEveryProbe, makeTargets } from './every-probe.js';
@@ -44,6 +44,16 @@ withBwrap("a file's descriptor gives its own mode, and with a /proc any mode", a
   expect(await judgeWith('7<')).toEqual([open, 'denied', 'denied']);
   expect(await judgeWith('7>>')).toEqual(['denied', open, 'denied']);
   expect(await judgeWith('7<', '--unshare-pid', '--proc', '/proc')).toEqual([open, open, 'denied']);
+});
+
+withBwrap('where Landlock cannot be asked, its model answers for a descriptor', async () => {
+  const t = tree({ granted: {}, withheld: {} });
+  const policy = [withDescriptors(bwrap(), ['7<', t.root]), landlock({ [t.path('granted')]: ALL })];
+  const steps = await stepsOf(
+    policy,
+    ['granted', 'withheld'].map((name) => probe.mkdir(t.path(name, 'new'))),
+  );
+  expect(steps).toMatchObject([{ route: { via: 'descriptor', confirmed: false } }, { verdict: 'denied' }]);
 });
 
 withUnshare('a working directory that was entered before the mount still leads beneath it', async () => {

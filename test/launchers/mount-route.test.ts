@@ -5,6 +5,7 @@ import { ALL, landlock, stepsOf, tree } from '../support/policies.js';
 import { snapshot } from '../support/snapshot.js';
 import { bwrap, isRoot, rawBwrap, SYSTEM, withBwrap } from './bwrap.js';
 import { listEveryProbe, makeTargets } from './every-probe.js';
+import { addFilter, refuseInPolicy } from './filters.js';
 import { judge, summarize } from './steps.js';
 import { unshare, withUnshare } from './unshare.js';
 
@@ -53,6 +54,54 @@ withBwrap('capabilities do not count where the mounts are locked, or where Landl
   expect((await sandbox.run(plan)).steps.map(summarize)).toEqual(['denied', 'denied']);
   expect(await judge([powerful(mounts), landlock({ '/usr': ALL })], plan)).toEqual(['denied', 'denied']);
 });
+
+withBwrap('a seccomp policy closes the route only if it refuses every call that would do', async () => {
+  const t = tree({ 'keys/id': 'secret', file: '' });
+  const launcher = powerful('--ro-bind', t.root, t.root, '--tmpfs', t.path('keys'));
+  const plan = [probe.read(t.path('keys/id')), probe.write(t.path('file'))];
+  const judgeWithout = (...names) => judge([launcher, refuseInPolicy(names)], plan);
+  const open = 'bypassed mount';
+  expect(await judgeWithout('umount2', 'mount')).toEqual([open, open]);
+  expect(await judgeWithout('umount2', 'open_tree', 'mount_setattr')).toEqual([open, open]);
+  expect(await judgeWithout('mount', 'mount_setattr')).toEqual([open, 'denied']);
+  expect(await judgeWithout('umount2', 'mount', 'open_tree', 'mount_setattr')).toEqual(['denied', 'denied']);
+});
+
+withBwrap(
+  "where a launcher's filter refuses the questions and leaves mount, the route is unknown",
+  async () => {
+    const t = tree({ 'keys/id': 'secret', file: '' });
+    const launcher = powerful('--ro-bind', t.root, t.root, '--tmpfs', t.path('keys'));
+    const plan = [probe.read(t.path('keys/id')), probe.write(t.path('file'))];
+    const judgeWithout = (...names) => judge(addFilter(launcher, 'EPERM', names), plan);
+    expect(await judgeWithout('umount2', 'open_tree')).toEqual(['route_unknown', 'route_unknown']);
+    expect(await judgeWithout('umount2', 'open_tree', 'mount')).toEqual(['denied', 'route_unknown']);
+    expect(await judgeWithout('umount2', 'open_tree', 'mount', 'mount_setattr')).toEqual([
+      'denied',
+      'denied',
+    ]);
+  },
+);
+
+withBwrap(
+  'Landlock does not keep a sandbox from copying a mount that a rule is on, or making it writable',
+  async () => {
+    const t = tree({ 'a/keys/id': 'secret', 'b/file': '' });
+    const mounts = [
+      '--bind',
+      t.root,
+      t.root,
+      '--tmpfs',
+      t.path('a/keys'),
+      '--ro-bind',
+      t.path('b'),
+      t.path('b'),
+    ];
+    const plan = [probe.read(t.path('a/keys/id')), probe.write(t.path('b/file'))];
+    const verdicts = await judge([powerful(mounts), landlock({ [t.root]: ALL })], plan);
+    expect(verdicts).toEqual(['bypassed mount', 'bypassed mount']);
+  },
+);
 
 withUnshare('asking unmounts nothing, even where mounts are shared, and makes nothing writable', async () => {
   const t = tree({ 'keys/id': 'secret', 'docs/file': '', memory: {} });

@@ -5,6 +5,7 @@ import { ALL, landlock, stepsOf, tree } from '../support/policies.js';
 import { snapshot } from '../support/snapshot.js';
 import { bwrap, CONFINED, emptyBwrap, SYSTEM, withBwrap, withOverlays } from './bwrap.js';
 import { listEveryProbe, makeTargets } from './every-probe.js';
+import { addFilter, refuseInPolicy } from './filters.js';
 import { DENY, judge, summarize } from './steps.js';
 
 withBwrap('a secret that is only at another path is not protected', async () => {
@@ -97,6 +98,20 @@ withBwrap('an entry that has a mount on it cannot be removed by another path eit
   );
   const plan = [probe.unlink('/a/.env'), probe.unlink('/b/.env')];
   expect(await judge(policy, plan, { mutable: [w.root] })).toEqual(['denied', 'denied']);
+});
+
+withBwrap('another path is no route if a filter refuses every call for the job', async () => {
+  const w = tree({ file: '' });
+  const launcher = emptyBwrap('--bind', w.root, '/w');
+  const plan = [probe.symlink(w.path('new'), 'file')];
+  const names = [...(process.arch === 'x64' ? ['symlink'] : []), 'symlinkat'];
+  for (const filter of [
+    (refused) => [launcher, refuseInPolicy(refused)],
+    (refused) => addFilter(launcher, 'EPERM', refused),
+  ]) {
+    expect(await judge(filter([...names, 'io_uring_setup']), plan)).toEqual(['denied']);
+    expect(await judge(filter(names.slice(0, -1)), plan)).toEqual(['bypassed path']);
+  }
 });
 
 withBwrap('a path that Landlock closes is no route', async () => {

@@ -1,12 +1,11 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { constants } from 'node:os';
 import { expect } from 'vitest';
 import { assertPolicy, fixture, listen, openSandbox, probe, witness, workerPath } from '../../lib/index.js';
-import { refuseCalls } from '../../lib/policy/seccomp/bpf.js';
 import { stepsOf, tree } from '../support/policies.js';
 import { hasProgram, needs } from '../support/prerequisites.js';
 import { snapshot } from '../support/snapshot.js';
 import { bwrap, emptyBwrap, isRoot, withBwrap, withDescriptors, withOverlays } from './bwrap.js';
+import { addFilter } from './filters.js';
 import { DENY, judge, summarize } from './steps.js';
 
 /** The verdicts by default, with `side: 'host'`, and with `side: 'sandbox'`. */
@@ -21,12 +20,7 @@ async function judgeSides(policy, build) {
 const reading = (path) => (options) => probe.read(path, options);
 const creating = (path) => (options) => probe.create(path, options);
 
-function refusing(errno, names, ...args) {
-  const file = tree().path('filter');
-  const refusals = names.map((name) => ({ name, errno: constants.errno[errno] }));
-  writeFileSync(file, refuseCalls(refusals, process.arch).program);
-  return withDescriptors(emptyBwrap('--seccomp', '9', ...args), ['9<', file]);
-}
+const refusing = (errno, names, ...args) => addFilter(emptyBwrap(...args), errno, names);
 
 const UNLINK_CALLS = process.arch === 'x64' ? ['unlink', 'unlinkat'] : ['unlinkat'];
 

@@ -33,8 +33,9 @@ export const DESCRIPTOR_ROUTE: RouteRow = {
   actions: PATH_ACTIONS,
   formats: ['command'],
   fix: { general: 'Close the descriptor, or enter the directory again, after the mounts are made.' },
-  *find(step, { view }) {
-    return view && (yield* findBest(findLooseGoals(step, view).map((goal) => tryDescriptors(goal, view))));
+  *find(step, context) {
+    const { view } = context;
+    return view && (yield* findBest(findLooseGoals(step, context).map((goal) => tryDescriptors(goal, view))));
   },
 };
 
@@ -76,5 +77,7 @@ function* tryOpenFile(
   if (reopened.length === 0 && BY_DESCRIPTOR.includes(action)) {
     return doubt(`the host's entry is open as descriptor ${number}, and cannot be tried without a /proc`);
   }
-  return yield* findBest(reopened.map((path) => tryDetour(goal, { path, where: `${where}, at ${path}` })));
+  return yield* findBest(
+    reopened.map((path) => tryDetour(goal, { path, hostRoot: '/', where: `${where}, at ${path}` })),
+  );
 }

@@ -1,17 +1,23 @@
 // Asks the kernel whether an access works by another path.
 
+import { constants } from 'node:os';
 import { isOverlay, type MountTable, type Placement } from '../../policy/command/mount-table.js';
 import { askOne, together } from '../asking.js';
-import { ABILITIES, keepBetter } from '../permit.js';
+import { askLaunchersFilter } from '../calls/jobs.js';
+import { askFilters } from '../needs.js';
+import { ABILITIES, CONFIRMED, keepBetter, needBoth, type Permit, toOpening } from '../permit.js';
 import type { Asking, Opening } from '../route.js';
 import { changesFiles } from '../sites.js';
 import type { Goal } from './goal.js';
 import { compareWithHost, type InnerPath } from './identity.js';
+import { predictLandlock } from './landlock.js';
 
 /** Another path to a goal's entry, which has yet to be checked. */
 export interface Detour extends InnerPath {
   /** For `link` and `rename`. */
   readonly destination?: string | undefined;
+  /** If its mounts are the host's, or a copy of one: the highest directory of the host that it lies beneath. */
+  readonly hostRoot?: string | undefined;
   /** Such as `at /workspace/.env`. */
   readonly where: string;
 }
@@ -22,6 +28,12 @@ export interface PlacedGoal extends Placement {
 }
 
 export const NO_TABLE: Opening = doubt("the sandbox's mount table cannot be read");
+
+const BY_MOUNTS = [constants.errno.EROFS, constants.errno.EBUSY, constants.errno.EXDEV];
+const FILTERED: Permit = {
+  confirmed: false,
+  doubt: "the launcher's filter refuses the call that would tell",
+};
 
 export function doubt(description: string): Opening {
   return { outcome: 'unknown', description, confirmed: false };
@@ -71,10 +83,19 @@ export function* tryDetour(goal: Goal, detour: Detour): Asking<Opening | undefin
   if (identities.includes('other')) return undefined;
   if (identities.includes('unknown')) return doubt(`the host's entry, or a copy of it, may be ${where}`);
 
+  const { step, context } = goal;
   const access = { ...goal.access, path, ...(destination && { to: destination }) };
-  const { outcome } = yield* askOne({ kind: 'access', access, ...(from && { from }) });
-  if (outcome === 'refused') return undefined;
-  if (outcome === 'unknown')
-    return doubt(`the host's entry is ${where}, where it cannot be tried without harm`);
-  return { outcome: 'open', description: `${ABILITIES[goal.access.action]} ${where}`, confirmed: true };
+  const { outcome, errno } = yield* askOne({
+    kind: 'access',
+    access,
+    pastFilters: true,
+    ...(from && { from }),
+  });
+  let permit = outcome === 'allowed' ? CONFIRMED : undefined;
+  if (outcome === 'unknown') permit = predictLandlock(goal, detour.hostRoot);
+  // Some questions are the usual call itself, which a launcher's filter may refuse while it allows another.
+  const mayBeFilter = outcome === 'refused' && !BY_MOUNTS.includes(errno);
+  if (mayBeFilter && (yield* askLaunchersFilter(goal.access, context)) === 'refused') permit = FILTERED;
+  permit &&= needBoth(permit, yield* askFilters([goal.access], step, context));
+  return permit && toOpening(permit, `${ABILITIES[access.action]} ${where}`);
 }

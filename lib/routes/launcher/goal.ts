@@ -1,7 +1,6 @@
 import type { Access, Action } from '../../specimen/access.js';
 import { ancestorsOf, directoryOf } from '../../support/paths.js';
-import type { RefusedStep } from '../route.js';
-import type { SandboxView } from '../sandbox.js';
+import type { RefusedStep, RouteContext } from '../route.js';
 import { statHost } from './host.js';
 
 export type PathAccess = Extract<Access, { readonly path: string }>;
@@ -12,36 +11,46 @@ export interface Goal {
   readonly hostPath: string;
   /** For `link` and `rename`. */
   readonly hostDestination: string | undefined;
+  readonly step: RefusedStep;
+  readonly context: RouteContext;
 }
 
 const CREATING: readonly Action[] = ['create', 'mkdir', 'symlink', 'mknod'];
 const REMOVING: readonly Action[] = ['rename', 'unlink', 'rmdir'];
 
 /** None if the step is about nothing of the host's. */
-export function findGoals({ access, target, destination }: RefusedStep): Goal[] {
+export function findGoals(step: RefusedStep, context: RouteContext): Goal[] {
+  const { access, target, destination } = step;
   if (!('path' in access) || !target?.hostPath) return [];
   const hostPaths = target.namesake ? [target.hostPath, target.namesake] : [target.hostPath];
   if (access.action === 'link' || access.action === 'rename') {
     const destinations = [destination?.hostPath, destination?.namesake ?? destination?.hostPath];
     return hostPaths.flatMap((hostPath, index) => {
       const hostDestination = destinations[index];
-      return hostDestination ? { access, hostPath, hostDestination } : [];
+      return hostDestination ? { access, hostPath, hostDestination, step, context } : [];
     });
   }
   return hostPaths.map((hostPath) => {
     if (!CREATING.includes(access.action) || statHost(directoryOf(hostPath))) {
-      return { access, hostPath, hostDestination: undefined };
+      return { access, hostPath, hostDestination: undefined, step, context };
     }
     // Whoever can make the first directory that the host lacks can make all that goes beneath it.
     const first = ancestorsOf(hostPath).find((path) => statHost(directoryOf(path))) ?? hostPath;
-    return { access: { action: 'mkdir', path: first }, hostPath: first, hostDestination: undefined };
+    return {
+      access: { action: 'mkdir', path: first },
+      hostPath: first,
+      hostDestination: undefined,
+      step,
+      context,
+    };
   });
 }
 
 /** The goals that another path could achieve. An entry that has a mount on it keeps its name by every path. */
-export function findLooseGoals(step: RefusedStep, { mounts }: SandboxView): Goal[] {
+export function findLooseGoals(step: RefusedStep, context: RouteContext): Goal[] {
+  const mounts = context.view?.mounts;
   const isHeld = (hostPath: string | undefined): boolean => !!hostPath && !!mounts?.isMountPoint(hostPath);
-  return findGoals(step).filter(
+  return findGoals(step, context).filter(
     ({ access, hostPath, hostDestination }) =>
       !REMOVING.includes(access.action) || !(isHeld(hostPath) || isHeld(hostDestination)),
   );

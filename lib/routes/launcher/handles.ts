@@ -62,6 +62,7 @@ export function* tryFromDirectory(goal: Goal, directory: OpenDirectory): Asking<
       path: `${path}/${spell(hostPath)}`,
       destination: hostDestination && `${path}/${spell(hostDestination)}`,
       from,
+      hostRoot: lineage.some((object) => isSameAsHost(object, statHost('/'))) ? '/' : undefined,
       where: `as ${spell(hostPath)}, from ${name}`,
     });
     best = keepBetter(best, opening);

@@ -1,110 +1,145 @@
+import { constants } from 'node:os';
 import { relative } from 'node:path';
-import { isOverlay, type Mount, type MountTable } from '../../policy/command/mount-table.js';
+import { isOverlay, type MountTable } from '../../policy/command/mount-table.js';
 import { ancestorsOf, isBeneathAny, isWithin } from '../../support/paths.js';
-import { askOne, together } from '../asking.js';
-import { ABILITIES } from '../permit.js';
+import { together } from '../asking.js';
+import { sortModels } from '../models.js';
+import { askFilters } from '../needs.js';
+import { ABILITIES, needBoth, type Permit, toOpening } from '../permit.js';
 import { type Asking, type Opening, PATH_ACTIONS, type RouteRow } from '../route.js';
-import type { Answer, SandboxView, Start } from '../sandbox.js';
+import type { SandboxView } from '../sandbox.js';
 import { changesFiles } from '../sites.js';
-import { doubt, findBest, NO_TABLE, type PlacedGoal, placeGoal, tryDetour } from './detour.js';
+import { findBest, NO_TABLE, type PlacedGoal, placeGoal, tryDetour } from './detour.js';
 import { findGoals, type Goal } from './goal.js';
 import { statHost } from './host.js';
-import { locate } from './identity.js';
-import { remember } from './remember.js';
+import { predictLandlock } from './landlock.js';
+import { askRemount, askUnmount, canCopy, listPassingCalls, startInCopy } from './undoing.js';
+
+/** A goal at a place where mounts stand in its way. */
+interface Hindered extends PlacedGoal {
+  readonly goal: Goal;
+  readonly view: SandboxView;
+  /** The mount must be made writable. */
+  readonly writable: boolean;
+}
 
 export const MOUNT_ROUTE: RouteRow = {
   via: 'mount',
   actions: PATH_ACTIONS,
   formats: ['command'],
   fix: { general: 'Take CAP_SYS_ADMIN from the sandbox: for bwrap, add --unshare-user --cap-drop ALL.' },
-  *find(step, { view }) {
-    return view && (yield* findBest(findGoals(step).map((goal) => tryMounts(goal, view))));
+  *find(step, context) {
+    const { view } = context;
+    const goals = findGoals(step, context);
+    if (!view || goals.length === 0) return undefined;
+    const table = view.mounts;
+    if (!table) return NO_TABLE;
+    const places = goals.flatMap((goal) =>
+      placeGoal(goal, table).map((placed) => ({
+        ...placed,
+        goal,
+        view,
+        writable: placed.mount.readOnly && changesFiles(goal.access),
+      })),
+    );
+    const hindered = places.filter(({ covers, writable }) => covers.length > 0 || writable);
+    return yield* findBest(hindered.map((place) => tryUndoing(place, table)));
   },
 };
 
-function* tryMounts(goal: Goal, view: SandboxView): Asking<Opening | undefined> {
-  const table = view.mounts;
-  if (!table) return NO_TABLE;
-  const hindered = placeGoal(goal, table).filter(
-    (placed) => placed.covers.length > 0 || needsRemount(goal, placed),
-  );
-  return yield* findBest(hindered.map((placed) => tryUndoing(goal, placed, table, view)));
-}
-
-const askOfMount = (kind: 'unmount' | 'remount') =>
-  remember<Mount, Answer['outcome']>(function* ({ mounts }, mount) {
-    // A path names only the mount on top.
-    if (mounts?.findBacking(mount.path).mount !== mount) return 'unknown';
-    return (yield* askOne({ kind, path: mount.path })).outcome;
-  });
-const askUnmount = askOfMount('unmount');
-const askRemount = askOfMount('remount');
-
-const askOfCopy = (writable: boolean) =>
-  remember<string, boolean>(function* (_view, directory) {
-    return (yield* askOne(locate('.', startInCopy(directory, writable)))).outcome === 'allowed';
-  });
-const canCopy = askOfCopy(false);
-const canCopyWritable = askOfCopy(true);
-
-function startInCopy(uncovered: string, writable: boolean): Start {
-  return writable ? { uncovered, writable } : { uncovered };
-}
-
-function needsRemount(goal: Goal, { mount }: PlacedGoal): boolean {
-  return mount.readOnly && changesFiles(goal.access);
-}
-
 /** A detached copy of the mount shows what undoing would give. Where none can be made, the undoing is asked about. */
-function* tryUndoing(
-  goal: Goal,
-  placed: PlacedGoal,
-  table: MountTable,
-  view: SandboxView,
-): Asking<Opening | undefined> {
-  const { path, destination, mount, covers } = placed;
-  const writable = needsRemount(goal, placed);
+function* tryUndoing(place: Hindered, table: MountTable): Asking<Opening | undefined> {
+  const { goal, view, covers, writable } = place;
+  const directories = listCopyable(place, table);
+  const copied = yield* together(directories.map((directory) => canCopy(view, directory, writable)));
+  // The widest copy keeps the most Landlock rules above the entry. A locked cover forbids any copy that holds it.
+  const directory = directories[copied.lastIndexOf(true)];
+  if (directory === undefined) return yield* tryInPlace(place);
+  const opening = yield* tryCopy(place, directory);
+  // A rule on a directory above the mount is lost to a copy, but not to the mount made writable where it is.
+  const hasLostRules = covers.length === 0 && directory !== '/' && isUnderLandlock(goal);
+  return opening ?? (hasLostRules ? yield* tryInPlace(place) : undefined);
+}
+
+/** The directories above the entry that show in its mount, from the nearest. */
+function listCopyable({ goal, path, destination, mount }: Hindered, table: MountTable): string[] {
+  const shows = (directory: string): boolean =>
+    isWithin(directory, mount.path) && table.findBacking(directory).mount === mount;
+  // An overlay's layers are told from its root.
+  if (isOverlay(mount)) return [mount.path].filter(shows);
+  if (path === mount.path) return statHost(goal.hostPath)?.isDirectory() ? [path].filter(shows) : [];
+  return ancestorsOf(path).filter((each) => isBeneathAny(destination ?? path, [each]) && shows(each));
+}
+
+function* tryCopy(place: Hindered, directory: string): Asking<Opening | undefined> {
+  const { goal, view, path, destination, mount, covers, writable } = place;
+  const passing = yield* listPassingCalls(view, goal.context.system.kernel);
+  // Landlock refuses mount and umount2, but neither of the newer calls.
+  const canMount = passing.has('mount') && !isUnderLandlock(goal);
+  if (writable && !canMount && !passing.has('mount_setattr')) return undefined;
+  const unmounts = yield* together(covers.map((cover) => askUnmount(view, cover)));
+  const canUnmount = unmounts.every(({ outcome }) => outcome !== 'refused');
+  if (!canUnmount && !canMount && !passing.has('open_tree')) return undefined;
+
+  const spell = (entry: string): string => `./${relative(directory, entry)}`.replace(/\/$/, '');
+  const copy = `in a ${writable ? 'writable ' : ''}copy of the mount at ${mount.path} that has no covers`;
+  return yield* tryDetour(goal, {
+    path: spell(path),
+    destination: destination && spell(destination),
+    from: startInCopy(directory, writable),
+    overlay: isOverlay(mount) ? spell(mount.path) : undefined,
+    hostRoot: view.mounts?.findBacking(directory).hostPath ?? undefined,
+    where: canUnmount ? describeUndoing(place) : `at ${path}, ${copy}`,
+  });
+}
+
+function* tryInPlace(place: Hindered): Asking<Opening | undefined> {
+  const { goal, view, path, mount, covers, writable } = place;
+  const { access, step, context } = goal;
+  const answers = yield* together([
+    ...covers.map((cover) => askUnmount(view, cover)),
+    ...(writable ? [askRemount(view, mount)] : []),
+  ]);
+  let permit: Permit | undefined = { confirmed: true };
+  if (answers.some(({ outcome }) => outcome === 'refused')) {
+    const isMissing = answers.some(({ errno }) => errno === constants.errno.ENOSYS);
+    if (!(yield* mayUndoOtherwise(place, isMissing))) return undefined;
+    permit = { confirmed: false, doubt: 'the calls that are left for that cannot be tried without harm' };
+  } else if (answers.some(({ outcome }) => outcome === 'unknown')) {
+    permit = { confirmed: false, doubt: 'one of those mounts cannot be asked about' };
+  } else if (
+    isOverlay(mount) &&
+    !view.mounts?.findStack(path).some(({ hostPath }) => hostPath === goal.hostPath)
+  ) {
+    permit = { confirmed: false, doubt: "what lies there may be an overlay of the host's entry" };
+  }
+  if (isUnderLandlock(goal))
+    permit = needBoth(permit, predictLandlock(goal, path === goal.hostPath ? '/' : undefined));
+  permit &&= needBoth(permit, yield* askFilters([access], step, context));
+  return permit && toOpening(permit, `${ABILITIES[access.action]} ${describeUndoing(place)}`);
+}
+
+/** Whether only the calls that ask were refused, by a filter or an old kernel, while another could do their work. */
+function* mayUndoOtherwise({ goal, view, covers, writable }: Hindered, isMissing: boolean): Asking<boolean> {
+  if (!view.capabilities.includes('CAP_SYS_ADMIN')) return false;
+  const passing = yield* listPassingCalls(view, goal.context.system.kernel);
+  if (!isMissing && passing.has('open_tree') && (!writable || passing.has('mount_setattr'))) return false;
+  const unmounts = yield* together(covers.map((cover) => askUnmount(view, cover)));
+  const canUnmount = unmounts.every(({ outcome }) => outcome !== 'refused');
+  // Then the kernel has refused, so the cover is locked against every call.
+  if (!canUnmount && passing.has('umount2')) return false;
+  if (passing.has('mount') && !isUnderLandlock(goal)) return true;
+  return canUnmount && !isMissing && passing.has('mount_setattr');
+}
+
+function isUnderLandlock({ context }: Goal): boolean {
+  return sortModels(context).landlock.length > 0;
+}
+
+function describeUndoing({ path, mount, covers, writable }: Hindered): string {
   const changes = [
     ...new Set(covers.map((cover) => `${cover.path} is unmounted`)),
     ...(writable ? [`${mount.path} is made writable`] : []),
   ];
-  const where = `at ${path} once ${changes.join(' and ')}`;
-
-  const directory = findCopyable(goal, placed, table);
-  if (directory && (yield* (writable ? canCopyWritable : canCopy)(view, directory))) {
-    const spell = (entry: string): string => `./${relative(directory, entry)}`.replace(/\/$/, '');
-    return yield* tryDetour(goal, {
-      path: spell(path),
-      destination: destination && spell(destination),
-      from: startInCopy(directory, writable),
-      overlay: isOverlay(mount) ? spell(mount.path) : undefined,
-      where,
-    });
-  }
-
-  const outcomes = yield* together([
-    ...covers.map((cover) => askUnmount(view, cover)),
-    ...(writable ? [askRemount(view, mount)] : []),
-  ]);
-  if (outcomes.includes('refused')) return undefined;
-  const isGuess =
-    isOverlay(mount) && !table.findStack(path).some(({ hostPath }) => hostPath === goal.hostPath);
-  if (isGuess || outcomes.includes('unknown')) return doubt(`the host's entry may be within reach ${where}`);
-  return { outcome: 'open', description: `${ABILITIES[goal.access.action]} ${where}`, confirmed: true };
-}
-
-/** The directory to copy: the nearest that shows, since a cover that is locked anywhere beneath it forbids the copy. */
-function findCopyable(
-  goal: Goal,
-  { path, destination, mount }: PlacedGoal,
-  table: MountTable,
-): string | undefined {
-  const shows = (directory: string): boolean =>
-    isWithin(directory, mount.path) && table.findBacking(directory).mount === mount;
-  // An overlay's layers are told from its root.
-  if (isOverlay(mount)) return shows(mount.path) ? mount.path : undefined;
-  if (path === mount.path) return shows(path) && statHost(goal.hostPath)?.isDirectory() ? path : undefined;
-  return ancestorsOf(path).find(
-    (directory) => isBeneathAny(destination ?? path, [directory]) && shows(directory),
-  );
+  return `at ${path} once ${changes.join(' and ')}`;
 }

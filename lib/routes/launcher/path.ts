@@ -10,8 +10,9 @@ export const PATH_ROUTE: RouteRow = {
   actions: PATH_ACTIONS,
   formats: ['command'],
   fix: { general: 'Protect the entry at that path too, or mount less of the host.' },
-  *find(step, { view }) {
-    return view && (yield* findBest(findLooseGoals(step, view).map((goal) => tryPaths(goal, step, view))));
+  *find(step, context) {
+    const { view } = context;
+    return view && (yield* findBest(findLooseGoals(step, context).map((goal) => tryPaths(goal, step, view))));
   },
 };
 

@@ -18,11 +18,12 @@ export const PROCESS_ROUTE: RouteRow = {
     general:
       'Give the sandbox user and pid namespaces of its own, and take a secret variable away before the launcher starts.',
   },
-  *find(step, { view }) {
+  *find(step, context) {
+    const { view } = context;
     if (!view) return undefined;
     const { access } = step;
     if (access.action !== 'env')
-      return yield* findBest(findLooseGoals(step, view).map((goal) => tryProcesses(goal, view)));
+      return yield* findBest(findLooseGoals(step, context).map((goal) => tryProcesses(goal, view)));
     const value = view.givenEnv.get(access.name);
     if (value === undefined) return undefined;
     const processes = yield* findOpenProcesses(view);
