@@ -2,6 +2,7 @@
   "variables": {
     "addon_sources": [
       "addon/addon.cc",
+      "addon/capture.cc",
       "addon/connection.cc",
       "addon/pool.cc",
       "addon/server_process.cc"

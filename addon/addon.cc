@@ -2,6 +2,7 @@
 #include <napi.h>
 #include <unistd.h>
 
+#include "capture.h"
 #include "policywitness.h"
 #include "pool.h"
 
@@ -64,6 +65,9 @@ Napi::Object Init(Napi::Env env, Napi::Object exports) {
   exports["send"] = Napi::Function::New<Send>(env, "send", pool);
   exports["stop"] = Napi::Function::New<Stop>(env, "stop", pool);
   exports["landlockAbi"] = Napi::Function::New<LandlockAbi>(env, "landlockAbi");
+#ifdef __linux__
+  exports["capture"] = Napi::Function::New<Capture>(env, "capture");
+#endif
   return exports;
 }
 

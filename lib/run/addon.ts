@@ -21,6 +21,8 @@ export interface Addon {
   send(session: number, batch: Uint8Array, timeoutMs: number): void;
   stop(session: number): void;
   landlockAbi(): number;
+  /** Runs a program to its end, on Linux. A number is a negated errno. */
+  capture(argv: readonly string[], input: string): Promise<{ output: Buffer; signal: number } | number>;
 }
 
 interface Native {

@@ -1,11 +1,10 @@
 // Runs policywitness-seccomp. worker/seccomp/compiler.c describes what goes in and comes out.
-import { once } from 'node:events';
 import { dirname, join } from 'node:path';
 import { getSystemErrorName } from 'node:util';
 import { SandboxUnavailable } from '../policy/errors.js';
 import type { FilterReply, FilterRequest } from '../policy/seccomp/compiler.js';
 import { childProcess } from '../support/libraries.js';
-import { workerPath } from './addon.js';
+import { addon, workerPath } from './addon.js';
 
 const PROGRAM_LINE = '\nprogram\n';
 
@@ -28,7 +27,7 @@ export function libseccompVersion(): string | null {
 export function requireLibseccomp(): string {
   if (knownVersion === undefined) {
     const { stdout, error } = childProcess().spawnSync(findCompiler(), { encoding: 'latin1' });
-    if (error) throw explainFailure(error);
+    if (error) throw explainFailure(error.message);
     knownVersion = readVersion(stdout);
   }
   return knownVersion;
@@ -36,9 +35,7 @@ export function requireLibseccomp(): string {
 
 /** Rejects with SandboxUnavailable where there is no libseccomp. */
 export async function compileSeccomp(request: FilterRequest): Promise<FilterReply> {
-  const output = await runCompiler(findCompiler(), request).catch((error: Error) => {
-    throw explainFailure(error);
-  });
+  const output = await runCompiler(request);
   const text = output.toString('latin1');
   const version = readVersion(text);
   const failure = /\nfailed (-?\d+) (\d+)\n$/.exec(text);
@@ -56,20 +53,15 @@ export async function compileSeccomp(request: FilterRequest): Promise<FilterRepl
   return { version, program: output.subarray(end + PROGRAM_LINE.length), unknownNames };
 }
 
-async function runCompiler(path: string, { defaultAction, abis, rules }: FilterRequest): Promise<Buffer> {
-  const child = childProcess().spawn(path, [String(defaultAction), ...abis], {
-    stdio: ['pipe', 'pipe', 'ignore'],
-  });
-  await once(child, 'spawn');
+async function runCompiler({ defaultAction, abis, rules }: FilterRequest): Promise<Buffer> {
   const lines = rules.map(({ name, action, conditions }) => {
     const tests = conditions.map(({ index, op, value, valueTwo }) => ` ${index} ${op} ${value} ${valueTwo}`);
     return `${name} ${action} ${conditions.length}${tests.join('')}\n`;
   });
-  // It stops reading at the first failure, which its output reports.
-  child.stdin.on('error', () => {}).end(lines.join(''));
-  const [chunks, [, signal]] = await Promise.all([child.stdout.toArray(), once(child, 'close')]);
-  if (signal) throw new Error(`it was ended by ${signal}`);
-  return Buffer.concat(chunks);
+  const ending = await addon().capture([findCompiler(), String(defaultAction), ...abis], lines.join(''));
+  if (typeof ending === 'number') throw explainFailure(`${findCompiler()}: ${getSystemErrorName(ending)}`);
+  if (ending.signal) throw explainFailure(`it was ended by signal ${ending.signal}`);
+  return ending.output;
 }
 
 function findCompiler(): string {
@@ -79,13 +71,13 @@ function findCompiler(): string {
 function readVersion(output: string): string {
   const version = /^version (\S+)\n/.exec(output)?.[1];
   if (version) return version;
-  if (output !== 'missing\n') throw explainFailure(new Error(`${findCompiler()} did not start`));
+  if (output !== 'missing\n') throw explainFailure(`${findCompiler()} did not start`);
   throw new SandboxUnavailable(
     'enforcing a seccomp profile needs libseccomp.so.2, which could not be loaded: install libseccomp2 ' +
       '(Debian, Ubuntu) or libseccomp (Fedora, Alpine)',
   );
 }
 
-function explainFailure(error: Error): SandboxUnavailable {
-  return new SandboxUnavailable(`the compiler of seccomp filters failed: ${error.message}`);
+function explainFailure(cause: string): SandboxUnavailable {
+  return new SandboxUnavailable(`the compiler of seccomp filters failed: ${cause}`);
 }

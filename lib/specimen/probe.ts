@@ -75,7 +75,7 @@ export interface ProbeBuilders {
   utimes(path: string, options?: ProbeOptions): Step;
   /** Asks to replace an extended attribute that it does not have, where `chmod` may go. */
   setxattr(path: string, options?: ProbeOptions): Step;
-  /** Creates a FIFO, a socket's entry, or a device node with the number 0:0. */
+  /** Creates a FIFO, a socket's entry, or a device node with the major number 0, which no driver has. */
   mknod(path: string, type: NonNullable<Attempt['type']>, options?: ProbeOptions): Step;
   /** Opens a device for reading, and sends it a request that no driver defines. */
   ioctl(device: string, options?: ProbeOptions): Step;

@@ -111,7 +111,15 @@ export function listDirectCalls(access: Access, { kernel, disk }: Pick<System, '
     case 'setxattr':
       return [call('setxattr', POINTER, POINTER, POINTER, 0n, XATTR_REPLACE)];
     case 'mknod':
-      return [call('mknodat', AT_FDCWD, POINTER, FILE_TYPES[access.type] | 0o666n)];
+      return [
+        call(
+          'mknodat',
+          AT_FDCWD,
+          POINTER,
+          FILE_TYPES[access.type] | 0o666n,
+          access.type === 'character' ? 1n : 0n,
+        ),
+      ];
     case 'ioctl':
       return [open(0n), call('ioctl', DESCRIPTOR, IOCTL_REQUEST)];
     case 'exec':

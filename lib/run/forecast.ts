@@ -1,1 +1,0 @@
-export { predictStep } from '../report/prediction.js';

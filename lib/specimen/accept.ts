@@ -1,2 +1,0 @@
-export { accept, type Request } from '../request/accept.js';
-export { type PlannedStep, planStep, planSteps } from './plan.js';
