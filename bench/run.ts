@@ -3,12 +3,14 @@ import { cpus, release } from 'node:os';
 import { benchBaselines } from './baselines.js';
 import { benchFeatures } from './features.js';
 import { benchCommandLine, benchLauncher, benchMatchers } from './interfaces.js';
+import { benchOpenSandbox } from './launchers.js';
 import { benchSbpl } from './sbpl.js';
 import { benchHeap, benchScale, benchStart } from './scale.js';
 
 const PARTS: Record<string, () => Promise<void>> = {
   baselines: benchBaselines,
   launcher: benchLauncher,
+  sessions: benchOpenSandbox,
   matchers: benchMatchers,
   start: benchStart,
   cli: benchCommandLine,

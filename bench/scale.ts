@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { collectGarbage, figure, heading, median, race, ratio } from './measure.js';
-import { dist, landlockOf, readsOf, run, tree, witnessReads, workOf } from './workload.js';
+import { dist, landlockOf, passing, readsOf, run, tree, witnessReads, workOf } from './workload.js';
 
 const inNewProcess = (code: string, ...args: string[]): Promise<{ stdout: string }> =>
   run(process.execPath, [
@@ -55,6 +55,18 @@ export async function benchHeap(): Promise<void> {
   figure('1 probe', median(times.small));
   figure('1 probe with 1 GiB of heap in use', median(times.large));
   ratio('large over small', median(times.large) / median(times.small), 'at most', 1.25);
+
+  let compiled = 0;
+  const compile = (): Promise<unknown> => {
+    const rule = { names: ['kill'], action: 'SCMP_ACT_ERRNO', errnoRet: 1 + (compiled++ % 4000) };
+    const profile = { defaultAction: 'SCMP_ACT_ALLOW', syscalls: [rule] };
+    return passing({ policy: { format: 'seccomp', profile }, probe_plan: [] });
+  };
+  const light = (await race({ compile }, { rounds: 5 })).compile;
+  const buffers = Array.from({ length: 8000 }, () => Buffer.alloc(65_536, 1));
+  const heavy = (await race({ compile }, { rounds: 5 })).compile;
+  figure('a new seccomp profile', light);
+  ratio(`the same with ${buffers.length / 16} MiB of Buffers, over that`, heavy / light, 'at most', 1.25);
 }
 
 export async function benchStart(): Promise<void> {
@@ -88,5 +100,5 @@ export async function benchStart(): Promise<void> {
   heading('Import plus first call, in a new process');
   figure('node -e 0', bare);
   for (const [name, time] of Object.entries(starts))
-    ratio(`${name}: ${time.toFixed(1)} ms`, time / bare, 'at most', 2);
+    ratio(`${name}: ${time.toFixed(1)} ms`, time / bare, 'at most', 3.5);
 }

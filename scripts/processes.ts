@@ -41,7 +41,7 @@ export function descendantsOf(pid: number, all = everyProcess()): Process[] {
     .flatMap((child) => [child, ...descendantsOf(child.pid, all)]);
 }
 
-/** The keepers, servers and workers of a Node process. */
+/** The supervisors, servers and workers of a Node process. */
 export const serversOf = (pid = process.pid): Process[] =>
   descendantsOf(pid).filter(({ command, zombie }) => zombie || command.includes('policywitness-worker'));
 

@@ -33,7 +33,7 @@ function specimenFor(turn: number): Specimen {
         syscalls: [{ names: ['kill'], action: 'SCMP_ACT_KILL' }],
       };
       const probe_plan = [
-        probe.signal(process.pid, { expect: 'deny' }),
+        probe.signal(process.pid, { expect: 'deny', routes: false }),
         probe.exec('/bin/true', { expect: 'allow' }),
       ];
       return { policy: { format: 'seccomp', profile }, probe_plan };

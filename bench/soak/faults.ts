@@ -1,68 +1,43 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import type { Specimen } from '../../lib/index.js';
-import { descendantsOf, eventually, everyProcess, inspect, serversOf } from '../../scripts/processes.js';
+import { descendantsOf, eventually, inspect, serversOf } from '../../scripts/processes.js';
 import { dist, library, passing } from '../workload.js';
+import {
+  listStrays,
+  makeBusyPlan,
+  OPEN_POLICY,
+  PHASE_MS,
+  type Role,
+  signalServers,
+  THROUGH_SHELL,
+} from './busy.js';
 
 const { probe, witness } = library;
 const scratch = library.fixture();
-const marker = `600.${process.pid}`;
-const PHASE_MS = 12;
 /** The worker is in one phase or another for about this long. */
 const RUN_MS = 5 * PHASE_MS;
 
-/** Everything is allowed, so any denial is a false one. It lingers in each phase, and forks, daemonises and floods. */
+/** It lingers in each phase. */
 function specimenFor(round: number): Specimen {
-  const open = {
-    format: 'landlock',
-    config: { abi: 3, pathBeneath: [{ allowedAccess: ['abi.all'], parent: ['/'] }] },
-  } as const;
-  const changes = Array.from({ length: 30 }, (_, index) => [
-    probe.mkdir(scratch.path(`d${index}`)),
-    probe.create(scratch.path(`d${index}/f`)),
-    probe.rename(scratch.path(`d${index}`), scratch.path(`e${index}`)),
-    probe.read(scratch.path(`e${index}/f`)),
-  ]);
-  const script = `sleep ${marker} & setsid sleep ${marker} & exec yes`;
   return {
-    policy: round % 4 ? open : [{ format: 'command', argv: ['sh', '-c', '"$@"; true', 'sh'] }, open],
-    probe_plan: [
-      ...changes.flat(),
-      probe.exec('/bin/sh', ['-c', script], { timeoutMs: PHASE_MS, env: { PATH: '/usr/bin:/bin' } }),
-    ],
+    policy: round % 4 ? OPEN_POLICY : [THROUGH_SHELL, OPEN_POLICY],
+    probe_plan: makeBusyPlan(scratch),
     _test_overrides: { worker_pre_ready_hang_ms: PHASE_MS, worker_post_apply_hang_ms: PHASE_MS },
   };
 }
 
-const strays = (): unknown[] => [
-  ...readdirSync(scratch.root),
-  ...everyProcess().filter(({ command }) => command.startsWith(`sleep\0${marker}`)),
-];
-
 type Fault = (specimen: Specimen, delay: number) => Promise<string>;
 
-/** `depth` counts down from the keeper: 1 is the server, 2 the worker or its launcher. */
-function signalling(signal: NodeJS.Signals, depth: number): Fault {
+function signalling(signal: NodeJS.Signals, role: Role): Fault {
   return async (specimen, delay) => {
     const pending = witness(specimen, { timeoutMs: 400 });
     await sleep(delay);
-    const tree = serversOf();
-    const depthOf = (pid: number): number => {
-      const parent = tree.find((each) => each.pid === pid)?.parent;
-      return parent === undefined ? -1 : depthOf(parent) + 1;
-    };
-    for (const { pid } of tree.filter((each) => !each.zombie && depthOf(each.pid) === depth)) {
-      try {
-        process.kill(pid, signal);
-      } catch {
-        // It has ended by itself meanwhile.
-      }
-    }
+    signalServers(signal, role);
     const report = await pending;
     assert.deepEqual(
       report.steps.filter(({ verdict }) => verdict === 'denied' || verdict === 'masked'),
@@ -73,12 +48,12 @@ function signalling(signal: NodeJS.Signals, depth: number): Fault {
 }
 
 const FAULTS: Readonly<Record<string, Fault>> = {
-  'kill the keeper': signalling('SIGKILL', 0),
-  'kill the server': signalling('SIGKILL', 1),
-  'kill the worker': signalling('SIGKILL', 2),
-  'stop the keeper': signalling('SIGSTOP', 0),
-  'stop the server': signalling('SIGSTOP', 1),
-  'stop the worker': signalling('SIGSTOP', 2),
+  'kill the supervisor': signalling('SIGKILL', 'supervisor'),
+  'kill the server': signalling('SIGKILL', 'server'),
+  'kill the worker': signalling('SIGKILL', 'worker'),
+  'stop the supervisor': signalling('SIGSTOP', 'supervisor'),
+  'stop the server': signalling('SIGSTOP', 'server'),
+  'stop the worker': signalling('SIGSTOP', 'worker'),
   abort: (specimen, delay) =>
     witness(specimen, { signal: AbortSignal.timeout(delay) }).then(
       (report) => report.normalized_outcome,
@@ -118,7 +93,7 @@ async function disturbNode(specimen: Specimen, delay: number, signals: NodeJS.Si
   const [status] = await exited;
   assert.ok(!status, 'the run in the other process went wrong');
   await eventually(() => family.every(({ pid }) => inspect(pid)?.zombie ?? true), 'its servers end');
-  await eventually(() => strays().length === 0, 'its servers clean up');
+  await eventually(() => listStrays(scratch).length === 0, 'its servers clean up');
   return status === 0 ? 'ok' : 'killed';
 }
 
@@ -130,7 +105,7 @@ export async function injectFaults(rounds: number): Promise<void> {
     const [name, fault] = faults[round % faults.length] as [string, Fault];
     const turn = Math.floor(round / faults.length);
     const outcome = await fault(specimenFor(turn), Math.floor(((turn * 0.618) % 1) * RUN_MS));
-    assert.deepEqual(strays(), [], `${name} left something behind`);
+    assert.deepEqual(listStrays(scratch), [], `${name} left something behind`);
     await passing({
       policy: specimenFor(1).policy,
       probe_plan: [probe.read('/etc/hosts', { expect: 'allow' })],

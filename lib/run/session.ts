@@ -10,6 +10,7 @@ import { explainControl } from './attempts.js';
 import type { Backend, SessionSettings, Summary } from './backend.js';
 import type { Deadline } from './deadline.js';
 import { RunFailure } from './failure.js';
+import { OutputBudget } from './output.js';
 import { addTunnels, usesProxy } from './proxy.js';
 import { assembleReport, type Heading } from './report.js';
 import { RestartWatch } from './restarts.js';
@@ -51,11 +52,14 @@ export class Session {
     const { connection } = this.backend;
     const wasClosed = connection.ending?.results.end === 'done';
     const judged: JudgedStep[] = [];
+    const output = new OutputBudget();
     try {
       const groups = groupSteps(steps);
       for (const [index, group] of groups.entries()) {
         const last = options.last === true && index === groups.length - 1;
-        for (const each of await this.#runGroup(group, deadline, options.routes, last)) judged.push(each);
+        for (const each of await this.#runGroup(group, deadline, options.routes, last)) {
+          judged.push(output.admit(each));
+        }
       }
       if (options.last) await connection.close(deadline);
     } catch (error) {

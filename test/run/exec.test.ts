@@ -114,3 +114,10 @@ test("a worker has the caller's working directory and umask of the moment", asyn
   ]);
   expect(statSync(t.path('b/f')).mode & 0o777).toBe(0o400);
 });
+
+test('keeps no more than 256 MiB of output, and marks what it drops', async () => {
+  const flood = probe.exec('/bin/sh', ['-c', 'printf %65536s; printf %65536s >&2']);
+  const steps = await stepsOf(allowAll, new Array(2049).fill(flood));
+  expect(steps[2047].attempt.stderr).toHaveLength(65_536);
+  expect(steps[2048]).toMatchObject({ verdict: 'allowed', attempt: { stdout: '\n... [truncated]' } });
+});
