@@ -14,7 +14,15 @@ const { probe } = library;
 
 export async function benchLauncher(): Promise<void> {
   const work = workOf(16);
-  const flags = ({ project }: Work): string[] => ['--ro-bind', '/', '/', '--tmpfs', join(project, 'shut')];
+  const drop = ['--unshare-user', '--cap-drop', 'ALL'];
+  const flags = ({ project }: Work): string[] => [
+    ...drop,
+    '--ro-bind',
+    '/',
+    '/',
+    '--tmpfs',
+    join(project, 'shut'),
+  ];
   const times = await race({
     witness: (turn) =>
       passing({
