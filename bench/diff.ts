@@ -4,7 +4,14 @@ import { existsSync, readFileSync } from 'node:fs';
 import { diff } from '../lib/explore/diff/index.js';
 import { fixture } from '../lib/index.js';
 import { corpus } from '../scripts/corpus.js';
-import { listDeletions, listGlobPairs, listLargePairs, type Pair, prepareAnalysis } from './diff-cases.js';
+import {
+  listDeletions,
+  listGlobPairs,
+  listLargePairs,
+  type Pair,
+  prepareAnalysis,
+  sbpl,
+} from './diff-cases.js';
 import { collectGarbage, figure, heading, median, ratio } from './measure.js';
 
 const COLD_SAMPLES = 40;
@@ -55,6 +62,23 @@ async function measureScaling(): Promise<void> {
   }
 }
 
+async function measureDepth(): Promise<void> {
+  heading('The whole of diff, with the only real example at the bottom of a tree');
+  const [before, after] = [
+    sbpl('(allow default)', '(deny file-read* (regex #"/\\.env$"))'),
+    sbpl('(allow default)'),
+  ];
+  const times: number[] = [];
+  for (const depth of [100, 100, 1000]) {
+    using tree = fixture({ [`${'d/'.repeat(depth)}.env`]: '' });
+    times.push(await time(() => diff(before, after, { roots: [tree.root], progress: false })));
+  }
+  const [, shallow, deep] = times as [number, number, number];
+  figure('100 deep', shallow);
+  figure('1,000 deep', deep);
+  ratio('ten times the depth', deep / shallow, 'at most', 15);
+}
+
 if (process.argv.includes('--one')) {
   const { before, after }: Pair = JSON.parse(readFileSync(0, 'utf8'));
   console.log(await time(prepareAnalysis(before, after)));
@@ -63,4 +87,5 @@ if (process.argv.includes('--one')) {
   heading('Globs, cold');
   for (const pair of listGlobPairs()) figure(pair.title, timeCold(pair), 250);
   await measureScaling();
+  await measureDepth();
 }

@@ -48,7 +48,6 @@ export class StackSets {
     return this.parts.flatMap((part) => part?.topics() ?? []);
   }
 
-  /** @throws SearchLimit */
   decide(topic: Topic): PlacedList[] {
     if (topic.operation === 'refer' && this.parts.length > 1)
       this.#referBlockers ??= this.#findReferBlockers();

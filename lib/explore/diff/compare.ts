@@ -14,22 +14,28 @@ export interface Stance {
   readonly edited?: string | undefined;
 }
 
+export interface Found {
+  readonly example: Example;
+  readonly overlap: Overlap;
+}
+
 /** Accesses that one clause decides before the change, and another after it. */
 export interface Difference {
   readonly before: Stance;
   readonly after: Stance;
   readonly doubt: string | undefined;
   /** Undefined past a limit. */
-  readonly found?: { readonly example: Example; readonly overlap: Overlap };
+  readonly found?: Found;
 }
 
 const LENIENCY = { deny: 0, unknown: 1, allow: 2 } as const;
 /** Once this many searches have hit their limit, the answer has doubts anyway, and the rest get less. */
 const MAX_LONG_SEARCHES = 4;
 const SHORT_SEARCH = 10_000;
-/** Two lists may have this many pairs of clauses to search, and this many more for each clause. */
-const MAX_PAIRS = 50_000;
-const PAIRS_PER_CLAUSE = 20;
+/** All searches together may do this much work, and this much more for each clause that they are about. */
+const TOTAL_WORK = 10_000_000;
+const WORK_PER_CLAUSE = 200;
+const WORK_PER_PAIR = 20;
 
 /** One direction of a comparison: `strict` has a list that refuses what all the lists of `lenient` let through. */
 interface Direction {
@@ -41,6 +47,7 @@ interface Direction {
 /** Finds the differences between the lists of two policies. It yields undefined after a search that found none. */
 export class Comparison {
   #longSearches = 0;
+  #workLeft = TOTAL_WORK;
 
   *compare(before: readonly Ranking[], after: readonly Ranking[]): Generator<Difference | undefined> {
     for (const [index, strict] of before.entries())
@@ -53,8 +60,14 @@ export class Comparison {
     const { strict, lenient, widens } = direction;
     const { partner, edits } = choosePartner(strict, lenient, index);
     const others = lenient.filter((ranking) => ranking !== partner);
-    let pairs = MAX_PAIRS + PAIRS_PER_CLAUSE * (strict.clauses.length + (partner?.clauses.length ?? 0));
+    this.#workLeft =
+      Math.max(0, this.#workLeft) +
+      WORK_PER_CLAUSE * (strict.clauses.length + (partner?.clauses.length ?? 0));
     for (const [rank, partnerRank] of listPairs(strict, partner, edits)) {
+      if (--this.#workLeft < 0) {
+        yield TOO_MANY;
+        return;
+      }
       const own = { ranking: strict, rank };
       const theirs = partner && { ranking: partner, rank: partnerRank };
       const outcomes = relate(strict.at(rank), partner?.at(partnerRank), widens);
@@ -64,10 +77,6 @@ export class Comparison {
         toStance(outcomes[1], theirs, edits.added),
       ] as const;
       const [before, after] = widens ? stances : [stances[1], stances[0]];
-      if (--pairs < 0) {
-        yield TOO_MANY;
-        return;
-      }
       const result = this.#search(theirs ? [own, theirs] : [own], outcomes[1] === 'deny' ? [] : others);
       yield result && { before, after, ...result };
     }
@@ -79,7 +88,7 @@ export class Comparison {
   ): Omit<Difference, 'before' | 'after'> | undefined {
     const allowance = new Allowance(this.#longSearches < MAX_LONG_SEARCHES ? undefined : SHORT_SEARCH);
     const clauses = deciders.map(({ ranking, rank }) => ranking.at(rank));
-    const find = (overlap: Overlap): Difference['found'] => {
+    const find = (overlap: Overlap): Found | undefined => {
       const example = overlap.findExample(allowance);
       return example && { example, overlap };
     };
@@ -97,6 +106,8 @@ export class Comparison {
       if (!(error instanceof SearchLimit)) throw error;
       this.#longSearches++;
       return { doubt: error.message };
+    } finally {
+      this.#workLeft -= WORK_PER_PAIR + allowance.spent;
     }
   }
 }

@@ -5,6 +5,7 @@ import { directoryOf } from '../../support/paths.js';
 import { NEW_NAME } from './accesses.js';
 import type { Instance } from './analysis.js';
 import { classifyOperation } from './causes.js';
+import type { Found } from './compare.js';
 import { DiskSearch } from './disk-search.js';
 
 /** It is below the range from which systems hand ports out. */
@@ -19,6 +20,7 @@ const PREFERRED: Readonly<Record<string, readonly string[]>> = {
   target: ['others'],
 };
 const ENTRIES_TO_OFFER = 3;
+const MAX_ROUNDS = 16;
 
 /** Finds examples that mean more to a reader than the shortest one. */
 export class Examples {
@@ -41,17 +43,26 @@ export class Examples {
       yield* this.#findNewNames(instance);
       return;
     }
-    const { value = '/', holding } = found.example;
-    const { language } = found.overlap.accesses as TextSet;
+    for (let round = 0; round < MAX_ROUNDS; round++) {
+      if (yield* this.#findEntries(topic, found)) return;
+    }
+  }
+
+  /** Gives false on meeting an entry that another rule decides. The next walk will steer clear of that rule. */
+  *#findEntries(topic: Topic, { example, overlap }: Found): Generator<Example, boolean> {
+    const { value = '/', holding } = example;
+    const { language } = overlap.bound as TextSet;
     const here = assume(language, ({ key }) => holding.some((condition) => condition.key === key));
-    let left = ENTRIES_TO_OFFER;
     // A file that neither a root nor a rule points at is a fair example of reading, and of nothing else.
     const anywhere = classifyOperation(topic) === 'reading';
+    let left = ENTRIES_TO_OFFER;
     for (const { path, type } of this.#search.findMembers(here, value, anywhere)) {
       if (type !== topic.type) continue;
+      if (!overlap.has({ value: path, holding })) return false;
       yield { value: path, holding };
-      if (--left === 0) return;
+      if (--left === 0) break;
     }
+    return true;
   }
 
   /** The last is the one that the search gave. */
@@ -60,7 +71,7 @@ export class Examples {
     if (!found) return;
     if (instance.topic.kind === 'path') yield* this.#findNewNames(instance);
     const preferred = (PREFERRED[instance.topic.kind] ?? []).map((value) => ({ ...found.example, value }));
-    yield* preferred.filter((example) => found.overlap.accesses.has(example));
+    yield* preferred.filter((example) => found.overlap.has(example));
     yield found.example;
   }
 
@@ -75,7 +86,7 @@ export class Examples {
     ];
     for (const path of paths) {
       const example = { ...found.example, value: path };
-      if (found.overlap.accesses.has(example) && this.#isFree(path)) yield example;
+      if (found.overlap.has(example) && this.#isFree(path)) yield example;
     }
   }
 

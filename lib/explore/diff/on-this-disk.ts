@@ -2,6 +2,8 @@ import type { Disk } from '../../policy/disk.js';
 import {
   Allowance,
   beneath,
+  CANONICAL_PATHS,
+  type Example,
   type Language,
   literal,
   SearchLimit,
@@ -11,7 +13,7 @@ import {
 import { ancestorsOf } from '../../support/paths.js';
 import type { Instance } from './analysis.js';
 
-const MAX_ROUNDS = 8;
+const MAX_ROUNDS = 32;
 
 /**
  * The instance with an example that could be met on this disk; undefined if it has none.
@@ -23,23 +25,22 @@ export function keepPossible(instance: Instance, disk: Disk): Instance | undefin
   const { topic, difference } = instance;
   if (topic.kind !== 'path' || !difference.found) return instance;
   const { overlap } = difference.found;
+  const allowance = new Allowance();
   const excluded: TextSet[] = [];
-  let { example } = difference.found;
-  for (let round = 0; round < MAX_ROUNDS; round++) {
-    const impossible = findImpossible(example.value as string, instance, disk);
-    if (!impossible) break;
-    const accesses = overlap.accesses as TextSet;
-    excluded.push(new TextSet(impossible, accesses.universe));
-    try {
-      const next = accesses.minus(excluded).example(new Allowance());
-      if (!next) return undefined;
-      example = next;
-    } catch (error) {
-      if (error instanceof SearchLimit) break;
-      throw error;
+  let example: Example | undefined = difference.found.example;
+  try {
+    for (let round = 0; example && round < MAX_ROUNDS; round++) {
+      const impossible = findImpossible(example.value as string, instance, disk);
+      if (impossible) excluded.push(new TextSet(impossible, CANONICAL_PATHS));
+      else if (round === 0) return instance;
+      else if (overlap.has(example))
+        return { topic, difference: { ...difference, found: { overlap, example } } };
+      example = overlap.bound.minus(excluded).example(allowance);
     }
+  } catch (error) {
+    if (!(error instanceof SearchLimit)) throw error;
   }
-  return excluded.length ? { topic, difference: { ...difference, found: { overlap, example } } } : instance;
+  return example && instance;
 }
 
 /** A path that cannot be the resolved path of such an entry, with others that cannot for the same reason. */

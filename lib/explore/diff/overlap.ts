@@ -19,33 +19,49 @@ const MAX_ROUNDS = 16;
 export class Overlap {
   /** Why the answer could be another if doubts were left open, as far as the search has shown. */
   doubt: string | undefined;
+  /** Its accesses, and perhaps more. */
+  bound: AccessSet;
   readonly #deciders: readonly Decider[];
   readonly #others: readonly Ranking[];
   readonly #certain: boolean;
-  #exact: AccessSet | undefined;
 
   /** With `certain`, an access counts only if it has these outcomes however the doubts turn out. */
   constructor(deciders: readonly Decider[], others: readonly Ranking[], certain: boolean) {
     this.#deciders = deciders;
     this.#others = others;
     this.#certain = certain;
+    this.bound = deciders
+      .map(({ ranking, rank }) => this.#settle(ranking.at(rank), true))
+      .reduce((one, other) => one.and(other));
   }
 
   /** @throws SearchLimit */
   findExample(allowance: Allowance): Example | undefined {
-    let accesses = this.#intersect();
     for (let round = 0; round < MAX_ROUNDS; round++) {
-      const example = accesses.example(allowance);
-      if (!example) return undefined;
-      const rivals = this.#listRivals(
-        accesses,
-        (ranking) => ranking.findCandidates(example),
-        (set) => set.has(example),
-      );
-      if (rivals.length === 0) return example;
-      accesses = accesses.minus(rivals);
+      const example = this.bound.example(allowance);
+      if (!example || this.has(example, allowance)) return example;
     }
-    return this.accesses.example(allowance);
+    const { bound } = this;
+    this.bound = bound.minus(
+      this.#listRivals(
+        (ranking) => ranking.findOverlapping(bound),
+        () => true,
+      ),
+    );
+    return this.bound.example(allowance);
+  }
+
+  /** Whether an access belongs to it. One that does not is taken out of `bound`, with those like it. */
+  has(example: Example, allowance?: Allowance): boolean {
+    if (!this.bound.has(example)) return false;
+    const findRanks = (ranking: Ranking): number[] => {
+      const ranks = ranking.findCandidates(example);
+      allowance?.spend(ranks.length);
+      return ranks;
+    };
+    const rivals = this.#listRivals(findRanks, (set) => set.has(example));
+    if (rivals.length > 0) this.bound = this.bound.minus(rivals);
+    return rivals.length === 0;
   }
 
   /** Whether a rule spells out how the accesses start, so that an example is more than a placeholder. */
@@ -55,30 +71,8 @@ export class Overlap {
     );
   }
 
-  /** The whole set. It is cheap to ask about one access, and may be too large to search. */
-  get accesses(): AccessSet {
-    if (!this.#exact) {
-      const both = this.#intersect();
-      this.#exact = both.minus(
-        this.#listRivals(
-          both,
-          (ranking) => ranking.findOverlapping(both),
-          () => true,
-        ),
-      );
-    }
-    return this.#exact;
-  }
-
-  #intersect(): AccessSet {
-    return this.#deciders
-      .map(({ ranking, rank }) => this.#settle(ranking.at(rank), true))
-      .reduce((one, other) => one.and(other));
-  }
-
-  /** The sets that other clauses take out of `accesses`, of those that `isRelevant` picks. */
+  /** The sets that other clauses take out of it, of those that `isRelevant` picks. */
   #listRivals(
-    accesses: AccessSet,
     findRanks: (ranking: Ranking) => number[],
     isRelevant: (set: AccessSet) => boolean,
   ): AccessSet[] {
@@ -104,7 +98,7 @@ export class Overlap {
         const refused = this.#settle(clause, false);
         if (!isRelevant(refused)) continue;
         const exempt = ranking
-          .findOverlapping(refused.and(accesses))
+          .findOverlapping(refused.and(this.bound))
           .filter((earlier) => earlier < rank && !this.#refuses(ranking.at(earlier)));
         const exemptions = exempt.map((earlier) => ranking.at(earlier));
         consider(refused.minus(exemptions.map((each) => this.#settle(each, true))), [clause, ...exemptions]);

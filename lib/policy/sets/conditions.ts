@@ -39,7 +39,9 @@ export function findConditionalMember(
     allowance,
   );
   if (text === undefined) return undefined;
-  const [condition] = listConditions(language);
+  const conditions = listConditions(language);
+  allowance.spend(conditions.length);
+  const [condition] = conditions;
   if (!condition) return { text, holding: [] };
   for (const truth of [false, true]) {
     const narrowed = assume(language, ({ key }) => (key === condition.key ? truth : undefined));

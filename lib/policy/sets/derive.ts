@@ -1,5 +1,15 @@
 import { codePoint, foldCase, includes } from './characters.js';
-import { EMPTY, isBoolean, type Language, literal, mapParts, NOTHING, or, sequence } from './language.js';
+import {
+  EMPTY,
+  EVERYTHING,
+  isBoolean,
+  type Language,
+  literal,
+  mapParts,
+  NOTHING,
+  or,
+  sequence,
+} from './language.js';
 
 /** What may follow one character in a member of the language. */
 export function step(language: Language, code: number): Language {
@@ -39,13 +49,11 @@ export function splitHead(language: Language): readonly [head: Language, tail: L
 
 /** What may follow a text in a member of the language. */
 export function derive(language: Language, text: string): Language {
+  // Only the outermost parts go their own ways. Later alternatives must stay together, so that equal ones merge.
+  if (isBoolean(language)) return mapParts(language, (part) => derive(part, text));
   let rest = language;
   let at = 0;
-  while (at < text.length) {
-    if (isBoolean(rest)) {
-      const remaining = text.slice(at);
-      return rest.parts.length === 0 ? rest : mapParts(rest, (part) => derive(part, remaining));
-    }
+  while (at < text.length && rest !== NOTHING && rest !== EVERYTHING) {
     const [head, tail] = splitHead(rest);
     if (head.kind === 'text') {
       // Paths are mostly long literals, which are compared whole, so that no term is made for each character.
@@ -83,22 +91,28 @@ export function matches(language: Language, text: string, holding?: ReadonlySet<
   }
 }
 
-/** The literals and sets of characters that decide what a step gives. */
-export function collectFirst(language: Language, found: Set<Language>): void {
-  let rest = language;
-  for (; rest.kind === 'sequence'; rest = rest.parts[1] as Language) {
-    const head = rest.parts[0] as Language;
-    collectFirst(head, found);
-    if (!head.nullable) return;
+/** The literals and sets of characters that decide what a step of any of the languages gives. */
+export function listFirst(languages: readonly Language[]): Language[] {
+  const reached = new Set(languages);
+  // A set's loop takes in what is added on the way, and a term that many share is met once.
+  for (const { kind, parts } of reached) {
+    for (const part of parts) {
+      reached.add(part);
+      if (kind === 'sequence' && !part.nullable) break;
+    }
   }
-  if (rest.kind === 'characters' || rest.text !== '') found.add(rest);
-  else for (const part of rest.parts) collectFirst(part, found);
+  return [...reached].filter(({ kind, text }) => kind === 'characters' || text !== '');
 }
 
 const MAX_STEMS = 8;
 
 /** Folded texts, one of which starts every member. */
-export function findStems(language: Language): string[] {
+export function findStems(language: Language): readonly string[] {
+  language.stems ??= computeStems(language);
+  return language.stems;
+}
+
+function computeStems(language: Language): readonly string[] {
   if (language.kind === 'or') return [...new Set(language.parts.flatMap(findStems))];
   if (language.kind === 'and') {
     const shortest = (stems: readonly string[]): number =>

@@ -34,6 +34,7 @@ export class Language {
   text = '';
   ranges: readonly Range[] = NO_RANGES;
   condition: Condition | undefined = undefined;
+  stems: readonly string[] | undefined = undefined;
   derivatives: Map<number, Language> | undefined = undefined;
 
   constructor(

@@ -1,5 +1,5 @@
 import { addOtherCases, pickCharacters, type Range } from './characters.js';
-import { collectFirst, derive, firstCharacter, splitHead, step } from './derive.js';
+import { derive, firstCharacter, listFirst, splitHead, step } from './derive.js';
 import { EMPTY, EVERYTHING, type Language, NOTHING } from './language.js';
 
 /** A set is too intricate to search. Whatever hung on the answer is a doubt. */
@@ -13,17 +13,18 @@ export class SearchLimit extends Error {
 
 /** The work that a search may still do, counted in terms. Several searches can share one. */
 export class Allowance {
-  #left: number;
+  spent = 0;
+  readonly #most: number;
 
   /** The default lasts a few tenths of a second. */
   constructor(terms = 400_000) {
-    this.#left = terms;
+    this.#most = terms;
   }
 
   /** @throws SearchLimit */
   spend(terms: number): void {
-    this.#left -= terms;
-    if (this.#left < 0) throw new SearchLimit();
+    this.spent += terms;
+    if (this.spent > this.#most) throw new SearchLimit();
   }
 }
 
@@ -66,6 +67,7 @@ export function findMember(language: Language, allowance = new Allowance()): str
       for (const code of listNextCharacters(state)) {
         const advance = (term: Language): Language => step(term, code);
         const next = inside.map(advance);
+        allowance.spend(next.length);
         if (!next.includes(NOTHING)) enqueue(text + String.fromCodePoint(code), next, outside.map(advance));
       }
     }
@@ -134,12 +136,10 @@ function listCases(code: number): readonly Range[] {
 
 function listNextCharacters({ inside, outside }: State): number[] {
   if (inside.includes(EMPTY)) return [];
-  const first = new Set<Language>();
-  for (const term of inside) collectFirst(term, first);
-  const written = [...first].filter(({ text }) => text !== '').map(firstCharacter);
-  for (const term of outside) collectFirst(term, first);
+  const wanted = listFirst(inside);
+  const written = wanted.filter(({ text }) => text !== '').map(firstCharacter);
   const sets = new Map<number | Language, readonly Range[]>();
-  for (const term of first) {
+  for (const term of [...wanted, ...listFirst(outside)]) {
     if (term.kind === 'characters') sets.set(term, term.ranges);
     else if (term.caseSensitive)
       sets.set(firstCharacter(term), [[firstCharacter(term), firstCharacter(term)]]);

@@ -9,8 +9,6 @@ const examples = new WeakMap<Language, Example | undefined>();
 
 /** Accesses that differ in one text: a path, a name or a port. */
 export class TextSet implements AccessSet {
-  #stems: readonly string[] | undefined;
-
   /** `universe` has the texts that can occur, such as the canonical paths. */
   constructor(
     readonly language: Language,
@@ -22,8 +20,7 @@ export class TextSet implements AccessSet {
   }
 
   get stems(): readonly string[] {
-    this.#stems ??= findStems(this.language);
-    return this.#stems;
+    return findStems(this.language);
   }
 
   get doubt(): string | undefined {

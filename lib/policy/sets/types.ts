@@ -43,10 +43,9 @@ export interface AccessSet {
   readonly key: number | string;
   /** Folded texts, one of which starts the `value` of every member. Without them, any two sets may meet. */
   readonly stems?: readonly string[];
-  /** Each of these may throw SearchLimit. */
   and(other: this): this;
   minus(others: readonly this[]): this;
-  /** The plainest member, with as little `holding` as can be; undefined if there is none. */
+  /** The plainest member, with as little `holding` as can be; undefined if there is none. @throws SearchLimit */
   example(allowance: Allowance): Example | undefined;
   has(example: Example): boolean;
   /** For a set that can hang on a doubt: its members whichever way that goes, or if it goes their way. */
@@ -77,7 +76,6 @@ export interface PolicySets {
   /**
    * An access is allowed if each list allows it, so there is none for a topic that the policy does not govern.
    * It may be asked about another policy's topic. Topics that are decided alike should get the same array.
-   * @throws SearchLimit
    */
   decide(topic: Topic): readonly ClauseList[];
   /** A text that two policies share only if they decide the operation alike. It saves making their sets. */

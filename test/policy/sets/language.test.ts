@@ -119,6 +119,14 @@ describe('a search', () => {
   });
 });
 
+test('alternatives that meet again are followed once', () => {
+  const many = sequence(...Array(40).fill(sequence(EVERYTHING, literal('a'))), literal('b'));
+  expect([matches(many, 'a'.repeat(200)), matches(many, `${'a'.repeat(200)}b`)]).toEqual([false, true]);
+  let nested = repeat(literal('a'));
+  for (let depth = 0; depth < 50; depth++) nested = or([literal('b'), sequence(nested, repeat(nested))]);
+  expect(findMember(sequence(nested, literal('c')))).toBe('c');
+});
+
 test('a condition is the same on both sides of a difference', () => {
   const [one, other] = ['one', 'other'].map((key) => provided({ key, kind: 'doubt', description: key }));
   const rule = and([one, within('/a')]);

@@ -16,16 +16,20 @@ import { LINKED_DIRECTORIES, longSpelling } from '../paths.js';
 
 const spellLong = (directory: string): string => longSpelling(directory) as string;
 
-/** Each path once: /private/tmp/x goes by /tmp/x, which leads to it on a Mac and on Linux alike. */
+/** Of the two spellings of the linked directories, those that no resolved path of this host has. */
+const OTHER_SPELLINGS =
+  process.platform === 'darwin' ? LINKED_DIRECTORIES : LINKED_DIRECTORIES.map(spellLong);
+
+/** Each path once: /private/tmp/x on a Mac, and /tmp/x elsewhere. */
 export const HOST_PATHS = minus(
   CANONICAL_PATHS,
-  or(LINKED_DIRECTORIES.map((directory) => beneath(spellLong(directory), true))),
+  or(OTHER_SPELLINGS.map((directory) => beneath(directory, true))),
 );
 
-/** The same without /private/tmp itself, which is a path apart from /tmp only where that means the link. */
+/** The same where no link is meant, and so /tmp and /private/tmp themselves are one path too. */
 export const FOLLOWED_HOST_PATHS = minus(
   HOST_PATHS,
-  or(LINKED_DIRECTORIES.map((directory) => literal(spellLong(directory), true))),
+  or(OTHER_SPELLINGS.map((directory) => literal(directory, true))),
 );
 
 /**
