@@ -1,7 +1,7 @@
 import { re2 } from '../../../support/libraries.js';
 import { derive, type Language, literal, matches, NOTHING, sequence, startWalk } from '../../sets/index.js';
 import { fold } from '../paths.js';
-import { regexLanguage } from '../sets/regex.js';
+import { regexLanguage } from './regex-language.js';
 import { type Branches, isDot, type Parsed, parseRegex, type Term } from './regex-syntax.js';
 
 const MAX_COMPILED = 512;

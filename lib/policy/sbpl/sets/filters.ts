@@ -27,7 +27,7 @@ import {
   type TextFilter,
 } from '../language/filter.js';
 import type { Operation } from '../language/operations.js';
-import { regexLanguage } from './regex.js';
+import { regexLanguage } from '../language/regex-language.js';
 import { respell } from './spelling.js';
 
 /** The accesses to which a filter is applied: all that is known of them but the value of the subject's field. */

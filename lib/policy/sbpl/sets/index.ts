@@ -16,8 +16,6 @@ import { FilterTranslator } from './filters.js';
 import { FOLLOWED_HOST_PATHS, HOST_PATHS } from './spelling.js';
 import { listTopics, toSubject } from './topics.js';
 
-export { regexLanguage } from './regex.js';
-
 /** The levels that decide an operation, and what their filters ask about. */
 interface Chain {
   /** Equal for two operations with the same rules. */

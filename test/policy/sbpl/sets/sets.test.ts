@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Pattern } from '../../../../lib/policy/sbpl/language/pattern.js';
-import { regexLanguage } from '../../../../lib/policy/sbpl/sets/index.js';
+import { regexLanguage } from '../../../../lib/policy/sbpl/language/regex-language.js';
 import { matches, pathTopic } from '../../../../lib/policy/sets/index.js';
 import { Stack } from '../../../../lib/policy/stack.js';
 import { currentSystem } from '../../../../lib/run/system.js';

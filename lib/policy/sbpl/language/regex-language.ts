@@ -9,7 +9,7 @@ import {
   repeat,
   sequence,
 } from '../../sets/index.js';
-import type { Branches, Term } from '../language/regex-syntax.js';
+import type { Branches, Term } from './regex-syntax.js';
 
 /**
  * What a piece of a regex matches depends on where it stands, since an anchor may be anywhere in it: in the
