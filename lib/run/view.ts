@@ -54,7 +54,7 @@ export class ViewReader {
     const self = await askAboutWorker(connection, deadline);
     if (!self) return undefined;
     const started = connection.results.number('pid');
-    const hostPid = this.#commandLine ? findProcess(this.#commandLine, started) : started;
+    const hostPid = this.#commandLine ? findProcess(this.#commandLine, started, self.pid) : started;
     const privateNamespaces = await this.#findPrivateNamespaces(hostPid, deadline);
     const givenEnv = connection.setup.launch?.env ?? new Map();
     return { ...self, hostPid, privateNamespaces, givenEnv, mounts: undefined };
@@ -91,17 +91,14 @@ export class ViewReader {
 }
 
 /** A launcher's worker may have no ancestor of ours, but its number is usually a little above the launcher's. */
-function findProcess(commandLine: readonly string[], launcher: number): number | undefined {
+function findProcess(commandLine: readonly string[], launcher: number, ownPid: number): number | undefined {
   const wanted = `${commandLine.join('\0')}\0`;
   const isWorker = (pid: number): boolean => readText(`/proc/${pid}/cmdline`) === wanted;
-  const pids =
-    attemptRead(() => readdirSync('/proc'))
-      ?.map(Number)
-      .filter(Number.isInteger) ?? [];
-  return (
-    pids.filter((pid) => pid >= launcher).find(isWorker) ??
-    pids.filter((pid) => pid < launcher).find(isWorker)
-  );
+  // Without a pid namespace it knows its number; with one, a first process mostly comes between.
+  const likely = [ownPid, launcher + 2, launcher + 1].filter((pid) => pid >= launcher).find(isWorker);
+  if (likely !== undefined) return likely;
+  const pids = (attemptRead(() => readdirSync('/proc')) ?? []).map(Number).filter(Number.isInteger);
+  return [...pids.filter((pid) => pid >= launcher), ...pids.filter((pid) => pid < launcher)].find(isWorker);
 }
 
 function readText(path: string): string | undefined {

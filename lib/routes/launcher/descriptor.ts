@@ -9,7 +9,7 @@ import { doubt, findBest, tryDetour } from './detour.js';
 import { findLooseGoals, type Goal } from './goal.js';
 import { hasOrdinaryCwd, O_PATH, type OpenDirectory, traceLineage, tryFromDirectory } from './handles.js';
 import { isSameAsHost, statHost } from './host.js';
-import { findProcMounts } from './procfs.js';
+import { listProcMounts } from './processes.js';
 import { remember } from './remember.js';
 
 type Descriptor = SandboxView['descriptors'][number];
@@ -73,7 +73,7 @@ function* tryOpenFile(
   }
   if (isOnName(goal.access)) return undefined;
   // Opening it anew gives any access that the host's mount allows, whatever the descriptor's own mode.
-  const reopened = (yield* findProcMounts(view)).map((proc) => `${proc}/self/fd/${number}`);
+  const reopened = listProcMounts(view).map((proc) => `${proc}/self/fd/${number}`);
   if (reopened.length === 0 && BY_DESCRIPTOR.includes(action)) {
     return doubt(`the host's entry is open as descriptor ${number}, and cannot be tried without a /proc`);
   }

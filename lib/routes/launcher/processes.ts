@@ -2,13 +2,13 @@
 import { readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { type MountTable, parseMountTable } from '../../policy/command/mount-table.js';
 import { decodePath } from '../../support/path-bytes.js';
-import { together } from '../asking.js';
+import { isBeneathAny } from '../../support/paths.js';
+import { askOne, together } from '../asking.js';
 import type { Asking } from '../route.js';
 import type { Answer, KernelObject, SandboxView } from '../sandbox.js';
 import { hasOrdinaryCwd, type OpenDirectory, traceLineage } from './handles.js';
 import { attemptRead, isSameObject } from './host.js';
 import { locate } from './identity.js';
-import { findProcMounts } from './procfs.js';
 import { remember } from './remember.js';
 
 /** A process's directory in /proc: as the sandbox names it, and as we do, if we can. */
@@ -32,8 +32,14 @@ export interface OpenProcess extends ProcessDirectory {
 /** For a private /proc that we cannot list: a launcher's own processes are the first in it. */
 const FIRST_PIDS = Array.from({ length: 64 }, (_, index) => String(index + 1));
 
+/** Where the sandbox has a procfs. Launchers also mount parts of one again, such as /proc/sys. */
+export function listProcMounts({ mounts }: SandboxView): string[] {
+  const paths = mounts?.mounts.filter(({ type }) => type === 'proc').map(({ path }) => path) ?? ['/proc'];
+  return paths.filter((path) => !isBeneathAny(path, paths));
+}
+
 export const findOpenProcesses = remember<void, OpenProcess[]>(function* (view) {
-  const searches = (yield* findProcMounts(view)).flatMap((proc) =>
+  const searches = listProcMounts(view).flatMap((proc) =>
     listProcesses(proc, view).map((directory) => lookInto(directory, proc)),
   );
   return (yield* together(searches)).filter((found) => found !== undefined);
@@ -42,10 +48,10 @@ export const findOpenProcesses = remember<void, OpenProcess[]>(function* (view) 
 /** All of a private /proc. Of the host's, only this process and the launcher's: the others come and go. */
 function listProcesses(proc: string, { hostPid, pid, mounts }: SandboxView): ProcessDirectory[] {
   const seen = hostPid === undefined ? undefined : `/proc/${hostPid}/root${proc}`;
-  const names = seen === undefined ? undefined : attemptRead(() => readdirSync(seen));
-  const isHosts = names
-    ? attemptRead(() => readlinkSync(`${seen}/self`)) !== undefined
-    : pid === hostPid || mounts?.findBacking(proc).storage === 'host';
+  // Its link `self` leads somewhere only for a process that it shows.
+  const showsUs = seen !== undefined && attemptRead(() => readlinkSync(`${seen}/self`)) !== undefined;
+  const names = seen === undefined || showsUs ? undefined : attemptRead(() => readdirSync(seen));
+  const isHosts = showsUs || (!names && (pid === hostPid || mounts?.findBacking(proc).storage === 'host'));
   if (isHosts)
     return listOwnAncestors(hostPid).map((each) => ({ inside: `${proc}/${each}`, outside: `/proc/${each}` }));
   return (names ?? FIRST_PIDS)
@@ -67,14 +73,14 @@ function listOwnAncestors(worker: number | undefined): number[] {
 /** Undefined if the kernel keeps the sandbox out, which it does for all of a process's links or for none. */
 function* lookInto(directory: ProcessDirectory, proc: string): Asking<OpenProcess | undefined> {
   const { inside, outside } = directory;
-  const links = [`${inside}/root`, `${proc}/self/root`, `${inside}/ns/mnt`, `${proc}/self/ns/mnt`];
-  const [root, ownRoot, namespace, ownNamespace] = (yield links.map((link) => locate(link))) as [
-    Answer,
+  const root = yield* askOne(locate(`${inside}/root`));
+  if (root.outcome === 'refused') return undefined;
+  const links = [`${proc}/self/root`, `${inside}/ns/mnt`, `${proc}/self/ns/mnt`];
+  const [ownRoot, namespace, ownNamespace] = (yield links.map((link) => locate(link))) as [
     Answer,
     Answer,
     Answer,
   ];
-  if (root.outcome === 'refused') return undefined;
   const hasSameView = isSameAnswer(root, ownRoot) && isSameAnswer(namespace, ownNamespace);
 
   const held = [
