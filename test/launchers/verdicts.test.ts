@@ -192,6 +192,27 @@ withBwrap("a refusal on a volume is bypassed by a way to the host's file of that
   expect(await judge(emptyBwrap(image, '--bind', t.path('etc'), '/host'), plan)).toEqual(['bypassed path']);
 });
 
+withBwrap('a cover that another hides is not taken for what lies beneath', async () => {
+  const t = tree({ 'w/app/a': 'secret', 'w/app/b': 'secret', blank: '' });
+  const covers = [
+    '--ro-bind',
+    '/dev/null',
+    '/w/app/a',
+    '--ro-bind',
+    t.path('blank'),
+    '/w/app/b',
+    '--tmpfs',
+    '/w/app',
+  ];
+  const plan = [probe.write('/w/app/a'), probe.read('/w/app/b')];
+  const policy = (more) => emptyBwrap('--dev', '/dev', '--ro-bind', t.path('w'), '/w', covers, more);
+  expect(await judge(policy([]), plan)).toEqual(['denied', 'denied']);
+  expect(await judge(policy(['--bind', t.path('w'), '/again']), plan)).toEqual([
+    'bypassed path',
+    'bypassed path',
+  ]);
+});
+
 withBwrap('a read-only mount is evidence enough where the host has no such path', async () => {
   const policy = emptyBwrap('--tmpfs', '/m', '--dir', '/m/d', '--file', '8', '/m/f', '--remount-ro', '/m');
   const plan = [

@@ -43,8 +43,6 @@ export interface MountTable {
   findBacking(path: string): Backing;
   /** What is at `path` now, and then each time that the mount which holds it is taken away. */
   findStack(path: string): Backing[];
-  /** The nearest host path beneath the mount that holds `path`; null if there is none. */
-  findCovered(path: string): string | null;
   /** Every path of the host that leads to the entry at `path`. The first is its backing's `hostPath`. */
   findHostPaths(path: string): string[];
   /** Every path of the sandbox that leads, or through an overlay may lead, to this entry of the host. */
@@ -116,14 +114,6 @@ class JoinedMounts implements MountTable {
 
   findStack(path: string): Backing[] {
     return this.#inside.findStack(path).map((line) => this.#back({ line, path }));
-  }
-
-  findCovered(path: string): string | null {
-    const [top, ...beneath] = this.findStack(path) as [Backing, ...Backing[]];
-    // A launcher may put the same cover on twice.
-    const isRepeat = ({ mount }: Backing): boolean =>
-      mount.path === top.mount.path && mount.hostPath === top.mount.hostPath;
-    return beneath.find((backing) => backing.hostPath !== null && !isRepeat(backing))?.hostPath ?? null;
   }
 
   findHostPaths(path: string): string[] {

@@ -8,7 +8,13 @@ import { doubt, findBest, listDetours, tryDetour } from './detour.js';
 import { findLooseGoals, type Goal } from './goal.js';
 import { tryFromDirectory } from './handles.js';
 import { attemptRead, isSameAsHost, statHost } from './host.js';
-import { findOpenProcesses, type OpenProcess } from './processes.js';
+import {
+  findOpenProcesses,
+  listProcesses,
+  listProcMounts,
+  type OpenProcess,
+  type ProcessDirectory,
+} from './processes.js';
 
 export const PROCESS_ROUTE: RouteRow = {
   via: 'process',
@@ -26,7 +32,8 @@ export const PROCESS_ROUTE: RouteRow = {
       return yield* findBest(findLooseGoals(step, context).map((goal) => tryProcesses(goal, view)));
     const value = view.givenEnv.get(access.name);
     if (value === undefined) return undefined;
-    const processes = yield* findOpenProcesses(view);
+    // A capability may open this file where a process's links stay closed.
+    const processes = listProcMounts(view).flatMap((proc) => listProcesses(proc, view));
     return yield* findBest(processes.map((each) => tryEnvironment(each, `${access.name}=${value}`)));
   },
 };
@@ -59,7 +66,10 @@ function tryLinks(
 }
 
 /** The file holds what a process started with, whatever it has cleared since. */
-function* tryEnvironment({ inside, outside }: OpenProcess, variable: string): Asking<Opening | undefined> {
+function* tryEnvironment(
+  { inside, outside }: ProcessDirectory,
+  variable: string,
+): Asking<Opening | undefined> {
   const variables = outside && attemptRead(() => readFileSync(`${outside}/environ`, 'utf8').split('\0'));
   if (variables && !variables.includes(variable)) return undefined;
   const path = `${inside}/environ`;

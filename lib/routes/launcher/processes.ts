@@ -12,7 +12,7 @@ import { locate } from './identity.js';
 import { remember } from './remember.js';
 
 /** A process's directory in /proc: as the sandbox names it, and as we do, if we can. */
-interface ProcessDirectory {
+export interface ProcessDirectory {
   readonly inside: string;
   readonly outside: string | undefined;
 }
@@ -46,7 +46,7 @@ export const findOpenProcesses = remember<void, OpenProcess[]>(function* (view) 
 });
 
 /** All of a private /proc. Of the host's, only this process and the launcher's: the others come and go. */
-function listProcesses(proc: string, { hostPid, pid, mounts }: SandboxView): ProcessDirectory[] {
+export function listProcesses(proc: string, { hostPid, pid, mounts }: SandboxView): ProcessDirectory[] {
   const seen = hostPid === undefined ? undefined : `/proc/${hostPid}/root${proc}`;
   // Its link `self` leads somewhere only for a process that it shows.
   const showsUs = seen !== undefined && attemptRead(() => readlinkSync(`${seen}/self`)) !== undefined;

@@ -58,7 +58,10 @@ export function findTarget(
   const backingPath = isHosts
     ? written.path
     : confirmBacking(written, located, chooseHostPath(path, backing, mounts, mutable));
-  const hidden = findHidden([backing && mounts?.findCovered(path), samePath], written.adds);
+  const hidden = findHidden(
+    [...(backing && mounts ? listCovered(path, mounts) : []), samePath],
+    written.adds,
+  );
   const identity = isHosts ? 'host' : identify(written, located, backing, backingPath, hidden, placeholders);
 
   let controlPath = identity === 'host' || identity === 'other' ? backingPath : null;
@@ -120,9 +123,22 @@ function confirmBacking({ path }: WrittenPath, { object, parent }: Answer, hostP
   return agrees ? hostPath + (path.endsWith('/') && hostPath !== '/' ? '/' : '') : null;
 }
 
+/** The host's paths beneath the mount that holds a path, from the top down, but for those that are covers themselves. */
+function listCovered(path: string, mounts: MountTable): string[] {
+  const isCover = (hostPath: string): boolean => {
+    const stats = statHost(hostPath);
+    return !!stats && (stats.isCharacterDevice() || isEmptyOnHost(hostPath, stats));
+  };
+  return mounts
+    .findStack(path)
+    .slice(1)
+    .flatMap(({ hostPath, mount }) =>
+      hostPath === null || (mount.path === path && hostPath !== path && isCover(hostPath)) ? [] : hostPath,
+    );
+}
+
 /** The first of the paths that the host has or, for a new entry, has a directory for. */
-function findHidden(candidates: readonly (string | null | undefined)[], adds: boolean): string | undefined {
-  const paths = candidates.filter((path): path is string => !!path);
+function findHidden(paths: readonly string[], adds: boolean): string | undefined {
   const hasDirectory = (path: string): boolean => !!statHost(directoryOf(path), true)?.isDirectory();
   return paths.find((path) => statHost(path, false)) ?? (adds ? paths.find(hasDirectory) : undefined);
 }
