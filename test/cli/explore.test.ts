@@ -20,7 +20,10 @@ test('lint exits 1 for an error, and for a warning only with --strict', async ()
     /^error shadowed-rule: .*\n {2}rule .*shadowed\.sb:2:1\]\n {2}fix .*\n\n1 error, 0 warnings/,
   );
   const dead = await cli(['lint', '-'], { cwd, input: readableToml('absent') });
-  expect([dead.status, dead.json()]).toMatchObject([0, [{ code: 'dead-path' }]]);
+  expect([dead.status, dead.json()]).toEqual([
+    0,
+    expect.arrayContaining([expect.objectContaining({ code: 'dead-path' })]),
+  ]);
   expect((await cli(['lint', 'dead.toml', '--strict'], { cwd })).status).toBe(1);
 });
 

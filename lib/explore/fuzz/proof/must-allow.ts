@@ -6,7 +6,7 @@ import { followsLinks } from '../../kernel/trial.js';
 import { narrowScope, type Scope } from '../scope/scope.js';
 import type { FileAction } from '../types.js';
 import { type Breach, judge, type ProofContext } from './breach.js';
-import { listExamples, take } from './examples.js';
+import { isDisjoint, listExamples, take } from './examples.js';
 import { MAX_EXAMPLES } from './must-deny.js';
 import { listOperations, MAKINGS, making, nameBeside, type Operation, on, toAccess } from './operations.js';
 import { findRefusedPairs } from './pairs.js';
@@ -74,7 +74,9 @@ function findLostRules(scope: Scope, operation: Operation, context: ProofContext
     const remaking = type === 'directory' ? making('mkdir', type) : making('rename', type);
     const inherited = type === 'directory' ? join(nameBeside(place), TWIN) : nameBeside(place);
     if (place === '/' || matches(permissions.possibleForFile(operation), inherited)) continue;
-    if (!matches(permissions.possible(remaking), place)) continue;
+    // A ruleset that does not handle making such entries is no statement that they will be made.
+    const remakable = permissions.possibleForFile(remaking);
+    if (!matches(permissions.possible(remaking), place) || isDisjoint(not(remakable))) continue;
     const [example] = listExamples(scope, within(place), operation, disk);
     const vacating = example && planVacating(place, example.path, context);
     if (!example || !vacating) continue;
