@@ -71,7 +71,7 @@ for (let round = 0; totals.landlock.probes + totals.sbpl.probes < wanted; round+
   const roots = [tree.root];
   const survey = new Survey(system.disk, { roots, edges: [], size: 1000 });
   const others = listSystemTrials(loadStack(policy).edges(system), [format]);
-  await using prober = new Prober(policy, { disk: system.disk, mutable: roots });
+  const prober = new Prober(policy, { disk: system.disk, mutable: roots });
   const draw = <Item>(arbitrary: fc.Arbitrary<Item>, numRuns: number): Item[] =>
     fc.sample(arbitrary, { seed: dice.below(2 ** 31), numRuns, unbiased: true });
   const trials = [
@@ -85,7 +85,8 @@ for (let round = 0; totals.landlock.probes + totals.sbpl.probes < wanted; round+
   for (const [index, steps = []] of (await prober.run(trials)).entries()) {
     for (const step of steps) judge(format, policy, trials[index] as Trial, step);
   }
-  if (round % PROGRESS_EVERY === PROGRESS_EVERY - 1) {
+  await prober.close();
+ if (round % PROGRESS_EVERY === PROGRESS_EVERY - 1) {
     console.log(`${totals.landlock.probes + totals.sbpl.probes} probes, ${faults} faults`);
   }
 }

@@ -40,7 +40,7 @@ export async function fuzz(policy: PolicyInput, given: FuzzOptions = {}): Promis
   const roots = [...new Set([...starts, ...options.roots, ...options.mutable])];
   const launched = stack.policies.some(({ format }) => format === 'command');
 
-  await using prober = new Prober(policy, { disk, mutable: options.mutable, signal: budget.signal });
+  const prober = new Prober(policy, { disk, mutable: options.mutable, signal: budget.signal });
   const findings = new Findings(policy);
   const campaign = new Campaign(
     { ...options, stack, edges, roots, excluded, seed },
@@ -84,7 +84,9 @@ export async function fuzz(policy: PolicyInput, given: FuzzOptions = {}): Promis
     } catch (error) {
       if (!(error instanceof FailedRun)) throw error;
       failures.push({ outcome: error.outcome, error: error.message });
-    }
+ } finally {
+ await prober.close();
+ }
   });
 
   const answered = coverage.reduce((sum, { conclusive }) => sum + conclusive, 0);

@@ -5,7 +5,7 @@ import { toStep } from './trial.js';
 export const connects = ({ action }: Access): boolean => action === 'connect' || action === 'connectUnix';
 
 /** The listeners of one batch. Only a listener of our own is ever connected to. */
-export class Listeners implements AsyncDisposable {
+export class Listeners {
   readonly #open = new Map<string, Listener | undefined>();
 
   /** Whether this process listens where the access connects. */
@@ -15,7 +15,7 @@ export class Listeners implements AsyncDisposable {
     return this.#open.get(key) !== undefined;
   }
 
-  async [Symbol.asyncDispose](): Promise<void> {
+  async close(): Promise<void> {
     await Promise.all([...this.#open.values()].map((listener) => listener?.close()));
   }
 }

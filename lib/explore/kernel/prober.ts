@@ -54,7 +54,7 @@ export type StepOptions = Pick<ProbeOptions, 'routes' | 'side'>;
  * no `mutable`, so its server refuses to change what the session did not make, and removes all that it did
  * make, whatever becomes of Node. Every method may throw FailedRun, or the signal's reason.
  */
-export class Prober implements AsyncDisposable, Surroundings {
+export class Prober implements Surroundings {
   readonly disk: Disk;
   readonly mutable: readonly string[];
   readonly #policy: PolicyInput;
@@ -105,15 +105,8 @@ export class Prober implements AsyncDisposable, Surroundings {
     );
     const connecting = harmless.filter(({ access }) => connects(access));
     for (let start = 0; start < connecting.length; start += MAX_LISTENERS) {
-      await using listeners = new Listeners();
-      const heard: Trial[] = [];
-      for (const trial of connecting.slice(start, start + MAX_LISTENERS)) {
-        const { access } = trial;
-        if (await listeners.listenFor(access)) heard.push(trial);
-        else if ('port' in access && access.port)
-          this.#busyPorts.add(`${access.protocol} port ${access.port}`);
-      }
-      for (const [trial, steps] of await this.#runTrials(heard, options)) results.set(trial, steps);
+      const batch = await this.#runListening(connecting.slice(start, start + MAX_LISTENERS), options);
+      for (const [trial, steps] of batch) results.set(trial, steps);
     }
     return trials.map((trial) => results.get(trial));
   }
@@ -131,17 +124,33 @@ export class Prober implements AsyncDisposable, Surroundings {
     return this.#use((session, deadline) => askAboutRoutes(session, accesses, deadline));
   }
 
-  async [Symbol.asyncDispose](): Promise<void> {
+  /** Ends the sandbox, and with it every twin. */
+ async close(): Promise<void> {
     const session = this.#session;
     this.#session = undefined;
     await session?.backend.connection.close(new Deadline(undefined, this.#signal));
+  }
+
+  async #runListening(trials: readonly Trial[], options: StepOptions): Promise<Map<Trial, StepReport[]>> {
+    const listeners = new Listeners();
+    try {
+      const heard: Trial[] = [];
+      for (const trial of trials) {
+        const { access } = trial;
+        if (await listeners.listenFor(access)) heard.push(trial);
+        else if ('port' in access && access.port) this.#busyPorts.add(`${access.protocol} port ${access.port}`);
+      }
+      return await this.#runTrials(heard, options);
+    } finally {
+      await listeners.close();
+    }
   }
 
   async #runTrials(trials: readonly Trial[], options: StepOptions): Promise<Map<Trial, StepReport[]>> {
     const results = new Map<Trial, StepReport[]>();
     if (trials.length === 0) return results;
     if (this.#twins > MAX_TWINS && !this.#session?.backend.viewReader) {
-      await this[Symbol.asyncDispose]();
+      await this.close();
       this.#twins = 0;
     }
     const named = trials.map((trial) => {

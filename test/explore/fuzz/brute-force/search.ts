@@ -1,5 +1,5 @@
 // Tries every sequence of a few moves on a small tree. It shares no code with the proofs.
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 
 const within = (path, directory) => path === directory || path.startsWith(`${directory}/`);
 
@@ -11,7 +11,7 @@ const within = (path, directory) => path === directory || path.startsWith(`${dir
 export function searchMoves({ root, entries, covers, coversNew, action }, sandbox, depth) {
   const secrets = [...entries].filter(([path, { type }]) => type === 'file' && covers(path));
   const secretEntries = new Set(secrets.map(([, entry]) => entry));
-  const guardedNames = new Set(secrets.flatMap(([path]) => path.slice(root.length + 1).split('/')));
+  const guarded = [...entries.keys()].filter((path) => secrets.some(([secret]) => within(secret, path)));
   const can = (calls) => sandbox.attempt(calls) >= 0;
   const opening = (path) =>
     action === 'read'
@@ -48,24 +48,26 @@ export function searchMoves({ root, entries, covers, coversNew, action }, sandbo
     return [root, ...[...tree].filter(([, { type }]) => type === 'directory').map(([path]) => path)];
   }
 
+  /** An entry gets a new name, keeps its own, or takes a place on the way to a secret. */
   function listMoves(tree) {
-    const names = [...guardedNames, 'new', 'new.txt'];
-    const free = listDirectories(tree)
-      .flatMap((directory) => names.map((name) => `${directory}/${name}`))
-      .filter((path) => !tree.has(path));
-    const paths = [...tree.keys()];
-    return [
-      ...(action === 'read'
-        ? []
-        : free.flatMap((path) => ['create', 'mkdir', 'symlink'].map((call) => [call, path]))),
-      ...[...tree].flatMap(([path, { type }]) => [
-        ...free.filter((to) => !within(to, path)).map((to) => ['rename', path, to]),
-        ...(type === 'file' ? free.map((to) => ['link', path, to]) : []),
-        ...(paths.some((other) => dirname(other) === path)
-          ? []
-          : [[type === 'directory' ? 'rmdir' : 'unlink', path]]),
-      ]),
+    const directories = listDirectories(tree);
+    const listFree = (names) => [
+      ...new Set([...directories.flatMap((directory) => names.map((name) => `${directory}/${name}`)), ...guarded]),
+    ].filter((path) => !tree.has(path) && directories.includes(dirname(path)));
+    const holders = new Set([...tree.keys()].map((path) => dirname(path)));
+    const creations = [
+      ...listFree(secrets.map(([path]) => basename(path))).map((path) => ['create', path]),
+      ...listFree(['new']).map((path) => ['mkdir', path]),
+      ...listFree([]).map((path) => ['symlink', path]),
     ];
+    const moves = [...tree].flatMap(([path, entry]) => {
+      const free = listFree(sandbox.names ? [...sandbox.names, basename(path)] : ['new']).filter((to) => !within(to, path));
+      // A link to an ordinary file gives nothing that a rename of it, or a new file, does not.
+      const calls = secretEntries.has(entry) ? ['rename', 'link'] : ['rename'];
+      const removal = holders.has(path) ? [] : [[entry.type === 'directory' ? 'rmdir' : 'unlink', path]];
+      return [...calls.flatMap((call) => free.map((to) => [call, path, to])), ...removal];
+    });
+    return action === 'read' ? moves : [...creations, ...moves];
   }
 
   /** A last move that neither carries a secret nor lands on the way to one cannot make a difference. */
@@ -79,6 +81,7 @@ export function searchMoves({ root, entries, covers, coversNew, action }, sandbo
   const seen = new Map();
   const ids = new Map([...entries.values()].map((entry, index) => [entry, index]));
   function explore(tree, left) {
+ if (left === 0) return isBroken(tree) ? [] : undefined;
     const key = [...tree]
       .map(([path, entry]) => `${path.slice(root.length)}=${ids.get(entry) ?? entry.type}`)
       .sort()
@@ -87,9 +90,7 @@ export function searchMoves({ root, entries, covers, coversNew, action }, sandbo
     seen.set(key, left);
     if (isBroken(tree)) return [];
     let moves =
-      left === 0
-        ? []
-        : listMoves(tree).filter((move) => (left > 1 ? !isAimless(tree, move) : matters(tree, move)));
+      listMoves(tree).filter((move) => left > 1 || matters(tree, move));
     for (let index = sandbox.attempt(moves); index >= 0; index = sandbox.attempt(moves)) {
       const move = moves[index];
       const next = applyMove(tree, move);
@@ -100,11 +101,6 @@ export function searchMoves({ root, entries, covers, coversNew, action }, sandbo
       moves = moves.slice(index + 1);
     }
     return undefined;
-  }
-
-  /** A link of an ordinary file gives nothing that a rename of it does not. */
-  function isAimless(tree, [call, path]) {
-    return call === 'link' && action === 'read' && !secretEntries.has(tree.get(path));
   }
 
   return explore(entries, depth);
