@@ -84,9 +84,9 @@ export async function fuzz(policy: PolicyInput, given: FuzzOptions = {}): Promis
     } catch (error) {
       if (!(error instanceof FailedRun)) throw error;
       failures.push({ outcome: error.outcome, error: error.message });
- } finally {
- await prober.close();
- }
+    } finally {
+      await prober.close();
+    }
   });
 
   const answered = coverage.reduce((sum, { conclusive }) => sum + conclusive, 0);

@@ -19,7 +19,7 @@ import { isLiveTwin, TWIN } from '../../kernel/index.js';
 import type { CoveredEntry, Scope } from '../scope/scope.js';
 import type { Operation } from './operations.js';
 
-const MAX_REJECTED = 200;
+const MAX_REJECTED = 64;
 
 /** A shortest path of all the languages. @throws SearchLimit */
 export function findPath(...languages: readonly Language[]): string | undefined {

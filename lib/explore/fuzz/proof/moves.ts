@@ -2,6 +2,7 @@
 //
 // An entry is moved by itself, or with a directory above it. In the second case it keeps the end of its path, so
 // all the places that it can get to are: somewhere beneath an arrival of a directory, with the shortest such end.
+
 import type { EntryType } from '../../../policy/disk.js';
 import {
   and,
@@ -9,6 +10,7 @@ import {
   literal,
   matches,
   minus,
+  not,
   or,
   sequence,
   within,
@@ -16,21 +18,19 @@ import {
 import type { Access } from '../../../specimen/access.js';
 import { ancestorsOf } from '../../../support/paths.js';
 import {
-  ANY_NAMES,
   joinAfter,
   joinBetween,
-  joinSegments,
   listCuts,
   listSegments,
   type Pattern,
-  SOMETHING_BENEATH,
   toLanguage,
 } from '../scope/pattern.js';
 import { listPlaces, type Scope } from '../scope/scope.js';
 import { type Breach, judgeFirst, type ProofContext, type Suspect } from './breach.js';
 import { findAcceptedPath, findPath, isDisjoint, listExamples, listExisting, take } from './examples.js';
 import { making, type Operation, on, toAccess } from './operations.js';
-import { findArrivals, findLinkArrivals, findRenaming, listPartners, outside } from './places.js';
+import { findArrivals, findLinkArrivals, findRenaming, listPartners } from './places.js';
+import { widenToTrees } from './trees.js';
 
 const MAX_EXAMPLES = 8;
 const MAX_PARTNERS = 8;
@@ -75,10 +75,8 @@ function traceMoves(
 ): Escape | undefined {
   const { permissions } = context;
   const segments = listSegments(pattern);
-  const beneathArrivals = sequence(
-    findArrivals(making('rename', 'directory'), context),
-    joinSegments([ANY_NAMES]),
-  );
+  const landings = (): Language =>
+    widenToTrees(findArrivals(making('rename', 'directory'), context), context.disk);
   const renamable = permissions.possibleAfterMove(on('rename', 'directory'));
 
   let move: Escape['move'] | undefined;
@@ -89,13 +87,12 @@ function traceMoves(
       directory === undefined
         ? findRenamable(minus(directories(), scope.excluded), 'directory', context)
         : planRenaming(directory, 'directory', context);
-    const again =
-      !first && move && findPath(sequence(beneathArrivals, joinBetween(segments, cut, at)), renamable);
+    const again = !first && move && findPath(sequence(landings(), joinBetween(segments, cut, at)), renamable);
     if (first || again) [move, cut] = [first ?? move, at];
   }
 
   const covered = minus(toLanguage(pattern), scope.excluded);
-  const carried = move ? [sequence(beneathArrivals, joinAfter(segments, cut))] : [];
+  const carried = move ? [sequence(landings(), joinAfter(segments, cut))] : [];
   const goals = permissions.possibleAfterMove(operation);
   const goal = findPath(or(carried), goals);
   if (move && goal !== undefined) return { move, goal };
@@ -113,10 +110,12 @@ function traceOwnMoves(
   const { type } = operation;
   const goals = permissions.possibleAfterMove(operation);
   const renamable = permissions.possibleAfterMove(on('rename', type));
-  const inRenamable = sequence(permissions.possibleAfterMove(on('rename', 'directory')), SOMETHING_BENEATH);
+  const beneathAny = (directories: Language): Language => widenToTrees(directories, disk, { strictly: true });
   const directories = findArrivals(making('rename', 'directory'), context);
   const spread = (arrivals: Language): Language =>
-    isDisjoint(arrivals, inRenamable) ? arrivals : or([arrivals, sequence(directories, SOMETHING_BENEATH)]);
+    isDisjoint(arrivals, beneathAny(permissions.possibleAfterMove(on('rename', 'directory'))))
+      ? arrivals
+      : or([arrivals, beneathAny(directories)]);
 
   for (const action of type === 'directory' ? (['rename'] as const) : (['rename', 'link'] as const)) {
     const [source] = listExamples(
@@ -147,8 +146,12 @@ function planRenaming(path: string, type: EntryType, context: ProofContext): Esc
 
 function findRenamable(paths: Language, type: EntryType, context: ProofContext): Escape['move'] | undefined {
   if (isDisjoint(findArrivals(making('rename', type), context))) return undefined;
-  const path = findAcceptedPath(and([paths, context.permissions.possible(on('rename', type))]), (each) =>
-    !context.permissions.isFixed(each, each) && planRenaming(each, type, context) ? undefined : literal(each),
+  const path = findAcceptedPath(
+    and([paths, context.permissions.possible(on('rename', type)), not(context.permissions.fixed)]),
+    (each) =>
+      !context.permissions.isFixed(each, each) && planRenaming(each, type, context)
+        ? undefined
+        : literal(each),
   );
   return path === undefined ? undefined : planRenaming(path, type, context);
 }
@@ -159,7 +162,7 @@ function* listSingleMoves(
   operation: Operation,
   context: ProofContext,
 ): Generator<Suspect> {
-  const { permissions, disk } = context;
+  const { permissions } = context;
   const goals = permissions.possibleAfterMove(operation);
   for (const path of new Set(examples)) {
     for (const from of [...(operation.makes ? [] : [path]), ...ancestorsOf(path)]) {
@@ -167,14 +170,8 @@ function* listSingleMoves(
       if (from !== path && permissions.isFixed(from, path)) continue;
       if (findRenaming(from, type, context) === undefined) continue;
       const end = path.slice(from.length);
-      const arrivals = and([findArrivals(making('rename', type), context), outside(from, context)]);
-      const found = findAcceptedPath(and([sequence(arrivals, literal(end)), goals]), (each) => {
-        const to = each.slice(0, each.length - end.length);
-        return disk.locate(to, false).entry ? literal(each) : undefined;
-      });
-      if (found === undefined) continue;
-      const partners = [...take(listPartners(from, arrivals, context), MAX_PARTNERS)];
-      for (const to of [...partners, found.slice(0, found.length - end.length)]) {
+      const arrivals = findArrivals(making('rename', type), context);
+      for (const to of listDestinations(from, end, { arrivals, goals }, context)) {
         if (!matches(goals, to + end)) continue;
         yield {
           steps: [{ action: 'rename', path: from, to }, toAccess(operation, to + end)],
@@ -183,5 +180,24 @@ function* listSingleMoves(
         };
       }
     }
+  }
+}
+
+/** Plain names first. Then those that a search finds, after which `end` makes a goal. */
+function* listDestinations(
+  from: string,
+  end: string,
+  { arrivals, goals }: { readonly arrivals: Language; readonly goals: Language },
+  context: ProofContext,
+): Generator<string> {
+  yield* take(listPartners(from, arrivals, context), MAX_PARTNERS);
+  const places = end === '' ? arrivals : sequence(widenToTrees(arrivals, context.disk), literal(end));
+  const tried: Language[] = [within(from, true)];
+  while (tried.length <= MAX_PARTNERS) {
+    const goal = findPath(places, goals, not(or(tried)));
+    if (goal === undefined) return;
+    const to = goal.slice(0, goal.length - end.length);
+    if (matches(arrivals, to) && !context.disk.locate(to, false).entry) yield to;
+    tried.push(literal(goal, true));
   }
 }

@@ -1,4 +1,4 @@
-import { EVERYTHING, type Language, or, sequence } from '../../../policy/sets/index.js';
+import { type Language, or } from '../../../policy/sets/index.js';
 import { CHANGES } from '../../../routes/files/replace.js';
 import type { Scope } from '../scope/scope.js';
 import type { FileAction } from '../types.js';
@@ -8,6 +8,7 @@ import { findEscapes } from './moves.js';
 import { listOperations, MAKINGS, type Operation, on, toAccess } from './operations.js';
 import { findAllowedPairs, findCopies } from './pairs.js';
 import { findReplacedDirectories, findReplacedEntries } from './replacing.js';
+import { widenToTrees } from './trees.js';
 
 /** A finding needs one example for each cause. These many are looked at to tell the causes apart. */
 export const MAX_EXAMPLES = 1000;
@@ -55,10 +56,13 @@ export function listSharedOperations(action: FileAction): Operation[] {
 }
 
 /** Where another name of a file would matter: where an operation is permitted, or from where it can be moved. */
-export function findExposedPlaces(operations: readonly Operation[], { permissions }: ProofContext): Language {
+export function findExposedPlaces(
+  operations: readonly Operation[],
+  { permissions, disk }: ProofContext,
+): Language {
   const direct = operations.map((operation) => permissions.possible(operation));
   if (!permissions.goesByName) return or(direct);
-  const carried = sequence(permissions.possible(on('rename', 'directory')), EVERYTHING);
+  const carried = widenToTrees(permissions.possible(on('rename', 'directory')), disk);
   return or([
     ...direct,
     carried,

@@ -14,7 +14,7 @@ import {
 } from '../../../policy/sets/index.js';
 import type { Stack, StackModel } from '../../../policy/stack.js';
 import type { StackSets } from '../../../policy/stack-sets.js';
-import { hidesFixture } from '../../../routes/files/fixed.js';
+import { hidesFixture, listFixedOnMac } from '../../../routes/files/fixed.js';
 import { isFixed } from '../../../routes/files/names.js';
 import { predictRoute } from '../../../routes/index.js';
 import type { RouteContext } from '../../../routes/route.js';
@@ -144,6 +144,11 @@ export class Permissions {
   /** Whether no program can rename or replace a directory above `path`, whatever the policy says. */
   isFixed(directory: string, path: string): boolean {
     return hidesFixture(directory, path) || isFixed(directory, this.#sources);
+  }
+
+  /** What `isFixed` is sure of, for a search. */
+  get fixed(): Language {
+    return this.goesByName ? listFixedOnMac() : NOTHING;
   }
 
   /** No filter can read a path, so one stands for all. */

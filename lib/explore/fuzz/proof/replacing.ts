@@ -74,12 +74,15 @@ export function findReplacedDirectories(scope: Scope, context: ProofContext): Br
     for (const { at, directory, directories } of listCuts(pattern).reverse()) {
       if (directory !== undefined && !matches(substitutable, directory)) continue;
       let suspects: Iterable<Suspect> | undefined;
-      findAcceptedPath(and([directories(), not(scope.excluded), substitutable]), (candidate) => {
-        if (context.permissions.isFixed(candidate, pattern.base)) return literal(candidate);
-        const blocked = rejectIrreplaceable(candidate, context);
-        suspects = blocked ? undefined : planSubstitutions(candidate, covered, scope, context);
-        return suspects ? undefined : (blocked ?? literal(candidate));
-      });
+      findAcceptedPath(
+        and([directories(), not(or([scope.excluded, context.permissions.fixed])), substitutable]),
+        (candidate) => {
+          if (context.permissions.isFixed(candidate, pattern.base)) return literal(candidate);
+          const blocked = rejectIrreplaceable(candidate, context);
+          suspects = blocked ? undefined : planSubstitutions(candidate, covered, scope, context);
+          return suspects ? undefined : (blocked ?? literal(candidate));
+        },
+      );
       if (!suspects) continue;
       if (canPrepare(listSegments(pattern), at, context)) return judgeFirst(suspects, 'deny', context);
       break;

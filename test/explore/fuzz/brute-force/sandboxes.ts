@@ -157,5 +157,10 @@ export function askProfile(policy) {
     if (call === 'link') return may('write-create', to) && ask(`${path} ${to}`, () => probe.link(path, to));
     return may(OPERATIONS[call] ?? 'write-create', path);
   };
-  return { names: ['new', 'new.txt'], attempt: (list) => list.findIndex(works), commit: () => () => {}, stop() {} };
+  return {
+    names: ['new', 'new.txt'],
+    attempt: (list) => list.findIndex(works),
+    commit: () => () => {},
+    stop() {},
+  };
 }

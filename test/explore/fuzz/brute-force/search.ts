@@ -51,9 +51,13 @@ export function searchMoves({ root, entries, covers, coversNew, action }, sandbo
   /** An entry gets a new name, keeps its own, or takes a place on the way to a secret. */
   function listMoves(tree) {
     const directories = listDirectories(tree);
-    const listFree = (names) => [
-      ...new Set([...directories.flatMap((directory) => names.map((name) => `${directory}/${name}`)), ...guarded]),
-    ].filter((path) => !tree.has(path) && directories.includes(dirname(path)));
+    const listFree = (names) =>
+      [
+        ...new Set([
+          ...directories.flatMap((directory) => names.map((name) => `${directory}/${name}`)),
+          ...guarded,
+        ]),
+      ].filter((path) => !tree.has(path) && directories.includes(dirname(path)));
     const holders = new Set([...tree.keys()].map((path) => dirname(path)));
     const creations = [
       ...listFree(secrets.map(([path]) => basename(path))).map((path) => ['create', path]),
@@ -61,7 +65,9 @@ export function searchMoves({ root, entries, covers, coversNew, action }, sandbo
       ...listFree([]).map((path) => ['symlink', path]),
     ];
     const moves = [...tree].flatMap(([path, entry]) => {
-      const free = listFree(sandbox.names ? [...sandbox.names, basename(path)] : ['new']).filter((to) => !within(to, path));
+      const free = listFree(sandbox.names ? [...sandbox.names, basename(path)] : ['new']).filter(
+        (to) => !within(to, path),
+      );
       // A link to an ordinary file gives nothing that a rename of it, or a new file, does not.
       const calls = secretEntries.has(entry) ? ['rename', 'link'] : ['rename'];
       const removal = holders.has(path) ? [] : [[entry.type === 'directory' ? 'rmdir' : 'unlink', path]];
@@ -81,7 +87,7 @@ export function searchMoves({ root, entries, covers, coversNew, action }, sandbo
   const seen = new Map();
   const ids = new Map([...entries.values()].map((entry, index) => [entry, index]));
   function explore(tree, left) {
- if (left === 0) return isBroken(tree) ? [] : undefined;
+    if (left === 0) return isBroken(tree) ? [] : undefined;
     const key = [...tree]
       .map(([path, entry]) => `${path.slice(root.length)}=${ids.get(entry) ?? entry.type}`)
       .sort()
@@ -89,8 +95,7 @@ export function searchMoves({ root, entries, covers, coversNew, action }, sandbo
     if (seen.get(key) >= left) return undefined;
     seen.set(key, left);
     if (isBroken(tree)) return [];
-    let moves =
-      listMoves(tree).filter((move) => left > 1 || matters(tree, move));
+    let moves = listMoves(tree).filter((move) => left > 1 || matters(tree, move));
     for (let index = sandbox.attempt(moves); index >= 0; index = sandbox.attempt(moves)) {
       const move = moves[index];
       const next = applyMove(tree, move);
