@@ -4,7 +4,7 @@ import { witness } from '../../run/witness.js';
 import type { Access, Action } from '../../specimen/access.js';
 import type { ProbeOptions } from '../../specimen/probe.js';
 import type { Step } from '../../specimen/types.js';
-import { type Confirmation, FailedRun, ruleKey, type Trial, TWIN, toStep } from '../kernel/index.js';
+import { type Confirmation, FailedRun, ruleKey, type Trial, toStep } from '../kernel/index.js';
 import { listAccesses, listPaths } from '../kernel/trial.js';
 import type { Breach } from './proof/breach.js';
 import type { ParsedRequirement } from './scope/requirements.js';
@@ -118,7 +118,5 @@ export class Findings {
  * no link whose name ends in a slash, and a model takes no notice of one.
  */
 function disarm(access: Access): Access {
-  return access.action === 'link' && !access.path.includes(TWIN)
-    ? { ...access, to: `${access.to}/` }
-    : access;
+  return access.action === 'link' ? { ...access, to: `${access.to}/` } : access;
 }

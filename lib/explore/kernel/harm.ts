@@ -41,10 +41,11 @@ export function isHarmless(trial: Trial, surroundings: Surroundings): boolean {
 /** A path with a link or a detour in it could lead out of the twin. */
 function isTwinPlace(written: string, { disk, mutable }: Surroundings): boolean {
   if (!isBeneathAny(written, mutable) || isKernelTree(written) || isLiveTwin(written)) return false;
-  const { path, parent } = disk.locate(written, false);
+  const { path, entry, parent } = disk.locate(written, false);
   const [name = '', ...rest] = path.slice(parent.path.length).split('/').filter(Boolean);
   return (
     path === written &&
+    !entry &&
     name.includes(TWIN) &&
     !rest.includes('..') &&
     Buffer.byteLength(path) < LONGEST_TWIN_PATH

@@ -125,10 +125,14 @@ export class Prober implements Surroundings {
   }
 
   /** Ends the sandbox, and with it every twin. */
- async close(): Promise<void> {
+  async close(): Promise<void> {
     const session = this.#session;
     this.#session = undefined;
     await session?.backend.connection.close(new Deadline(undefined, this.#signal));
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
   }
 
   async #runListening(trials: readonly Trial[], options: StepOptions): Promise<Map<Trial, StepReport[]>> {
@@ -138,7 +142,8 @@ export class Prober implements Surroundings {
       for (const trial of trials) {
         const { access } = trial;
         if (await listeners.listenFor(access)) heard.push(trial);
-        else if ('port' in access && access.port) this.#busyPorts.add(`${access.protocol} port ${access.port}`);
+        else if ('port' in access && access.port)
+          this.#busyPorts.add(`${access.protocol} port ${access.port}`);
       }
       return await this.#runTrials(heard, options);
     } finally {

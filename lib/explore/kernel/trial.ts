@@ -1,3 +1,4 @@
+import { KINDS } from '../../abi.js';
 import type { StepReport } from '../../report/types.js';
 import type { Access, Action } from '../../specimen/access.js';
 import { targetOf } from '../../specimen/attempts.js';
@@ -22,18 +23,9 @@ const LOOKS: ReadonlySet<Action> = new Set([
   'exec',
   'connectUnix',
 ]);
-/** The actions that concern a name, and not what a symbolic link of that name leads to. */
-const ON_NAMES: ReadonlySet<Action> = new Set([
-  'mkdir',
-  'symlink',
-  'mknod',
-  'link',
-  'rename',
-  'unlink',
-  'rmdir',
-]);
-
-export const followsLinks = (action: Action): boolean => !ON_NAMES.has(action);
+/** Whether it concerns what a symbolic link leads to, and not the link's own name. */
+export const followsLinks = (action: Action): boolean =>
+  action !== 'env' && KINDS[action].properties.includes('follows');
 
 export const single = (access: Access): Trial => ({ setup: [], access });
 

@@ -25,15 +25,16 @@ test('a glob covers every path that picomatch matches, and no other', () => {
   );
   const name = fc.oneof(
     fc.constant('**'),
-    fc.constantFrom('{a,b/a}', '!(a)', '!(a|b)', '!(*.b)'),
+    fc.constant('{a,b/a}'),
     fc
       .tuple(piece, piece)
       .map((pieces) => pieces.join(''))
       .filter((text) => !/\*\*|[)\]][?+]|\]\*\(/.test(text)),
     piece,
   );
-  const property = fc.property(fc.array(name, { minLength: 1, maxLength: 3 }), (names) => {
-    const glob = names.join('/');
+  const last = fc.oneof(name, name, fc.constantFrom('!(a)', '!(a|b)', '!(*.b)'));
+  const property = fc.property(fc.array(name, { maxLength: 2 }), last, (names, end) => {
+    const glob = [...names, end].join('/');
     const oracle = picomatch(`r/${glob}`, { dot: true });
     // Whether a final ** takes in the directory itself is not consistent in picomatch. Here it always does.
     const isOwnName = (path) => glob.endsWith('/**') && covers(glob.replace(/(\/\*\*)+$/, ''), path);

@@ -89,9 +89,9 @@ export class Evidence {
         await this.#searchRoutes(batch.filter((_, index) => confirmations[index]?.by !== 'probe'));
       }
     }
-    if (!permissions.launched) return;
-    const isShown = this.#requirement.expect === 'deny' ? accesses.length > 0 : this.conclusive > 0;
-    if (isShown) return;
+    // The mounts can show that something is denied. Only the kernel can show that nothing else stands in the way.
+    const needsKernel = permissions.launched && this.#requirement.expect === 'allow';
+    if (!needsKernel || this.conclusive > 0 || (accesses.length === 0 && this.#scope.existingOnly)) return;
     this.doubts.push(
       `the kernel could not be asked about ${this.#action} without a twin beneath mutable, and ${NO_LAUNCHER_MODEL}`,
     );

@@ -1,12 +1,13 @@
 // The accesses with which the kernel is asked whether it agrees with a proof.
-import { matches } from '../../../policy/sets/index.js';
+import type { Disk } from '../../../policy/disk.js';
+import { EVERYTHING, matches } from '../../../policy/sets/index.js';
 import type { Access } from '../../../specimen/access.js';
 import { listPaths } from '../../kernel/trial.js';
 import type { Scope } from '../scope/scope.js';
 import type { FileAction } from '../types.js';
 import type { ProofContext } from './breach.js';
-import { listExisting, listFreeNames, rejectTaken, take } from './examples.js';
-import { listOperations, toAccess } from './operations.js';
+import { findMissing, listExisting, listFreeNames, rejectTaken, take } from './examples.js';
+import { listOperations, type Operation, toAccess } from './operations.js';
 
 const MAX_OPENED = 200;
 /** Each of these needs a twin. */
@@ -41,9 +42,14 @@ export function listSamples(
         toAccess(operation, path),
       ),
     );
-  const missing = operations
-    .slice(0, 1)
-    .filter(({ makes }) => makes || !scope.existingOnly)
-    .flatMap((operation) => free.map((path) => toAccess(operation, path)));
+  const [first] = operations as [Operation];
+  const names = first.makes && free.length === 0 ? listMakeable(scope, context.disk) : free;
+  const missing = first.makes || !scope.existingOnly ? names.map((path) => toAccess(first, path)) : [];
   return [...existing, ...missing].filter(isCovered);
+}
+
+/** For a scope that has no twin's name. */
+function listMakeable(scope: Scope, disk: Disk): string[] {
+  const path = findMissing(scope, EVERYTHING, disk) ?? scope.entries[0]?.path;
+  return path === undefined ? [] : [path];
 }
