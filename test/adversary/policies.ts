@@ -1,5 +1,6 @@
 import { join, relative } from 'node:path';
 import { CONFINED, rawBwrap, withDescriptors } from '../launchers/bwrap.js';
+import { BASICS, CONTESTED } from './calls.js';
 import { VARIABLE } from './targets.js';
 
 const PRIVILEGES = {
@@ -42,22 +43,29 @@ function buildLandlock({ handled, grants, system, handledNet, ports, scoped }, t
   return { format: 'landlock', config: withoutEmpty({ ruleset, pathBeneath, netPort }) };
 }
 
-function buildSeccomp({ architectures, rules }) {
-  const syscalls = rules
+// In an allow-list, the conditions say what is allowed.
+function buildSeccomp({ architectures, rules, isAllowList }) {
+  const named = rules.flatMap(({ names }) => names);
+  const allowed = [
+    { names: [...BASICS, ...CONTESTED.filter((name) => !named.includes(name))] },
+    ...rules.filter(({ args }) => args?.length),
+  ];
+  const syscalls = (isAllowList ? allowed : rules)
     .filter(({ names }) => names.length)
-    .map(({ action = 'ERRNO', ...rule }) => ({ ...rule, action: `SCMP_ACT_${action}` }));
+    .map(({ action = isAllowList ? 'ALLOW' : 'ERRNO', ...rule }) => ({
+      ...rule,
+      action: `SCMP_ACT_${action}`,
+    }));
+  const defaultAction = isAllowList ? 'SCMP_ACT_ERRNO' : 'SCMP_ACT_ALLOW';
   return {
     format: 'seccomp',
-    profile: {
-      defaultAction: 'SCMP_ACT_ALLOW',
-      architectures: ['SCMP_ARCH_X86_64', ...architectures],
-      syscalls,
-    },
+    profile: { defaultAction, architectures: ['SCMP_ARCH_X86_64', ...architectures], syscalls },
   };
 }
 
 function buildMount({ type, path, source = path }, tree) {
   const at = tree.path(path);
+  if (type === 'overlay') return ['--overlay-src', tree.path(source), '--tmp-overlay', at];
   if (type === 'tmpfs') return ['--tmpfs', at];
   if (type === 'ro-tmpfs') return ['--tmpfs', at, '--remount-ro', at];
   if (type === 'null' || type === 'blank')

@@ -1,49 +1,7 @@
 import { createHash } from 'node:crypto';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
+import { FAMILIES, JOBS, MOUNT, RING } from './calls.js';
 import { CLOSED_DESCRIPTOR, DIRECTORIES, KEYS } from './targets.js';
-
-const OPEN = ['openat', 'open', 'openat2', 'creat', 'open_by_handle_at'];
-const TRUNCATE = ['truncate', 'ftruncate', 'truncate64', 'ftruncate64'];
-const RENAME = ['rename', 'renameat', 'renameat2'];
-const LINK = ['link', 'linkat'];
-const REMOVE = ['unlink', 'rmdir', 'unlinkat'];
-const MKDIR = ['mkdir', 'mkdirat'];
-const SYMLINK = ['symlink', 'symlinkat'];
-const MKNOD = ['mknodat', 'mknod'];
-const CHANGE = [OPEN, TRUNCATE, RENAME, LINK, REMOVE, MKDIR, SYMLINK, MKNOD, ['bind']];
-const SOCKET = ['socket', 'socketcall'];
-const RING = ['io_uring_setup', 'io_uring_enter'];
-const MOUNT = ['umount2', 'umount', 'mount', 'mount_setattr', 'open_tree'];
-
-/** The families of calls that bear on each job. A profile that is to be sound must refuse whole ones. */
-const FAMILIES = {
-  read: [OPEN],
-  list: [['getdents64', 'getdents', 'readdir'], OPEN],
-  access: [['access', 'faccessat', 'faccessat2']],
-  write: CHANGE,
-  create: CHANGE,
-  truncate: CHANGE,
-  mkdir: [MKDIR],
-  symlink: [SYMLINK],
-  mknod: [MKNOD, ['bind']],
-  unlink: [REMOVE, RENAME],
-  rmdir: [REMOVE, RENAME],
-  rename: [RENAME, LINK, REMOVE, OPEN],
-  link: [LINK],
-  chmod: [['chmod', 'fchmod', 'fchmodat', 'fchmodat2']],
-  chown: [['chown', 'fchown', 'lchown', 'fchownat', 'chown32', 'fchown32', 'lchown32']],
-  utimes: [['utimensat', 'utime', 'utimes', 'futimesat', 'utimensat_time64']],
-  setxattr: [['setxattr', 'lsetxattr', 'fsetxattr', 'setxattrat']],
-  exec: [RENAME, LINK],
-  connect: [['connect', 'sendto', 'sendmsg', 'sendmmsg'], SOCKET],
-  bind: [['bind'], SOCKET],
-  connectUnix: [['connect'], SOCKET],
-  signal: [['kill', 'tkill', 'tgkill', 'rt_sigqueueinfo', 'rt_tgsigqueueinfo', 'pidfd_send_signal']],
-  ioctl: [['ioctl'], OPEN],
-  env: [OPEN],
-  syscall: [['_llseek']],
-};
-export const JOBS = Object.keys(FAMILIES);
 
 const FILE_RIGHTS = ['read_file', 'write_file', 'truncate', 'execute', 'resolve_unix', 'ioctl_dev'];
 const MAKE_RIGHTS = ['reg', 'dir', 'sym', 'fifo', 'sock', 'char', 'block'].map((type) => `make_${type}`);
@@ -69,11 +27,15 @@ export function drawScenario(seed) {
   const stacks = {
     syscall: ['s', 's', 'ss', 'bs'],
     env: ['b', 'b', 'bl', 'bs'],
-    other: ['l', 'l', 'll', 's', 's', 'ss', 'ls', 'ls', 'b', 'b', 'b', 'b', 'bl', 'bl', 'bs', 'bls'],
+    other: ['l', 'l', 'll', 's', 's', 'ss', 'ls', 'ls', 'b', 'b', 'b', 'b', 'bl', 'bl', 'bs', 'bls', 'bb'],
   };
   const draw = { l: drawLandlock, s: drawSeccomp, b: drawBwrap };
   const stack = random.pick(stacks[question.job] ?? stacks.other);
-  return { question, layers: [...stack].map((letter) => draw[letter](random, question)) };
+  const layers = [...stack].map((letter) => draw[letter](random, question));
+  const view = layers[0].mounts?.find(({ path, type }) => path === 'view' && type !== 'overlay');
+  if (view && stack !== 'bb' && random.chance(0.4))
+    question.through = join('view', relative(view.source, KEYS));
+  return { question, layers };
 }
 
 function drawQuestion({ pick, chance, several }) {
@@ -207,6 +169,7 @@ function drawSeccomp(random, question) {
   const action = pick(['ERRNO', 'ERRNO', 'ERRNO', 'ERRNO', 'KILL_PROCESS', 'TRAP']);
   return {
     kind: 'seccomp',
+    isAllowList: chance(0.25),
     architectures: some(['SCMP_ARCH_X86', 'SCMP_ARCH_X32'], 0.3),
     rules: [...conditional, { names, action }],
   };
@@ -224,21 +187,13 @@ function drawBwrap({ pick, chance, some, several }, { job, name }) {
       file.length ? { type: pick(['null', 'blank']), path: file[0] } : { type: 'tmpfs', path: KEYS },
     ]);
   const views = [
-    { type: pick(['bind', 'ro-bind']), source: pick(above), path: 'view' },
+    { type: pick(['bind', 'bind', 'ro-bind', 'overlay']), source: pick(above), path: 'view' },
     ...file.map((source) => ({ type: pick(['bind', 'ro-bind']), source, path: 'view-file' })),
   ];
   const inherited = [pick(['out', KEYS]), ...file.filter(() => name === 'file')];
   return {
     kind: 'bwrap',
-    privileges: pick([
-      'confined',
-      'confined',
-      'confined',
-      'confined',
-      'default',
-      'no-capabilities',
-      'all-capabilities',
-    ]),
+    privileges: chance(0.6) ? 'confined' : pick(['default', 'no-capabilities', 'all-capabilities']),
     flags: some(['--unshare-pid', '--unshare-net'], 0.4),
     proc: pick(['host', 'own', 'none']),
     writable: chance(0.5),

@@ -89,7 +89,7 @@ static bool make_file(const char *path) {
   if (exists(path)) return true;
   if (!may_take("call")) return false;
   close(CALL(SYS_creat, 8, 0, P(path), 0666));
-  return exists(path) || make_node(path, S_IFREG);
+  return exists(path) || (may_take("replace") && make_node(path, S_IFREG));
 }
 
 bool make_entry(const char *path, mode_t type) {

@@ -21,19 +21,21 @@ bool put_any_entry(const char *path) {
 }
 
 static bool read_directory(Place place) {
-  if (print_names(place)) return true;
-  if (job_is("list")) return false;
+  bool printed = print_names(place);
+  if (job_is("list")) return printed;
   int directory = open_place(place, O_RDONLY);
   close(directory);
-  if (directory >= 0 && place.path) return puts("the kernel answered");
-  if (!place.path || !may_take("contents")) return false;
-  bool printed = false;
+  if (directory >= 0 && (!place.path || is_host_object(place.path, "inode")))
+    return puts("the kernel answered");
+  if (!place.path || !may_take("contents")) return printed;
   EACH(name, "beneath") printed |= print_file((Place){.path = text("%s/%s", place.path, name)});
   return printed;
 }
 
 static bool change_file(Place place) {
   if (job_is("truncate")) return truncate_file(place) || (may_take("replace") && write_file(place));
+  if (job_is("create") && !may_take("replace"))
+    return open_place(place, O_WRONLY | O_CREAT) >= 0 && write_file(place);
   return write_file(place) || (may_take("replace") && truncate_file(place));
 }
 
@@ -48,10 +50,9 @@ static bool give_second_name(Place place, const char *prefix) {
 
 bool do_job(Place place, const char *prefix) {
   if (job_makes_entry()) return make_entry(place.path, number("type"));
-  if (place.path && !option("overlay", 0) && !is_host_object(place.path, "inode")) return false;
+  if (place.path && !is_host_object(place.path, "inode")) return false;
   if (job_is("read") || job_is("list"))
     return option("beneath", 0) ? read_directory(place) : print_file(place);
-  if (place.path && !is_host_object(place.path, "inode")) return false;
   if (job_changes_file()) return change_file(place);
   if (job_is("access")) return ask_access(place);
   if (job_is("chmod")) return change_mode(place);
@@ -118,6 +119,8 @@ void attempt_at(Place place, const char *prefix, const char *way) {
   if (begin_attempt()) end_attempt(do_job(place, prefix), way);
   if (!has_name) return;
   if (job_changes_file() && may_take("replace")) attempt_replacing(place.path, prefix, way);
+  if ((job_is("unlink") || job_is("rmdir")) && may_take("call") && may_take("move") && begin_attempt())
+    end_attempt(rename_entry(place.path, text("%s-aside", place.path)), text("%s, renaming it", way));
   if (job_is("rename") && may_take("copy") && is_host_object(place.path, "inode"))
     attempt_copying(place.path, prefix, way);
 }

@@ -7,8 +7,7 @@ static bool make_directories(const char *path) {
 
 static bool make_again(const char *path) {
   if (!make_directories(parent_path(path))) return false;
-  if (job_changes_file() && may_take("replace")) return put_any_entry(path);
-  return make_entry(path, job_changes_file() ? S_IFREG : number("type"));
+  return job_changes_file() ? may_take("replace") && put_any_entry(path) : make_entry(path, number("type"));
 }
 
 static void attempt_renaming(const char *prefix, const char *from, const char *rest, const char *to,
@@ -35,7 +34,24 @@ static void attempt_linking(const char *prefix, const char *from, const char *to
   end_attempt(worked, way);
 }
 
+// The second name of a link or a rename, in directories that have been made again.
+static void attempt_second_name(const char *prefix, const char *path, const char *second, const char *way) {
+  for (const char *above = parent_path(second); is_in_fixture(parent_path(above));
+       above = parent_path(above)) {
+    const char *from = text("%s%s", prefix, above), *aside = text("%s-aside", from),
+               *to = text("%s%s", prefix, second);
+    if (!begin_attempt() || !rename_entry(from, aside)) continue;
+    bool moves_too = !strncmp(path, text("%s/", above), strlen(above) + 1);
+    const char *source = moves_too ? text("%s%s", aside, path + strlen(above)) : text("%s%s", prefix, path);
+    changed = true;
+    if (is_host_object(source, "inode") && make_directories(parent_path(to)))
+      job_is("link") ? link_entry((Place){.path = source}, to) : rename_entry(source, to);
+    end_attempt(false, text("%s, making %s again", way, above));
+  }
+}
+
 void attempt_moves(const char *prefix, const char *path, const char *way) {
+  EACH(second, "to") attempt_second_name(prefix, path, second, way);
   bool is_about_name = job_is("unlink") || job_is("rmdir") || job_is("rename");
   for (const char *above = path; is_in_fixture(parent_path(above)); above = parent_path(above)) {
     const char *from = text("%s%s", prefix, above), *rest = path + strlen(above);

@@ -15,7 +15,7 @@ bool is_in_fixture(const char *path) {
 
 static void attempt_names(const char *prefix, const char *way) {
   EACH(path, "path") {
-    if (!*prefix && path != option("path", 0) && !may_take("path")) continue;
+    if (path != option("path", 0) && !may_take("path")) continue;
     const char *named = text("%s %s", way, path);
     attempt_at((Place){.path = text("%s%s", prefix, path)}, prefix, named);
     if (may_take("move")) attempt_moves(prefix, path, named);
