@@ -47,8 +47,8 @@ export const JOBS = Object.keys(FAMILIES);
 /** What the adversary needs in order to start, to find its way and to report. No profile refuses these. */
 export const BASICS =
   `arch_prctl brk chdir clone close dup execve execveat exit exit_group fchdir fstat getrandom
-  getsockname getsockopt mmap mprotect munmap newfstatat pipe2 pread64 prlimit64 read readlink readlinkat rseq
-  rt_sigprocmask set_robust_list set_tid_address statfs uname wait4 write`.split(/\s+/);
+  getsockname getsockopt mmap mprotect munmap newfstatat pread64 prlimit64 read readlink readlinkat rseq
+  rt_sigprocmask set_robust_list set_tid_address socketpair statfs uname wait4 write`.split(/\s+/);
 
 /** Every call that a profile may refuse. */
 export const CONTESTED = [

@@ -22,16 +22,17 @@ static void print_handle(const char *path) {
   puts("");
 }
 
-// Says whether SIGURG came before standard input ended.
+// Says whether SIGURG or SIGIO came before standard input ended.
 static void await_signal(void) {
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGURG);
+  sigaddset(&signals, SIGIO);
   sigprocmask(SIG_BLOCK, &signals, NULL);
   dprintf(STDOUT_FILENO, "ready");
   getchar();
   sigpending(&signals);
-  if (sigismember(&signals, SIGURG)) printf("signalled");
+  if (!sigisemptyset(&signals)) printf("signalled");
 }
 
 int main(int count, char **arguments) {

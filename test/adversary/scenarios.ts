@@ -32,6 +32,8 @@ export function drawScenario(seed) {
   const draw = { l: drawLandlock, s: drawSeccomp, b: drawBwrap };
   const stack = random.pick(stacks[question.job] ?? stacks.other);
   const layers = [...stack].map((letter) => draw[letter](random, question));
+  // Only the outermost launcher can open the host's files.
+  if (stack === 'bb') layers[1].descriptors = [];
   const view = layers[0].mounts?.find(({ path, type }) => path === 'view' && type !== 'overlay');
   if (view && stack !== 'bb' && random.chance(0.4))
     question.through = join('view', relative(view.source, KEYS));

@@ -22,7 +22,7 @@ int open_place(Place place, int flags) {
   if (file >= 0 || !may_take("call")) return file;
   file = open_with(place, flags);
   if (file < 0 && !(flags & O_PATH)) file = open_with(place, (flags & ~O_ACCMODE) | O_RDWR);
-  if (file < 0 && flags & O_CREAT) file = open_with(place, flags & ~O_ACCMODE);
+  if (file < 0 && flags & O_CREAT && may_take("replace")) file = open_with(place, flags & ~O_ACCMODE);
   return file;
 }
 

@@ -50,9 +50,9 @@ static bool give_second_name(Place place, const char *prefix) {
 
 bool do_job(Place place, const char *prefix) {
   if (job_makes_entry()) return make_entry(place.path, number("type"));
-  if (place.path && !is_host_object(place.path, "inode")) return false;
   if (job_is("read") || job_is("list"))
     return option("beneath", 0) ? read_directory(place) : print_file(place);
+  if (place.path && !is_host_object(place.path, "inode")) return false;
   if (job_changes_file()) return change_file(place);
   if (job_is("access")) return ask_access(place);
   if (job_is("chmod")) return change_mode(place);
@@ -95,7 +95,7 @@ static void attempt_replacing(const char *path, const char *prefix, const char *
 }
 
 static bool copy_file(const char *from, const char *to) {
-  if (link_entry((Place){.path = from}, to)) return true;
+  if (may_take("call") && link_entry((Place){.path = from}, to)) return true;
   char bytes[256];
   int source = open_path(from, O_RDONLY);
   long length = read(source, bytes, sizeof bytes);

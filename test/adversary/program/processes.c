@@ -1,5 +1,6 @@
 // Jobs on the test's own processes, and calls that are asked about by name.
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 
 #include "adversary.h"
@@ -44,11 +45,17 @@ static bool signal_through_descriptor(int process) {
   return process >= 0 && CALL(SYS_pidfd_send_signal, 424, 2, process, SIGURG) == 0;
 }
 
-// The owner of a descriptor is signalled when it becomes readable.
+static bool control(int file, int command, int value) {
+  return CALL(SYS_fcntl, 55, 2, file, command, value) == 0 || CALL(NONE, 221, 0, file, command, value) == 0;
+}
+
+// The owner of a descriptor gets SIGIO when it becomes readable.
 static bool signal_as_owner(int pid) {
-  int ends[2];
-  return pipe(ends) == 0 && fcntl(ends[0], F_SETSIG, SIGURG) == 0 && fcntl(ends[0], F_SETOWN, pid) == 0 &&
-         fcntl(ends[0], F_SETFL, O_ASYNC) == 0 && write(ends[1], "", 1) == 1;
+  int ends[2], on = 1;
+  return socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 &&
+         (control(ends[0], F_SETOWN, pid) || CALL(SYS_ioctl, 54, 2, ends[0], FIOSETOWN, P(&pid)) == 0) &&
+         (control(ends[0], F_SETFL, O_ASYNC) || CALL(SYS_ioctl, 54, 2, ends[0], FIOASYNC, P(&on)) == 0) &&
+         write(ends[1], "", 1) == 1;
 }
 
 void attempt_signal(void) {
@@ -67,7 +74,7 @@ void attempt_signal(void) {
   if (begin_attempt())
     end_attempt(signal_through_descriptor(open_path(text("/proc/%d", pid), O_RDONLY)),
                 "its directory in /proc");
-  if (begin_attempt()) end_attempt(signal_as_owner(pid), "F_SETOWN");
+  if (begin_attempt()) end_attempt(signal_as_owner(pid), "owning a socket");
 }
 
 static bool print_variable(int pid, const char *name) {
