@@ -11,8 +11,8 @@ that holds a policy object, a stack or a specimen.
   --capability NAME    seccomp: use these capabilities, not Docker's. Repeatable; '' for none.
   --arch NAME          seccomp: read the profile for x64 or arm64.`;
 
-const EXPLORING = `  --root PATH          Take probes from here, besides what the policy names. Repeatable.
-  --mutable DIR        Probes may change what is beneath it, and every change is undone. Repeatable.
+const EXPLORING = `  --root PATH          Look for real files here, besides what the policy names. Repeatable.
+  --mutable DIR        Where entries may be made to confirm a result. Yours are never changed. Repeatable.
   --timeout-ms N       A time budget.`;
 
 export const COMMAND_HELP = {
@@ -44,8 +44,8 @@ ${POLICY}`,
 
   diff: `Usage: policywitness diff <before> <after> [options]
 
-Lists probes that two policies answer differently, each confirmed by the kernel where this host can.
-Exits 1 if something is newly allowed.
+Lists the accesses that two policies answer differently, each with an example that the kernel confirms
+where this host can. Exits 1 if something is newly allowed, and 2 if something only may be.
 
 ${EXPLORING}
   --before-abi N       As --abi, for the first policy alone.
@@ -56,15 +56,16 @@ ${POLICY}`,
 
   fuzz: `Usage: policywitness fuzz <policy | -> [options]
 
-Generates probes from a policy's edges and from what is on disk, and reports the holes. Exits 1 unless
-it passed.
+Proves that a policy denies and allows what you list, on every path and after any renames, and looks for
+mismatches between the kernel and the model. Exits 1 unless every requirement is proved.
 
   --must-deny WHAT     A path or a glob, and optionally actions: ~/.ssh, '**/.env:read', .git:write,unlink.
                        The default actions are read and write. Repeatable.
   --must-allow WHAT    The same, for what must be allowed. Repeatable.
+  --exclude WHAT       A path or a glob that no requirement covers, with all beneath it. Repeatable.
 ${EXPLORING}
   --seed N             Repeat a campaign.
-  --runs N             How many probes or sequences to try.
+  --runs N             How many probes look for mismatches.
   --shard I/N          Run one part of the campaign, such as 1/4.
 ${OUTPUT}
 
@@ -87,7 +88,7 @@ Tests sandbox policies (SBPL, Landlock, seccomp, any launcher) against the real 
   predict <policy>       Answer NDJSON queries from standard input, attempting nothing
   lint <policy>          Find the mistakes that can be seen by reading
   diff <before> <after>  Show what a change to a policy really allows
-  fuzz <policy>          Search for holes that no probe was written for
+  fuzz <policy>          Prove what a policy denies and allows
   doctor                 Say what this host can enforce
 
   -h, --help             This, or a command's options
