@@ -143,7 +143,7 @@ test('an integer past 2^53 keeps all its digits', async () => {
   const syscalls = [{ names: ['personality'], action: 'SCMP_ACT_ERRNO', args: [condition] }];
   const policy = { format: 'seccomp', profile: { defaultAction: 'SCMP_ACT_ALLOW', syscalls } };
   const plan = [
-    probe.syscall('personality', ['LONG'], DENY),
+    probe.syscall('personality', ['LONG'], { ...DENY, routes: false }),
     probe.syscall('personality', [2n ** 53n], ALLOW),
   ];
   const input = specimen(policy, plan).replaceAll('"LONG"', '9007199254740993');

@@ -54,3 +54,31 @@ test('a damaged report is refused with a TypeError, or can be formatted', () => 
   fc.assert(property, { seed: 3, numRuns: 2000 });
   expect(refused).toBeGreaterThan(1000);
 });
+
+const second = readdirSync(join(directory, 'v2')).map((name) => `v2/${name.replace('.json', '')}`);
+
+test.for(second)('%s parses, serialises again byte for byte, and formats', (name) => {
+  const report = parseReport(JSON.parse(textOf(name)));
+  expect(report.schema_version).toBe(2);
+  expect(`${JSON.stringify(report, null, 2)}\n`).toBe(textOf(name));
+  expect(formatReport(report)).toMatch(report.passed ? /^passed: /m : /^FAILED: /m);
+});
+
+test('the golden reports of version 2 have what that version added', () => {
+  const steps = second.flatMap((name) => parseReport(JSON.parse(textOf(name))).steps);
+  expect(steps.map((step) => step.route?.confirmed)).toEqual(expect.arrayContaining([true, false]));
+  expect(steps.map((step) => step.reason)).toContain('dead_rule');
+  expect(formatReport(JSON.parse(textOf('v2/lowered')))).toContain('1 judged on the prediction');
+  expect(formatReport(JSON.parse(textOf('v2/launcher')))).toMatch(
+    /route: readable at .workspace.*mount: .*deny \(EROFS\)/s,
+  );
+});
+
+test.for([
+  [{ route: null }, /route: is missing/],
+  [{ met: true }, /met: is true although a route is open/],
+])('a bypassed step cannot have %j', ([change, message]) => {
+  const report = JSON.parse(textOf('v2/launcher'));
+  Object.assign(report.steps[0], change);
+  expect(() => parseReport(report)).toThrow(message);
+});

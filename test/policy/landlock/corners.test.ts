@@ -76,7 +76,10 @@ withLandlock(2)('a move that would gain a right is refused, and names that right
   const policy = landlock({ [t.root]: moving, [t.path('b')]: ['make_sym'] });
   const steps = await stepsOf(
     policy,
-    [probe.rename(t.path('a/f'), t.path('b/f')), probe.rename(t.path('a/d'), t.path('b/d'))],
+    [
+      probe.rename(t.path('a/f'), t.path('b/f')),
+      probe.rename(t.path('a/d'), t.path('b/d'), { routes: false }),
+    ],
     { mutable: [t.root] },
   );
   expect(
