@@ -18,7 +18,7 @@ interface Choice {
   readonly instance: Instance;
   readonly example: Example | undefined;
   readonly access?: Access;
-  /** What the two models say of the access. */
+  /** What the two models say of the access or, without one, of the query. */
   readonly decisions?: readonly Decision[];
   readonly doubt?: string;
 }
@@ -29,7 +29,9 @@ export function describeCause(group: readonly Instance[], sides: Sides, examples
   const instances = group.toSorted(
     (one, other) => Number(ranks.get(one.topic)) - Number(ranks.get(other.topic)),
   );
-  const { instance, example, access, decisions = [], doubt } = chooseExample(instances, sides, examples);
+  const choice = chooseExample(instances, sides, examples);
+  const { instance, example, access, doubt } = choice;
+  const decisions = (access && choice.decisions) || [];
   const { topic, difference } = instance;
   const distinct = <Item>(list: (each: Instance) => readonly Item[]): Item[] => [
     ...new Set([instance, ...instances].flatMap(list)),
@@ -79,9 +81,15 @@ function chooseExample(instances: readonly Instance[], sides: Sides, examples: E
       }
     }
   }
-  // A model may know less than the sets do, such as the type of an entry.
-  const undecided = tried.find((choice) => judge(choice) === 'unknown');
-  return undecided ?? findBlocked(tried, sides) ?? chooseQuery(instances[0] as Instance, sides, examples);
+  const first = instances[0] as Instance;
+  const queries = listQueries(first, sides, examples);
+  return (
+    findBlocked(tried, sides) ??
+    queries.find((choice) => judge(choice) === 'agrees') ??
+    // A model may know less than the sets do, such as the type of an entry.
+    [...tried, ...queries].find((choice) => judge(choice) === 'unknown') ??
+    queries[0] ?? { instance: first, example: undefined }
+  );
 }
 
 /** Reaching /tmp/x takes leave to read the link /tmp, which /private/tmp/x does not. */
@@ -124,14 +132,12 @@ function findBlocked(tried: readonly Choice[], sides: Sides): Choice | undefined
   return blocked && { ...blocked, decisions: [], doubt };
 }
 
-function chooseQuery(instance: Instance, sides: Sides, examples: Examples): Choice {
+function listQueries(instance: Instance, sides: Sides, examples: Examples): Choice[] {
   const [real] = examples.findReal(instance);
-  const choices = [...(real ? [real] : []), ...examples.makeUp(instance)]
+  return [...(real ? [real] : []), ...examples.makeUp(instance)]
     .flatMap((example) => listSpellings(example, sides))
-    .map((example): Choice => ({ instance, example }));
-  const agrees = (choice: Choice): boolean => {
-    const query = toQuery(instance.topic, choice.example);
-    return judge({ ...choice, decisions: sides.map(({ model }) => model.answer(query)) }) === 'agrees';
-  };
-  return choices.find(agrees) ?? choices[0] ?? { instance, example: undefined };
+    .map((example) => {
+      const query = toQuery(instance.topic, example);
+      return { instance, example, decisions: sides.map(({ model }) => model.answer(query)) };
+    });
 }

@@ -76,7 +76,7 @@ export class Side {
   }
 
   close(): Promise<void> {
-    return this.#prober[Symbol.asyncDispose]();
+    return this.#prober.close();
   }
 
   /** A model stands without the kernel. A launcher has none, so its failure must not read as no change. */
