@@ -111,6 +111,24 @@ test('a refusal proves nothing about a target that is down, nor a failure about 
   expect(await tryRoutes(launch({ NODE_USE_ENV_PROXY: '1' }), [tunnel(server)])).toEqual(['unsupported']);
 });
 
+test('no part of a password is taken for the host, whatever it holds', async () => {
+  await using server = await listen();
+  const proxy = await serveHttp({ login: 'agent:12/s3cr#t@x' });
+  const [step] = await stepsOf(launch({ HTTP_PROXY: `http://agent:12/s3cr#t@x@127.0.0.1:${proxy.port}` }), [
+    tunnel(server),
+  ]);
+  expect(step.message).toBe(`the proxy http://127.0.0.1:${proxy.port} answered 403`);
+});
+
+withLandlock('a proxy that never starts is waited for once, and is no route', async () => {
+  await using server = await listen();
+  const gone = await listen();
+  await gone.close();
+  const policy = [launch({ HTTP_PROXY: `http://127.0.0.1:${gone.port}` }), onlyPort(gone.port)];
+  const probes = Array.from({ length: 40 }, () => direct(server));
+  expect(await tryRoutes(policy, probes)).toEqual(probes.map(() => 'denied'));
+});
+
 withSrt(
   "srt's proxy is a route to what its list allows",
   async () => {

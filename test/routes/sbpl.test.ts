@@ -131,6 +131,15 @@ withLandlock(3)('on the kernel, a move counts by the profile and not by its lowe
   expect(await tryRoutes(sbpl(...rules, pinned), read)).toEqual(['denied']);
 });
 
+test('a slash says that a path which this machine lacks is a directory', async () => {
+  const profile = sbpl(
+    '(allow default)',
+    '(deny file-write*)',
+    '(deny file-read* (literal "/Users/me/.ssh"))',
+  );
+  expect(await predictRoutes(profile, [probe.read('/Users/me/.ssh/')])).toEqual(['contents']);
+});
+
 test('a directory that stays in place is not protected while its files can leave it', async () => {
   const home = tree({ 'keys/id': 'data' });
   const keys = home.path('keys');

@@ -27,7 +27,7 @@ async function findBothWays(policy, probes, rest = {}) {
   return found;
 }
 
-const OPENS = 'open openat openat2 creat';
+const OPENS = 'open openat openat2 creat open_by_handle_at';
 const RENAMES = 'rename renameat renameat2';
 
 /** For each probe: the calls that leave another open, all the calls, and whether io_uring can do it. */
@@ -98,10 +98,34 @@ test('a file beneath a directory opens with flags that the directory does not ta
   const readOnly = [
     refuse('openat', masked(2, 3, 0)),
     refuse('open', masked(1, 3, 0)),
-    refuse('openat2'),
+    refuse('openat2 open_by_handle_at'),
     NO_RING,
   ];
   expect(await tryRoutes(seccomp(...readOnly), [probe.read(files.path('keys'))])).toEqual(['contents']);
+});
+
+withFeatures('x64', 'root')('root opens a file by its handle when every open is refused', async () => {
+  const read = [probe.read(tree({ file: 'data' }).path('file'))];
+  expect(await tryRoutes(seccomp(refuse('open openat openat2'), NO_RING), read)).toEqual(['call?']);
+});
+
+test('a rename is a link and a removal, and a rename replaces a file', async () => {
+  const files = tree({ file: 'data' });
+  const find = (names, step) =>
+    findBothWays(seccomp(refuse(`${OPENS} ${names}`), NO_RING), [step], { mutable: [files.root] });
+  const rename = probe.rename(files.path('file'), files.path('new'));
+  expect(await find(RENAMES, rename)).toEqual(['copy']);
+  expect(await find(`${RENAMES} link linkat`, rename)).toEqual(['denied']);
+  const truncate = probe.truncate(files.path('file'), { routes: { except: ['call'] } });
+  expect(await find('truncate unlink unlinkat', truncate)).toEqual(['replace']);
+});
+
+test('accepting another call accepts it with a high bit, and through another entry', async () => {
+  const files = tree({ file: 'data' });
+  const chmod = [probe.chmod(files.path('file'), { routes: { except: ['call'] } })];
+  expect(await findBothWays(withX86(seccomp(refuse('chmod'))), chmod, { mutable: [files.root] })).toEqual([
+    'denied',
+  ]);
 });
 
 test('refusing truncate and ftruncate leaves O_TRUNC', async () => {
@@ -120,7 +144,7 @@ test('a filter on the flags of open is passed with other flags, or by openat2', 
     refuse('openat', masked(2, mask, value)),
     refuse('open', masked(1, mask, value)),
   ];
-  const rest = refuse('openat2 creat io_uring_setup');
+  const rest = refuse('openat2 creat open_by_handle_at io_uring_setup');
   expect(await findBothWays(seccomp(...modes(3, 1), ...modes(3, 2), NO_RING), write)).toEqual(['call']);
   expect(await findBothWays(seccomp(...modes(3, 1), rest), write)).toEqual(['call']);
   expect(await findBothWays(seccomp(...modes(3, 1), ...modes(3, 2), rest), write)).toEqual(['denied']);

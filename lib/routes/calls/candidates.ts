@@ -18,6 +18,8 @@ export interface Candidate extends Omit<RawCall, 'args'> {
   readonly args: readonly (bigint | Placeholder)[];
   /** It differs from the usual call only in its flags. */
   readonly reflagged?: boolean;
+  /** Besides its `means`, it is another call than the usual one. */
+  readonly alsoCall?: boolean;
   /** Why a filter may stop it after all. */
   readonly doubt?: string | undefined;
 }
@@ -35,18 +37,24 @@ export function listCandidates(
   const existingIn = (abi: string): Spelling[] =>
     plain.filter(({ name }) => syscallNumber(name, abi) !== undefined);
   const native = existingIn(arch);
+  const markSibling = (spelling: Spelling, candidates: Candidate[]): Candidate[] =>
+    candidates.map((candidate) => ({ ...candidate, alsoCall: native.indexOf(spelling) > 0 }));
   const ring = stage.filter((spelling) => spelling.ring);
   const setup = ring.length ? findPassage(filters, { name: 'io_uring_setup', args: [] }) : undefined;
   return [
     ...native.flatMap((spelling, index) => varyFlags(spelling, filters, index === 0 ? 'usual' : 'call')),
-    ...native.flatMap((spelling) => varyHighBits(spelling, filters)),
+    ...native.flatMap((spelling) => markSibling(spelling, varyHighBits(spelling, filters))),
     ...ring.flatMap((spelling) => admit(spelling, setup as Passage, 'io_uring', 'ring')),
     ...listOtherAbis(filters, arch).flatMap((abi) =>
-      existingIn(abi).flatMap((spelling) => varyFlags(spelling, filters, '32-bit', abi)),
+      existingIn(abi).flatMap((spelling) =>
+        markSibling(spelling, varyFlags(spelling, filters, '32-bit', abi)),
+      ),
     ),
     ...(listOtherAbis(filters, arch).includes('x86') ? plain : []).flatMap((spelling) => {
       const packed = toSocketcall(spelling);
-      return packed ? admit(spelling, findPassage(filters, packed), '32-bit', 'socketcall') : [];
+      return packed
+        ? markSibling(spelling, admit(spelling, findPassage(filters, packed), '32-bit', 'socketcall'))
+        : [];
     }),
   ];
 }

@@ -45,6 +45,7 @@ function open(required: bigint, optional = 0n, path: Operand = PATH): Spelling[]
     spell('openat', AT_FDCWD, path, flags, mode),
     spell('open', path, flags, mode),
     spell('openat2', AT_FDCWD, path, 'zeros', OPEN_HOW_BYTES),
+    ...(required & O_CREAT ? [] : [spell('open_by_handle_at', AT_FDCWD, UNMAPPED, flags)]),
     inRing('openat', AT_FDCWD, path, 0n, 0n, required | USUAL_OPEN_FLAGS),
   );
 }

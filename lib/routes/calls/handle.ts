@@ -1,6 +1,7 @@
 // `open_by_handle_at` opens a file by its number, through any mount of its file system and past every cover.
 import type { Mount } from '../../policy/command/mount-table.js';
 import { AT_FDCWD } from '../../policy/seccomp/calls.js';
+import { directoryOf } from '../../support/paths.js';
 import { askOne, share } from '../asking.js';
 import { Memo } from '../memo.js';
 import { predictBy, predictByLandlock, sortModels } from '../models.js';
@@ -8,7 +9,9 @@ import { ABILITIES, keepBetter, needBoth, toOpening } from '../permit.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
 import type { Question } from '../sandbox.js';
 import { changesFiles, isWithinReach } from '../sites.js';
-import { encodeCalls, readCalls, toCString } from './raw.js';
+import { type CallsResult, encodeCalls, type RawCall, readCalls, toCString } from './raw.js';
+
+export const BY_HANDLE = 'open_by_handle_at';
 
 const HANDLE_BYTES = 128;
 
@@ -30,8 +33,7 @@ export function* findByHandle(step: RefusedStep, context: RouteContext): Asking<
   };
   let best: Opening | undefined;
   for (const { path } of view.mounts?.mounts.filter(serves) ?? []) {
-    const question = questions.obtain(context, path, () => share(askForOwnHandle(path, context)));
-    const { outcome } = readCalls(yield* askOne(question));
+    const outcome = yield* askForOwnHandle(path, undefined, context);
     if (outcome === 'failed' || outcome === 'killed') continue;
     const doubt = outcome === 'unknown' ? 'the kernel cannot be asked' : undefined;
     const description = `${ABILITIES[access.action]} with open_by_handle_at, through the mount at ${path}`;
@@ -44,17 +46,29 @@ export function* findByHandle(step: RefusedStep, context: RouteContext): Asking<
   return best;
 }
 
+/** Whether the worker has the capability, and the file system of the step's target has handles. */
+export function* mayOpenHandles({ access, target }: RefusedStep, context: RouteContext): Asking<boolean> {
+  if (!('path' in access)) return false;
+  const directory = target ? directoryOf(target.path) : context.system.disk.locate(access.path).parent.path;
+  return (yield* askForOwnHandle(directory, 'harness', context)) === 'ok';
+}
+
 /** Without O_DIRECTORY, the kernel wants the capability in the host's user namespace, and then any handle will do. */
-function askForOwnHandle(path: string, context: RouteContext): Question {
-  const name = toCString(path);
-  const handle = Buffer.alloc(8 + HANDLE_BYTES);
-  handle.writeUInt32LE(HANDLE_BYTES);
-  return encodeCalls(
-    [
-      { name: 'openat', args: [AT_FDCWD, name], opens: true },
-      { name: 'name_to_handle_at', args: [AT_FDCWD, name, handle, { reply: 0 }] },
-      { name: 'open_by_handle_at', args: ['descriptor', handle], opens: true },
-    ],
-    context,
-  );
+function* askForOwnHandle(
+  path: string,
+  entry: RawCall['entry'],
+  context: RouteContext,
+): Asking<CallsResult['outcome']> {
+  const question = questions.obtain(context, `${entry} ${path}`, () => {
+    const name = toCString(path);
+    const handle = Buffer.alloc(8 + HANDLE_BYTES);
+    handle.writeUInt32LE(HANDLE_BYTES);
+    const calls: RawCall[] = [
+      { name: 'openat', entry, args: [AT_FDCWD, name], opens: true },
+      { name: 'name_to_handle_at', entry, args: [AT_FDCWD, name, handle, { reply: 0 }] },
+      { name: BY_HANDLE, entry, args: ['descriptor', handle], opens: true },
+    ];
+    return share(encodeCalls(calls, context));
+  });
+  return readCalls(yield* askOne(question)).outcome;
 }

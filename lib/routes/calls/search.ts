@@ -7,6 +7,7 @@ import { askPolicies } from '../policies.js';
 import type { Asking, RefusedStep, RouteContext } from '../route.js';
 import { encodeIpAddress, encodeUnixAddress } from './address.js';
 import { type Candidate, describeCandidate, MEANS, type Means } from './candidates.js';
+import { BY_HANDLE, mayOpenHandles } from './handle.js';
 import { findPassing, type Job, listJobs, toRawCall } from './jobs.js';
 import { UNMAPPED } from './method.js';
 import { encodeCalls, type RawCall, readCalls, toCString } from './raw.js';
@@ -58,22 +59,25 @@ export function* findOtherCalls(
 export function* chooseCalls(
   { stages }: Job,
   limit: Means | undefined,
-  { except }: RefusedStep,
+  step: RefusedStep,
   context: RouteContext,
 ): Asking<Choice | undefined> {
   if (stages.some((stage) => stage.length === 0)) return undefined;
+  const accepts = (means: string): boolean => step.except?.includes(means as Means) === true;
   const usable = ['usual', ...MEANS.slice(0, limit ? MEANS.indexOf(limit) + 1 : undefined)];
   const rank = ({ means, doubt }: Candidate): number => usable.indexOf(means) + (doubt ? usable.length : 0);
   const calls: Candidate[] = [];
   let permit = CONFIRMED;
   for (const stage of stages) {
-    const candidates = stage.filter(
-      ({ means }) => usable.includes(means) && !except?.includes(means as Means),
+    let candidates = stage.filter(
+      ({ means, alsoCall }) => usable.includes(means) && !accepts(means) && !(alsoCall && accepts('call')),
     );
-    const found = yield* findPassing(
-      candidates.sort((one, other) => rank(one) - rank(other)),
-      context,
-    );
+    candidates.sort((one, other) => rank(one) - rank(other));
+    let found = yield* findPassing(candidates, context);
+    if (found?.candidate.name === BY_HANDLE && !(yield* mayOpenHandles(step, context))) {
+      candidates = candidates.filter(({ name }) => name !== BY_HANDLE);
+      found = yield* findPassing(candidates, context);
+    }
     if (!found) return undefined;
     calls.push(found.candidate);
     permit = needBoth(permit, found.permit) as Permit;

@@ -1,8 +1,9 @@
 // What `mv` does when a rename is refused: it copies, and then removes the original.
 import { type Entry, type EntryType, join } from '../../policy/disk.js';
 import type { Access } from '../../specimen/access.js';
+import { directoryOf } from '../../support/paths.js';
 import { type Need, tryWays, type Way } from '../needs.js';
-import { predictPolicies } from '../policies.js';
+import { predictPolicies, UNUSED_NAME } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
 import { findSite, findTarget, listLooseNames, listWritablePaths, type Site } from '../sites.js';
 import { isFixed, toFileMaking } from './names.js';
@@ -34,12 +35,29 @@ function listWays(
 ): Way[] {
   const type = entry?.type ?? 'file';
   const taking = listTakingNeeds(type, from);
-  if (!taking.every((need) => predictPolicies(need, context))) return [];
+  const present = destination.entry?.type;
+  const relinking = type === 'directory' ? [] : [toRelinking(from, to, present !== undefined)];
+  if (!taking.every((need) => predictPolicies(need, context))) return relinking;
   const beneath = entry?.type === 'directory' ? listNeedsBeneath(entry, from, to, context) : [];
   if (!beneath) return [];
   const description = `movable by copying it to ${to}, and then removing it`;
-  const ways = listPuttingNeeds(type, to, destination.entry?.type);
-  return ways.map((putting) => ({ needs: [...taking, ...putting, ...beneath], description }));
+  const copying = listPuttingNeeds(type, to, present);
+  return [
+    ...copying.map((putting) => ({ needs: [...taking, ...putting, ...beneath], description })),
+    ...relinking,
+  ];
+}
+
+function toRelinking(from: string, to: string, isTaken: boolean): Way {
+  const link = { action: 'link', path: from, to: isTaken ? join(directoryOf(to), UNUSED_NAME) : to } as const;
+  return {
+    needs: [
+      { action: 'unlink', path: from },
+      link,
+      ...(isTaken ? [{ action: 'unlink', path: to } as const] : []),
+    ],
+    description: `movable by linking it to ${to}, and then removing it`,
+  };
 }
 
 function listTakingNeeds(type: EntryType, path: string): Access[] {

@@ -1,5 +1,14 @@
 // Entries that no program can rename or replace, whatever its policy allows.
-import { type Language, literal, NAME, or, sequence, within } from '../../policy/sets/index.js';
+import {
+  beneath,
+  type Language,
+  literal,
+  minus,
+  NAME,
+  or,
+  sequence,
+  within,
+} from '../../policy/sets/index.js';
 
 /** On a Mac, these trees belong to root or are sealed. */
 const SYSTEM_TREES = [
@@ -7,7 +16,6 @@ const SYSTEM_TREES = [
   '/Library',
   '/bin',
   '/sbin',
-  '/dev',
   '/private/etc',
   '/private/var/db',
   '/private/var/run',
@@ -36,6 +44,8 @@ export function listFixedOnMac(): Language {
   fixedOnMac ??= or([
     literal('/'),
     ...SYSTEM_TREES.map((tree) => within(tree, true)),
+    // On Linux, a project or a fixture may lie in /dev/shm.
+    minus(within('/dev', true), beneath('/dev/shm')),
     ...SYSTEM_DIRECTORIES.map((directory) => entry(literal(directory, true))),
     // A user's temporary directory is /private/var/folders/xx/yyy/T.
     folders,

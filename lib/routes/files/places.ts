@@ -4,6 +4,7 @@ import { spellAsOnMac } from '../../policy/sbpl/paths.js';
 import { FOLLOWED_HOST_PATHS } from '../../policy/sbpl/sets/spelling.js';
 import {
   and,
+  EMPTY,
   EVERYTHING,
   findMember,
   type Language,
@@ -25,6 +26,12 @@ import type { FileAccess } from '../sites.js';
 import { decideByProfiles, listFixedInSets, spellAsInSets } from './profile-sets.js';
 
 const NEW_NAME = 'moved';
+
+/** Whether a rule that cannot be decided is taken to refuse, or to allow. */
+type Bound = 'surely' | 'possibly';
+
+const latestPlaces = new WeakMap<object, string>();
+const hopes = new Memo<string, boolean>();
 
 /** An entry that may get a new name: the target of an access, or a directory above it. */
 export interface Movable {
@@ -52,13 +59,21 @@ export function* searchPlaces(
     return permit ? [{ to, permit }] : [];
   };
   const nearby = join(directoryOf(from), NEW_NAME);
-  if (nearby !== from) yield* judge(nearby);
+  const { model } = context;
+  // A search of a long profile takes milliseconds, and one place tends to serve for every step.
+  for (const to of [nearby, latestPlaces.get(model)]) {
+    if (to && !isWithin(to, spellAsInSets(from)) && !isWithin(spellAsInSets(from), to)) yield* judge(to);
+  }
   const suffix = access.path.slice(from.length);
   try {
     for (const bound of ['surely', 'possibly'] as const) {
-      const places = listPlaces(movable, bound, context);
-      if (!places) continue;
       const allowed = toBound(decideByProfiles(access.action, type, context), bound);
+      const key = `${bound} ${movable.type} ${access.action} ${type}`;
+      const creatable = listCreatable(movable.type, bound, context);
+      if (!hopes.obtain(model, key, () => leadsToAny(creatable, allowed))) continue;
+      const places = excludeOrigin(creatable, from);
+      const isAbove = from !== access.path;
+      if (isAbove && !hopes.obtain(model, `${key} ${from}`, () => leadsToAny(places, allowed))) continue;
       const search = (among: Language): string | undefined =>
         findMember(and([sequence(and([places, among]), literal(suffix)), allowed]));
       const shortest = search(EVERYTHING);
@@ -67,7 +82,9 @@ export function* searchPlaces(
       const plainer =
         search(literal(`/tmp/${NEW_NAME}`)) ?? search(sequence(EVERYTHING, literal(`/${NEW_NAME}`)));
       for (const found of plainer === undefined ? [shortest] : [plainer, shortest]) {
-        yield* judge(found.slice(0, found.length - suffix.length));
+        const to = found.slice(0, found.length - suffix.length);
+        if (found === plainer) latestPlaces.set(model, to);
+        yield* judge(to);
       }
     }
   } catch (error) {
@@ -79,26 +96,26 @@ export function* searchPlaces(
   }
 }
 
-function toBound({ allowed, denied }: Outcomes, bound: 'surely' | 'possibly'): Language {
+function toBound({ allowed, denied }: Outcomes, bound: Bound): Language {
   return bound === 'surely' ? allowed : not(denied);
 }
 
-const placesByOrigin = new Memo<string, Language | undefined>();
+/** The names at which a Mac would let such an entry be made. It has nothing writable in /dev. */
+function listCreatable(type: EntryType, bound: Bound, context: RouteContext): Language {
+  const allowed = toBound(decideByProfiles('create', type, context), bound);
+  return minus(and([FOLLOWED_HOST_PATHS, allowed]), or([listFixedInSets(), within('/dev', true)]));
+}
 
-/** The names outside `from` at which such an entry can be made; undefined if there is none. @throws SearchLimit */
-function listPlaces(
-  { from, type }: Movable,
-  bound: 'surely' | 'possibly',
-  context: RouteContext,
-): Language | undefined {
-  return placesByOrigin.obtain(context, `${bound} ${type} ${from}`, () => {
-    const creatable = and([FOLLOWED_HOST_PATHS, toBound(decideByProfiles('create', type, context), bound)]);
-    // A directory that holds `from` is not empty, so nothing can be renamed over it.
-    const origin = spellAsInSets(from);
-    const taken = ancestorsOf(origin).map((path) => literal(path, true));
-    const places = minus(creatable, or([listFixedInSets(), within(origin, true), ...taken]));
-    return findMember(places) === undefined ? undefined : places;
-  });
+/** Nothing moves into itself, nor over a directory that holds it. */
+function excludeOrigin(places: Language, from: string): Language {
+  const origin = spellAsInSets(from);
+  return minus(places, or([within(origin, true), ...ancestorsOf(origin).map((path) => literal(path, true))]));
+}
+
+/** Whether one of the places, or anything beneath one, is allowed. @throws SearchLimit */
+function leadsToAny(places: Language, allowed: Language): boolean {
+  const andBeneath = sequence(places, or([EMPTY, sequence(literal('/'), EVERYTHING)]));
+  return findMember(and([andBeneath, allowed])) !== undefined;
 }
 
 function judgeMove(

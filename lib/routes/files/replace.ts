@@ -3,7 +3,7 @@ import type { Action } from '../../specimen/access.js';
 import { mayBeMet, tryWays, type Way } from '../needs.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
 import { findTarget, listLooseNames, listWritablePaths, type Site } from '../sites.js';
-import { isFixed, listMakings } from './names.js';
+import { isFixed, listMakings, toFileMaking } from './names.js';
 
 export const CHANGES: readonly Action[] = ['write', 'truncate', 'create'];
 
@@ -26,6 +26,11 @@ function listWays(site: Site, { access }: RefusedStep, context: RouteContext): W
   for (const path of listLooseNames(site.hostPath, context)) {
     const removal = { action: type === 'directory' ? 'rmdir' : 'unlink', path } as const;
     if ((type && !mayBeMet(removal, context)) || isFixed(path, context)) continue;
+    if (type && type !== 'directory') {
+      const renaming = { effect: toFileMaking(path), by: [{ action: 'rename', path, to: path }] } as const;
+      const description = `replaceable${at(path)} by renaming another file over it`;
+      ways.push({ needs: [{ effect: removal, by: [] }, renaming], description });
+    }
     for (const { what, need } of listMakings(path)) {
       ways.push(
         type

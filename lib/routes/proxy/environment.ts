@@ -15,6 +15,8 @@ export interface ProxyServer {
 
 const VARIABLE = /_proxy$/i;
 const EXCEPTIONS = /no_?proxy$/i;
+/** The scheme, the user, the password, and all that follows the last `@`. */
+const PARTS = /^(?:([a-z][a-z\d+.-]*):\/\/)?(?:([^:]*)(?::(.*))?@)?([^@]*)$/is;
 const DEFAULT_PORTS: Readonly<Record<string, number>> = { http: 80, https: 443 };
 const SOCKS_PORT = 1080;
 
@@ -45,17 +47,18 @@ function identify({ variable: _, scheme, ...rest }: ProxyServer): string {
 function parseProxy(variable: string, value: string): ProxyServer | undefined {
   // Without a scheme it takes a port to tell an address from a switch, such as NODE_USE_ENV_PROXY=1.
   if (!/:\/\/|:\d+\/?$/.test(value)) return undefined;
-  const text = value.includes('://') ? value : `http://${value}`;
-  if (!URL.canParse(text)) return undefined;
-  const { protocol, hostname, port, username, password } = new URL(text);
-  const scheme = protocol.slice(0, -1);
+  // A password may hold a character that ends a URL's host, and no part of it may be taken for the host.
+  const [, written = 'http', user = '', password = '', address] = PARTS.exec(value.trim()) ?? [];
+  const scheme = written.toLowerCase();
+  if (!URL.canParse(`${scheme}://${address}`)) return undefined;
+  const { hostname, port } = new URL(`${scheme}://${address}`);
   if (!hostname) return undefined;
   return {
     variable,
     scheme,
     host: hostname.replace(/^\[|\]$/g, ''),
     port: port ? Number(port) : (DEFAULT_PORTS[scheme] ?? SOCKS_PORT),
-    user: decode(username),
+    user: decode(user),
     password: decode(password),
   };
 }

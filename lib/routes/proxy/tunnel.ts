@@ -3,10 +3,12 @@ import { constants } from 'node:os';
 import { AF_INET, AF_INET6, SOCK_STREAM } from '../../policy/seccomp/calls.js';
 import { describeErrno } from '../../support/errno.js';
 import { net } from '../../support/libraries.js';
-import { askOne } from '../asking.js';
+import { askOne, share } from '../asking.js';
 import { encodeIpAddress } from '../calls/address.js';
 import { type CallsResult, encodeCalls, type RawCall, readCalls } from '../calls/raw.js';
+import { Memo } from '../memo.js';
 import type { Asking, RouteContext } from '../route.js';
+import type { Question } from '../sandbox.js';
 import type { ProxyServer } from './environment.js';
 import { type Handshake, NO_LOGIN, planHandshake, type Reply } from './handshake.js';
 
@@ -25,8 +27,8 @@ export interface Tunnel extends Reply {
 
 const UNASKED: Tunnel = { outcome: 'unknown', says: 'cannot be asked from inside this sandbox' };
 
-/** The proxies of each sandbox that have had their time to start. */
-const awaited = new WeakMap<object, Set<string>>();
+/** Steps share each pause, so that a proxy which never starts is waited for once. */
+const pauses = new Memo<number, Question>();
 
 export function* askForTunnel(
   proxy: ProxyServer,
@@ -47,37 +49,39 @@ function* shakeHands(proxy: ProxyServer, host: string, port: number, context: Ro
   const addresses = proxy.host === 'localhost' ? ['127.0.0.1', '::1'] : [proxy.host];
   if (!net().isIP(addresses[0] as string))
     return { outcome: 'unknown', says: 'has a name, and no name is looked up' };
-  const patient = awaited.get(context.model) ?? new Set<string>();
-  awaited.set(context.model, patient);
-  const key = `${proxy.host} ${proxy.port}`;
-  let tunnel: Tunnel | undefined;
-  for (const pauseMs of [0, ...(context.view && !patient.has(key) ? PAUSES_MS : [])]) {
-    tunnel = undefined;
-    for (const [index, address] of addresses.entries()) {
-      const next = yield* exchange(address, proxy.port, handshake, index === 0 ? pauseMs : 0, context);
-      if (next.errno === undefined) return next;
-      tunnel ??= next;
+  for (let tries = 0; ; tries++) {
+    let unreached: Tunnel | undefined;
+    for (const address of addresses) {
+      const tunnel = yield* exchange(address, proxy.port, handshake, context);
+      if (tunnel.errno === undefined) return tunnel;
+      unreached ??= tunnel;
     }
-    if (tunnel?.errno !== ECONNREFUSED) break;
+    const pauseMs = PAUSES_MS[tries];
+    if (!context.view || !pauseMs || unreached?.errno !== ECONNREFUSED) return unreached as Tunnel;
+    yield* askOne(pauses.obtain(context.model, pauseMs, () => share(encodePause(pauseMs, context))));
   }
-  patient.add(key);
-  return tunnel as Tunnel;
+}
+
+function encodePause(milliseconds: number, context: RouteContext): Question {
+  const time = BigInt64Array.of(
+    BigInt(Math.floor(milliseconds / 1000)),
+    BigInt(milliseconds % 1000) * 1_000_000n,
+  );
+  return encodeCalls(
+    [{ name: 'ppoll', entry: 'harness', args: [0n, 0n, new Uint8Array(time.buffer)] }],
+    context,
+  );
 }
 
 function* exchange(
   host: string,
   port: number,
   { rounds, read }: Handshake,
-  pauseMs: number,
   context: RouteContext,
 ): Asking<Tunnel> {
   const family = host.includes(':') ? 6 : 4;
   const address = encodeIpAddress(host, port, family);
-  const pause = new Uint8Array(
-    BigInt64Array.of(BigInt(Math.floor(pauseMs / 1000)), BigInt(pauseMs % 1000) * 1_000_000n).buffer,
-  );
   const opening: RawCall[] = [
-    ...(pauseMs ? [{ name: 'ppoll', entry: 'harness', args: [0n, 0n, pause] } as const] : []),
     { name: 'socket', args: [family === 4 ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_CLOEXEC], opens: true },
     { name: 'connect', args: ['descriptor', address, BigInt(address.length)] },
   ];
@@ -90,7 +94,7 @@ function* exchange(
       args: ['descriptor', { reply: index * answerBytes }, BigInt(answerBytes), MSG_WAITALL],
     },
   ]);
-  const result = readCalls(yield* askOne(encodeCalls([...opening, ...talk], context, TIMEOUT_MS + pauseMs)));
+  const result = readCalls(yield* askOne(encodeCalls([...opening, ...talk], context, TIMEOUT_MS)));
   if (result.outcome === 'failed' && result.errno === ETIME)
     return { outcome: 'unknown', says: 'did not answer in time' };
   if (result.completed < opening.length) return explainUnreached(result);
