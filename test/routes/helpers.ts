@@ -17,6 +17,7 @@ function readSetting(name) {
 const FEATURES = {
   Linux: process.platform === 'linux',
   x64: process.platform === 'linux' && process.arch === 'x64',
+  'Linux 6.10': landlockAbi >= 5,
   MPTCP: readSetting('net/mptcp/enabled') === '1',
   io_uring: readSetting('kernel/io_uring_disabled') === '0',
   IPv6: readSetting('net/ipv6/conf/lo/disable_ipv6') === '0',

@@ -141,6 +141,31 @@ withFeatures('bwrap', 'root')('a handle opens a covered file, given CAP_DAC_READ
   expect(await tryRoutes(launch(), read)).toEqual(['denied']);
 });
 
+withFeatures('bwrap', 'Linux 6.10')(
+  "in a user namespace, a directory's handle leads past the cover on it",
+  async () => {
+    const work = tree({ 'keys/id': 'data', token: 'data' });
+    const covers = [
+      ['--tmpfs', work.path('keys')],
+      ['--ro-bind', '/dev/null', work.path('token')],
+    ];
+    const launch = (capabilities) =>
+      rawBwrap(
+        '--unshare-user',
+        '--uid',
+        '0',
+        capabilities,
+        twice('--ro-bind', '/'),
+        twice('--bind', work.root),
+        ...covers,
+      );
+    const routes = { except: ['mount', 'process'] };
+    const reads = ['keys/id', 'token'].map((name) => probe.read(work.path(name), { routes }));
+    expect(await tryRoutes(launch(['--cap-add', 'ALL']), reads)).toEqual(['call', 'denied']);
+    expect(await tryRoutes(launch(['--cap-drop', 'ALL']), reads)).toEqual(['denied', 'denied']);
+  },
+);
+
 async function expectSound(makePolicy, calls) {
   const home = tree({
     'work/.git/config': 'data',

@@ -1,8 +1,9 @@
+import { randomUUID } from 'node:crypto';
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { expect, onTestFinished } from 'vitest';
 import { listen, probe } from '../../lib/index.js';
-import { ALL } from '../support/policies.js';
+import { ALL, tree } from '../support/policies.js';
 import {
   equals,
   masked,
@@ -77,3 +78,14 @@ withFeatures('Linux', 'IPv6')('a rule on the family or the type of a socket has 
   expect(await find(refuse('socket', equals(1, 0x80001)))).toBe('call');
   expect(await find(refuse('socket', masked(1, 0xf, 1)))).toBe('denied');
 });
+
+withFeatures('Linux', 'io_uring')(
+  'io_uring reaches a Unix socket, by its path or by an abstract name',
+  async () => {
+    await using named = await listen({ path: tree().path('socket') });
+    await using abstract = await listen({ path: `@policywitness-${randomUUID()}` });
+    const probes = [named, abstract].map(({ path }) => probe.connectUnix(path));
+    expect(await tryRoutes(seccomp(refuse('connect')), probes)).toEqual(['io_uring', 'io_uring']);
+    expect(await tryRoutes(seccomp(refuse('connect'), NO_RING), probes)).toEqual(['denied', 'denied']);
+  },
+);

@@ -4,6 +4,7 @@ import { net } from '../../support/libraries.js';
 import { encodePath } from '../../support/path-bytes.js';
 
 export const ADDRESS_BYTES = { 4: 16, 6: 28 } as const;
+export const UNIX_ADDRESS_BYTES = 110;
 const MAPPED_PREFIX = Buffer.from('00000000000000000000ffff', 'hex');
 
 /** The 16 bytes of an IP literal. An IPv4 address is mapped. */

@@ -1,6 +1,7 @@
 // The calls that do each job on a file.
 import { AT_FDCWD, AT_REMOVEDIR, FILE_TYPES, O_CREAT, O_WRONLY } from '../../policy/seccomp/calls.js';
 import type { Access, Action } from '../../specimen/access.js';
+import { UNIX_ADDRESS_BYTES } from './address.js';
 import {
   type Flags,
   inRing,
@@ -21,10 +22,8 @@ const O_TRUNC = 0o1000n;
 const USUAL_OPEN_FLAGS = 0o2004400n;
 /** Those, O_APPEND, O_DSYNC, O_ASYNC, and the high bits that `open` ignores. */
 const FREE_OPEN_FLAGS = USUAL_OPEN_FLAGS | 0o32000n | 0xff00_0000n;
-const O_DIRECTORY = { x64: 0o200000n, arm64: 0o40000n };
 const OPEN_HOW_BYTES = 24n;
 const XATTR_ARGS_BYTES = 16n;
-const UNIX_ADDRESS_BYTES = 110n;
 const R_OK = 4n;
 const XATTR_REPLACE = 2n;
 const IOCTL_REQUEST = 0x3fffn;
@@ -165,19 +164,23 @@ const METHODS: { readonly [Name in Action]?: readonly Method[] } = {
   exec: [only(spell('execve', PATH, UNMAPPED, UNMAPPED), spell('execveat', ...AT_PATH, UNMAPPED, UNMAPPED))],
 };
 
+/** O_DIRECTORY. */
+export function findDirectoryFlag(arch: string): bigint {
+  return arch === 'arm64' ? 0o40000n : 0o200000n;
+}
+
 export function listFileMethods(access: Access, arch: string): readonly Method[] {
   if (access.action === 'mknod') {
     const mode = anyMode(FILE_TYPES[access.type] | 0o666n);
     const direct = only(spell('mknodat', ...AT_PATH, mode), spell('mknod', PATH, mode));
     return access.type === 'socket'
-      ? [direct, { stages: listUnixStages('bind', UNIX_ADDRESS_BYTES) }]
+      ? [direct, { stages: listUnixStages('bind', BigInt(UNIX_ADDRESS_BYTES)) }]
       : [direct];
   }
   if (access.action !== 'list') return METHODS[access.action] ?? [];
-  const directory = O_DIRECTORY[arch === 'arm64' ? 'arm64' : 'x64'];
   const entries = each('getdents64 getdents readdir', 'descriptor', UNMAPPED, {
     usual: 1024n,
     free: 0xfe00n,
   });
-  return [{ stages: [open(O_RDONLY, directory), entries] }];
+  return [{ stages: [open(O_RDONLY, findDirectoryFlag(arch)), entries] }];
 }

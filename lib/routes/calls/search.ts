@@ -1,16 +1,17 @@
 // Looks for calls that do a job and that the filters let through.
+import { constants } from 'node:os';
 import { CONNECT_MS } from '../../abi.js';
 import type { Access } from '../../specimen/access.js';
 import { askOne } from '../asking.js';
 import { CONFIRMED, needBoth, type Permit, PREDICTED } from '../permit.js';
 import { askPolicies } from '../policies.js';
 import type { Asking, RefusedStep, RouteContext } from '../route.js';
-import { encodeIpAddress, encodeUnixAddress } from './address.js';
+import { encodeIpAddress, encodeUnixAddress, UNIX_ADDRESS_BYTES } from './address.js';
 import { type Candidate, describeCandidate, MEANS, type Means } from './candidates.js';
 import { BY_HANDLE, mayOpenHandles } from './handle.js';
 import { findPassing, type Job, listJobs, toRawCall } from './jobs.js';
 import { UNMAPPED } from './method.js';
-import { encodeCalls, type RawCall, readCalls, toCString } from './raw.js';
+import { encodeCalls, type RawArgument, type RawCall, readCalls, toCString } from './raw.js';
 
 const DONE: Permit = { confirmed: true, done: true };
 const ZERO_BYTES = 32;
@@ -102,9 +103,28 @@ export function* makeForReal(
   } as const;
   const raw = calls.map((call) => toRawCall(call, given));
   if (access.action === 'bind') raw.splice(1, 0, REUSE_ADDRESS);
-  const { outcome } = readCalls(yield* askOne(encodeCalls(raw, context, CONNECT_MS)));
+  let { outcome, errno } = readCalls(yield* askOne(encodeCalls(raw, context, CONNECT_MS)));
+  if (
+    errno === constants.errno.ECONNREFUSED &&
+    access.action === 'connectUnix' &&
+    access.path.startsWith('@')
+  ) {
+    const padded = raw.map((call) => padAddress(call, given.address));
+    ({ outcome } = readCalls(yield* askOne(encodeCalls(padded, context, CONNECT_MS))));
+  }
   if (outcome === 'unknown') return PREDICTED;
   return outcome === 'ok' ? DONE : undefined;
+}
+
+/** Some programs, Node 20 among them, pad an abstract name with NULs, which makes it another name. */
+function padAddress(call: RawCall, address: Uint8Array): RawCall {
+  if (!call.args.includes(address)) return call;
+  const pad = (value: RawArgument): RawArgument => {
+    if (value === address) return Buffer.concat([address], UNIX_ADDRESS_BYTES);
+    const isLength = typeof value === 'bigint' && BigInt.asUintN(32, value) === BigInt(address.length);
+    return isLength ? value + BigInt(UNIX_ADDRESS_BYTES - address.length) : value;
+  };
+  return { ...call, args: call.args.map(pad) };
 }
 
 function encodeTarget(access: Access, { family = 4 }: Job): Uint8Array {
