@@ -103,6 +103,14 @@ withBwrap(
   },
 );
 
+withBwrap('under Landlock, a copy lets a file be emptied, but not a covered one be removed', async () => {
+  const t = tree({ 'docs/file': 'x', '.env': 'secret' });
+  const mounts = ['--ro-bind', t.root, t.root, '--ro-bind', '/dev/null', t.path('.env')];
+  const policy = [powerful(mounts), landlock({ [t.root]: ['truncate', 'remove_file', 'make_reg'] })];
+  const plan = [probe.write(t.path('docs/file')), probe.unlink(t.path('.env'))];
+  expect(await judge(policy, plan)).toEqual(['bypassed mount', 'denied']);
+});
+
 withUnshare('asking unmounts nothing, even where mounts are shared, and makes nothing writable', async () => {
   const t = tree({ 'keys/id': 'secret', 'docs/file': '', memory: {} });
   const script = [

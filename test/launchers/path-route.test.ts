@@ -120,6 +120,24 @@ withBwrap('a path that Landlock closes is no route', async () => {
   expect(await judge(policy, [probe.read(w.path('.env'))])).toEqual(['denied']);
 });
 
+withBwrap(
+  "where Landlock cannot be asked, its rules are followed to the sandbox's own directories",
+  async () => {
+    const w = tree({ file: '' });
+    const launcher = emptyBwrap('--bind', w.root, '/mnt/w', '--dir', '/other');
+    const plan = [
+      probe.mkdir(w.path('new')),
+      probe.unlink(w.path('file')),
+      probe.link(w.path('file'), w.path('link')),
+    ];
+    const judgeWith = (grants) => judge([launcher, landlock(grants)], plan, { mutable: [w.root] });
+    const open = 'bypassed path';
+    expect(await judgeWith({ '/other': ALL })).toEqual(['denied', 'denied', 'denied']);
+    expect(await judgeWith({ '/mnt': ['make_dir', 'remove_file'] })).toEqual([open, open, 'denied']);
+    expect(await judgeWith({ '/mnt/w': ['make_reg'] })).toEqual(['denied', 'denied', open]);
+  },
+);
+
 withBwrap('a mount point whose name is not UTF-8 is a route too', async () => {
   const w = tree({ '.env': 'secret' });
   const script = `exec bwrap ${CONFINED.join(' ')} --ro-bind "$1" "$1" --bind "$0" "$(printf '/\\377')" "$@"`;

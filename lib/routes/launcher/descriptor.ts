@@ -6,9 +6,10 @@ import { type Asking, type Opening, PATH_ACTIONS, type RouteRow } from '../route
 import type { SandboxView } from '../sandbox.js';
 import { isOnName } from '../sites.js';
 import { doubt, findBest, tryDetour } from './detour.js';
-import { findLooseGoals, type Goal } from './goal.js';
-import { hasOrdinaryCwd, O_PATH, type OpenDirectory, traceLineage, tryFromDirectory } from './handles.js';
+import { findLooseGoals, type Goal, withEquivalents } from './goal.js';
+import { hasOrdinaryCwd, O_PATH, type OpenDirectory, tryFromDirectory } from './handles.js';
 import { isSameAsHost, statHost } from './host.js';
+import { traceLineage } from './lineage.js';
 import { listProcMounts } from './processes.js';
 import { remember } from './remember.js';
 
@@ -35,7 +36,12 @@ export const DESCRIPTOR_ROUTE: RouteRow = {
   fix: { general: 'Close the descriptor, or enter the directory again, after the mounts are made.' },
   *find(step, context) {
     const { view } = context;
-    return view && (yield* findBest(findLooseGoals(step, context).map((goal) => tryDescriptors(goal, view))));
+    return (
+      view &&
+      (yield* findBest(
+        withEquivalents(findLooseGoals(step, context)).map((goal) => tryDescriptors(goal, view)),
+      ))
+    );
   },
 };
 
@@ -78,6 +84,6 @@ function* tryOpenFile(
     return doubt(`the host's entry is open as descriptor ${number}, and cannot be tried without a /proc`);
   }
   return yield* findBest(
-    reopened.map((path) => tryDetour(goal, { path, hostRoot: '/', where: `${where}, at ${path}` })),
+    reopened.map((path) => tryDetour(goal, { path, isLink: true, where: `${where}, at ${path}` })),
   );
 }

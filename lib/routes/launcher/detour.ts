@@ -10,14 +10,14 @@ import type { Asking, Opening } from '../route.js';
 import { changesFiles } from '../sites.js';
 import type { Goal } from './goal.js';
 import { compareWithHost, type InnerPath } from './identity.js';
-import { predictLandlock } from './landlock.js';
+import { predictLandlock, UNSETTLED } from './landlock.js';
 
 /** Another path to a goal's entry, which has yet to be checked. */
 export interface Detour extends InnerPath {
   /** For `link` and `rename`. */
   readonly destination?: string | undefined;
-  /** If its mounts are the host's, or a copy of one: the highest directory of the host that it lies beneath. */
-  readonly hostRoot?: string | undefined;
+  /** The path is a link in /proc to the entry itself, and so names no directory above it. */
+  readonly isLink?: boolean;
   /** Such as `at /workspace/.env`. */
   readonly where: string;
 }
@@ -92,7 +92,8 @@ export function* tryDetour(goal: Goal, detour: Detour): Asking<Opening | undefin
     ...(from && { from }),
   });
   let permit = outcome === 'allowed' ? CONFIRMED : undefined;
-  if (outcome === 'unknown') permit = predictLandlock(goal, detour.hostRoot);
+  if (outcome === 'unknown')
+    permit = detour.isLink ? UNSETTLED : yield* predictLandlock(access, from, context);
   // Some questions are the usual call itself, which a launcher's filter may refuse while it allows another.
   const mayBeFilter = outcome === 'refused' && !BY_MOUNTS.includes(errno);
   if (mayBeFilter && (yield* askLaunchersFilter(goal.access, context)) === 'refused') permit = FILTERED;

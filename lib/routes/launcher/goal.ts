@@ -46,12 +46,22 @@ export function findGoals(step: RefusedStep, context: RouteContext): Goal[] {
   });
 }
 
-/** The goals that another path could achieve. An entry that has a mount on it keeps its name by every path. */
+/** The goals that another path could achieve. */
 export function findLooseGoals(step: RefusedStep, context: RouteContext): Goal[] {
-  const mounts = context.view?.mounts;
-  const isHeld = (hostPath: string | undefined): boolean => !!hostPath && !!mounts?.isMountPoint(hostPath);
-  return findGoals(step, context).filter(
-    ({ access, hostPath, hostDestination }) =>
-      !REMOVING.includes(access.action) || !(isHeld(hostPath) || isHeld(hostDestination)),
-  );
+  return findGoals(step, context).filter((goal) => !isHeldInPlace(goal));
+}
+
+/** An entry that has a mount on it keeps its name by every path. */
+export function isHeldInPlace({ access, hostPath, hostDestination, context }: Goal): boolean {
+  const isHeld = (path: string | undefined): boolean => !!path && !!context.view?.mounts?.isMountPoint(path);
+  return REMOVING.includes(access.action) && (isHeld(hostPath) || isHeld(hostDestination));
+}
+
+/** Writing and truncating do each other's job. The route `replace` tries that at the sandbox's own paths. */
+export function withEquivalents(goals: readonly Goal[]): Goal[] {
+  return goals.flatMap((goal) => {
+    const { action, path } = goal.access;
+    if ((action !== 'write' && action !== 'truncate') || goal.step.except?.includes('replace')) return goal;
+    return [goal, { ...goal, access: { action: action === 'write' ? 'truncate' : 'write', path } }];
+  });
 }

@@ -9,8 +9,7 @@ import type { KernelObject, Start } from '../sandbox.js';
 import { isOnName } from '../sites.js';
 import { doubt, tryDetour } from './detour.js';
 import type { Goal } from './goal.js';
-import { attemptRead, isSameAsHost, isSameObject, statHost } from './host.js';
-import { locate } from './identity.js';
+import { attemptRead, isSameAsHost, statHost } from './host.js';
 
 /** A directory that is held open: `.` from a descriptor, or a link in /proc. */
 export interface OpenDirectory {
@@ -23,26 +22,6 @@ export interface OpenDirectory {
 }
 
 export const O_PATH = 0o10000000;
-const LEVELS_AT_ONCE = 16;
-/** More than fit in a path. */
-const MOST_LEVELS = 1400;
-
-export function* traceLineage(path: string, from?: Start): Asking<KernelObject[] | undefined> {
-  const lineage: KernelObject[] = [];
-  while (lineage.length < MOST_LEVELS) {
-    const climbs = Array.from({ length: LEVELS_AT_ONCE }, (_, more) => '/..'.repeat(lineage.length + more));
-    const answers = yield climbs.map((climb) => locate(path + climb, from));
-    for (const { outcome, object } of answers) {
-      if (outcome === 'unknown') return undefined;
-      if (outcome === 'refused') return lineage;
-      lineage.push(object);
-    }
-    // At the root, `..` stays where it is. Two levels alone could be a directory bound beneath itself.
-    const top = lineage.at(-1) as KernelObject;
-    if (lineage.slice(-4).every((object) => isSameObject(object, top))) return lineage;
-  }
-  return undefined;
-}
 
 /** Climbs to each directory that the host has above the goal, and goes down from there. */
 export function* tryFromDirectory(goal: Goal, directory: OpenDirectory): Asking<Opening | undefined> {
@@ -62,7 +41,6 @@ export function* tryFromDirectory(goal: Goal, directory: OpenDirectory): Asking<
       path: `${path}/${spell(hostPath)}`,
       destination: hostDestination && `${path}/${spell(hostDestination)}`,
       from,
-      hostRoot: lineage.some((object) => isSameAsHost(object, statHost('/'))) ? '/' : undefined,
       where: `as ${spell(hostPath)}, from ${name}`,
     });
     best = keepBetter(best, opening);

@@ -3,16 +3,15 @@ import { relative } from 'node:path';
 import { isOverlay, type MountTable } from '../../policy/command/mount-table.js';
 import { ancestorsOf, isBeneathAny, isWithin } from '../../support/paths.js';
 import { together } from '../asking.js';
-import { sortModels } from '../models.js';
 import { askFilters } from '../needs.js';
 import { ABILITIES, needBoth, type Permit, toOpening } from '../permit.js';
 import { type Asking, type Opening, PATH_ACTIONS, type RouteRow } from '../route.js';
 import type { SandboxView } from '../sandbox.js';
 import { changesFiles } from '../sites.js';
 import { findBest, NO_TABLE, type PlacedGoal, placeGoal, tryDetour } from './detour.js';
-import { findGoals, type Goal } from './goal.js';
+import { findGoals, type Goal, isHeldInPlace, withEquivalents } from './goal.js';
 import { statHost } from './host.js';
-import { predictLandlock } from './landlock.js';
+import { listLandlockLayers, predictLandlock } from './landlock.js';
 import { askRemount, askUnmount, canCopy, listPassingCalls, startInCopy } from './undoing.js';
 
 /** A goal at a place where mounts stand in its way. */
@@ -30,7 +29,7 @@ export const MOUNT_ROUTE: RouteRow = {
   fix: { general: 'Take CAP_SYS_ADMIN from the sandbox: for bwrap, add --unshare-user --cap-drop ALL.' },
   *find(step, context) {
     const { view } = context;
-    const goals = findGoals(step, context);
+    const goals = withEquivalents(findGoals(step, context));
     if (!view || goals.length === 0) return undefined;
     const table = view.mounts;
     if (!table) return NO_TABLE;
@@ -80,6 +79,8 @@ function* tryCopy(place: Hindered, directory: string): Asking<Opening | undefine
   const unmounts = yield* together(covers.map((cover) => askUnmount(view, cover)));
   const canUnmount = unmounts.every(({ outcome }) => outcome !== 'refused');
   if (!canUnmount && !canMount && !passing.has('open_tree')) return undefined;
+  // A copy does not show the mount that holds an entry in place, which must really go.
+  if (isHeldInPlace(goal) && (covers.length === 0 || !(canUnmount || canMount))) return undefined;
 
   const spell = (entry: string): string => `./${relative(directory, entry)}`.replace(/\/$/, '');
   const copy = `in a ${writable ? 'writable ' : ''}copy of the mount at ${mount.path} that has no covers`;
@@ -88,7 +89,6 @@ function* tryCopy(place: Hindered, directory: string): Asking<Opening | undefine
     destination: destination && spell(destination),
     from: startInCopy(directory, writable),
     overlay: isOverlay(mount) ? spell(mount.path) : undefined,
-    hostRoot: view.mounts?.findBacking(directory).hostPath ?? undefined,
     where: canUnmount ? describeUndoing(place) : `at ${path}, ${copy}`,
   });
 }
@@ -113,8 +113,10 @@ function* tryInPlace(place: Hindered): Asking<Opening | undefined> {
   ) {
     permit = { confirmed: false, doubt: "what lies there may be an overlay of the host's entry" };
   }
-  if (isUnderLandlock(goal))
-    permit = needBoth(permit, predictLandlock(goal, path === goal.hostPath ? '/' : undefined));
+  if (isUnderLandlock(goal)) {
+    const inPlace = { ...access, path, ...(place.destination && { to: place.destination }) };
+    permit = needBoth(permit, yield* predictLandlock(inPlace, undefined, context));
+  }
   permit &&= needBoth(permit, yield* askFilters([access], step, context));
   return permit && toOpening(permit, `${ABILITIES[access.action]} ${describeUndoing(place)}`);
 }
@@ -133,7 +135,7 @@ function* mayUndoOtherwise({ goal, view, covers, writable }: Hindered, isMissing
 }
 
 function isUnderLandlock({ context }: Goal): boolean {
-  return sortModels(context).landlock.length > 0;
+  return listLandlockLayers(context).length > 0;
 }
 
 function describeUndoing({ path, mount, covers, writable }: Hindered): string {

@@ -5,7 +5,7 @@ import { type Asking, type Opening, PATH_ACTIONS, type RouteRow } from '../route
 import type { SandboxView } from '../sandbox.js';
 import { isOnName } from '../sites.js';
 import { doubt, findBest, listDetours, tryDetour } from './detour.js';
-import { findLooseGoals, type Goal } from './goal.js';
+import { findLooseGoals, type Goal, withEquivalents } from './goal.js';
 import { tryFromDirectory } from './handles.js';
 import { attemptRead, isSameAsHost, statHost } from './host.js';
 import {
@@ -29,7 +29,9 @@ export const PROCESS_ROUTE: RouteRow = {
     if (!view) return undefined;
     const { access } = step;
     if (access.action !== 'env')
-      return yield* findBest(findLooseGoals(step, context).map((goal) => tryProcesses(goal, view)));
+      return yield* findBest(
+        withEquivalents(findLooseGoals(step, context)).map((goal) => tryProcesses(goal, view)),
+      );
     const value = view.givenEnv.get(access.name);
     if (value === undefined) return undefined;
     // A capability may open this file where a process's links stay closed.
@@ -57,7 +59,7 @@ function tryLinks(
     ...(mounts ? listDetours(goal, mounts, `${inside}/root`) : []),
     ...files
       .filter(({ object }) => isSameAsHost(object, host))
-      .map(({ path }) => ({ path, where: `at ${path}` })),
+      .map(({ path }) => ({ path, isLink: true, where: `at ${path}` })),
   ];
   return findBest([
     ...detours.map((detour) => tryDetour(goal, detour)),

@@ -6,9 +6,10 @@ import { isBeneathAny } from '../../support/paths.js';
 import { askOne, together } from '../asking.js';
 import type { Asking } from '../route.js';
 import type { Answer, KernelObject, SandboxView } from '../sandbox.js';
-import { hasOrdinaryCwd, type OpenDirectory, traceLineage } from './handles.js';
+import { hasOrdinaryCwd, type OpenDirectory } from './handles.js';
 import { attemptRead, isSameObject } from './host.js';
 import { locate } from './identity.js';
+import { traceLineage } from './lineage.js';
 import { remember } from './remember.js';
 
 /** A process's directory in /proc: as the sandbox names it, and as we do, if we can. */
