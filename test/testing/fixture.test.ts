@@ -46,7 +46,8 @@ test('a listener accepts until it is closed, and only on loopback', async () => 
   await expect(listen({ host: '0.0.0.0' })).rejects.toThrow(/loopback/);
 });
 
-const asRoot = needs({ root: process.getuid() === 0, setpriv: hasProgram('setpriv') });
+// CI also tests as an ordinary user, who cannot change user.
+const asRoot = process.getuid() === 0 ? needs({ setpriv: hasProgram('setpriv') }) : test.skip;
 
 asRoot(
   "a fixture's modes refuse nothing to a launcher that changes the user, whatever the umask",
