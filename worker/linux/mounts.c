@@ -1,7 +1,7 @@
 // Questions about mounts. None unmounts or remounts anything, even in a copy of the namespace: a shared
 // mount or a superblock would carry that to the original.
 #include <fcntl.h>
-#include <linux/stat.h>
+#include <sys/stat.h>
 
 #include "../attempt/attempt.h"
 #include "../object.h"

@@ -1,4 +1,5 @@
-// Gives the Linux platform the habits of the Darwin one: no forked worker, no socket to wake it by, and a server that polls.
+// Gives the Linux platform the habits of the Darwin one: no forked worker, no socket to wake it by, and a
+// server that polls.
 #include "../../../../worker/platform.h"
 
 const bool __wrap_worker_can_signal = false;
