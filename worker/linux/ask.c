@@ -2,7 +2,6 @@
 // modes and mounts, and Landlock. Where Landlock is in force and cannot be asked, there is no answer.
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/stat.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/statfs.h>
@@ -12,6 +11,7 @@
 #include "../object.h"
 #include "../platform.h"
 #include "../route/calls.h"
+#include "statx.h"
 
 #define CAP_FOWNER_BIT (UINT64_C(1) << 3)
 // Larger than any file, so truncating to it could only grow one.

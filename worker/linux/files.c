@@ -4,7 +4,6 @@
 #include <libgen.h>
 #include <limits.h>
 #include <linux/magic.h>
-#include <linux/stat.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -12,6 +11,7 @@
 #include <sys/sysmacros.h>
 
 #include "../platform.h"
+#include "statx.h"
 
 // Newer than the oldest headers that we build with.
 #define SO_NETNS_COOKIE_OPTION 71

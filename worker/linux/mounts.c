@@ -1,11 +1,11 @@
 // Questions about mounts. None unmounts or remounts anything, even in a copy of the namespace: a shared
 // mount or a superblock would carry that to the original.
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "../attempt/attempt.h"
 #include "../object.h"
 #include "../platform.h"
+#include "statx.h"
 
 // Newer than the oldest headers that we build with.
 #define CLONE_TREE 1
