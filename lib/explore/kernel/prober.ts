@@ -131,10 +131,6 @@ export class Prober implements Surroundings {
     await session?.backend.connection.close(new Deadline(undefined, this.#signal));
   }
 
-  [Symbol.asyncDispose](): Promise<void> {
-    return this.close();
-  }
-
   async #runListening(trials: readonly Trial[], options: StepOptions): Promise<Map<Trial, StepReport[]>> {
     const listeners = new Listeners();
     try {

@@ -38,11 +38,9 @@ test('a glob covers every path that picomatch matches, and no other', () => {
     const oracle = picomatch(`r/${glob}`, { dot: true });
     // Whether a final ** takes in the directory itself is not consistent in picomatch. Here it always does.
     const isOwnName = (path) => glob.endsWith('/**') && covers(glob.replace(/(\/\*\*)+$/, ''), path);
-    // picomatch lets some patterns match an empty name.
-    const least = [...names, end].filter((each) => each !== '**').length;
-    const differing = PATHS.filter((path) => path.split('/').length >= least).filter(
-      (path) => covers(glob, path) !== oracle(`r/${path}`) && !isOwnName(path),
-    );
+    // After **, picomatch lets a pattern match an empty name.
+    fc.pre(!/\*\*\/([!?*]\(|\{a,\})/.test(glob));
+    const differing = PATHS.filter((path) => covers(glob, path) !== oracle(`r/${path}`) && !isOwnName(path));
     expect(differing, glob).toEqual([]);
   });
   fc.assert(property, runs(300));
