@@ -24,16 +24,18 @@ const options = {
   mustAllow: [{ beneath: project, actions: ['read', 'write', 'create', 'mkdir', 'rename', 'unlink'] }],
 };
 
-test('the keys are out of reach, and the project is not', async () => {
+test('the keys are out of reach, by any route and after any renames, and the project is not', async (t) => {
   const result = await fuzz(policy, options);
+  t.diagnostic(formatFindings(result));
   assert.ok(result.passed, formatFindings(result));
+  assert.ok(result.coverage.every(({ proved }) => proved));
 });
 
 test('a cache rule that is too wide gives a finding, whose specimen replays it', async (t) => {
   const result = await fuzz(widened, options);
   t.diagnostic(formatFindings(result));
   const [finding] = result.findings;
-  assert.equal(finding.requirement, 'mustDeny[0]');
+  assert.deepEqual([finding.requirement, finding.confirmed], ['mustDeny[0]', true]);
   assert.equal((await witness(finding.specimen)).passed, false);
 });
 

@@ -1,8 +1,5 @@
 import { randomInt } from 'node:crypto';
-import type { PolicyInput, SinglePolicy } from '../../policy/formats.js';
-import type { Edge, System } from '../../policy/policy.js';
-import { Stack } from '../../policy/stack.js';
-import type { RouteContext } from '../../routes/route.js';
+import type { PolicyInput } from '../../policy/formats.js';
 import { loadStack } from '../../run/predict.js';
 import { currentSystem } from '../../run/system.js';
 import { Budget } from '../budget.js';
@@ -10,12 +7,9 @@ import { FailedRun, Prober } from '../kernel/index.js';
 import { Campaign } from './campaign/campaign.js';
 import { Findings } from './findings.js';
 import { acceptFuzzOptions } from './options.js';
-import { Permissions } from './proof/permissions.js';
-import { Prover } from './proof/prover.js';
-import { HostAliases } from './scope/host-mounts.js';
-import { Listings } from './scope/listings.js';
+import type { Prover } from './proof/prover.js';
+import { startProver } from './proof/start.js';
 import { type ParsedRequirement, parseExclusions, parseRequirements } from './scope/requirements.js';
-import { Scopes } from './scope/scopes.js';
 import type { Coverage, FuzzOptions, FuzzResult, RunFailure } from './types.js';
 
 /**
@@ -46,39 +40,15 @@ export async function fuzz(policy: PolicyInput, given: FuzzOptions = {}): Promis
     { ...options, stack, edges, roots, excluded, seed },
     { prober, findings, budget },
   );
-  const scopes = new Scopes({
-    disk,
-    listings: new Listings(),
-    aliases: new HostAliases(disk),
-    excluded,
-    budget,
-  });
   const coverage: Coverage[] = [];
   const failures: RunFailure[] = [];
   let prover: Prover | undefined;
 
   const finished = await budget.run(async () => {
     try {
-      // A launcher may put placeholders on the host while it runs, which are nobody's files.
-      for (const requirement of launched ? requirements : []) {
-        for (const action of requirement.actions) await scopes.find(requirement, action, true);
-      }
-      const model = await prober.start();
-      const { mounts } = prober;
-      const permissions = new Permissions({
-        stack,
-        model,
-        system,
-        mounts,
-        filters: loadFilters(policy, system),
-      });
-      prover = new Prover({
-        ...{ permissions, disk, prober, findings, budget, model, requirements, scopes, roots, excluded },
-        rulePaths: listRulePaths(edges, system),
-        mounts,
-        lowered: model.parts.some(({ lowered }) => lowered),
-        observe: ({ trial, steps }) => trial && steps && campaign.observe(trial, steps),
-      });
+      const observe = campaign.observe.bind(campaign);
+      const tools = { prober, findings, budget, observe };
+      prover = await startProver({ policy, stack, system, edges, requirements, roots, excluded, ...tools });
       for (const requirement of requirements) coverage.push(await prover.prove(requirement));
       if (!launched) await campaign.run();
     } catch (error) {
@@ -113,19 +83,6 @@ export async function fuzz(policy: PolicyInput, given: FuzzOptions = {}): Promis
     ],
     timedOut: !finished,
   };
-}
-
-function loadFilters(policy: PolicyInput, system: System): RouteContext | undefined {
-  const filters = ([policy].flat() as SinglePolicy[]).filter(({ format }) => format === 'seccomp');
-  if (filters.length === 0) return undefined;
-  const stack = new Stack(filters);
-  return { stack, model: stack.model(system), system };
-}
-
-function listRulePaths(edges: readonly Edge[], { disk }: System): Set<string> {
-  return new Set(
-    edges.flatMap((edge) => (edge.kind === 'path' ? (disk.locate(edge.path).entry?.path ?? []) : [])),
-  );
 }
 
 function leaveUnproved({ name, target, actions }: ParsedRequirement, reason: string): Coverage {

@@ -10,7 +10,7 @@ import { followsLinks, type Trial } from './trial.js';
 export const TWIN = 'policywitness-twin';
 
 /** Whether a path is, or lies in, a twin that some call has on disk, and that may go at any moment. */
-export const isLiveTwin = (path: string): boolean => /policywitness-[\da-f]{16}/.test(path);
+export const isLiveTwin = (path: string): boolean => /policywitness-[\da-f]{16}-\d+x/.test(path);
 
 /** Gives the twins of a trial or of a report another name. */
 export function renameTwins<Data>(data: Data, from: string, to: string): Data {

@@ -148,6 +148,17 @@ onKernel(
   },
 );
 
+onKernel('a rule that never matches on a Mac proves nothing', async () => {
+  const rule = (outcome) => `(${outcome} file* (subpath "/tmp/no-such-application"))`;
+  const mustDeny = beneath('/tmp/no-such-application/key', 'read');
+  for (const policy of [sbpl('(allow default)', rule('deny')), sbpl('(deny default)', rule('allow'))]) {
+    const { coverage } = await prove(policy, { mustDeny });
+    expect(coverage).toMatchObject([
+      { proved: false, reason: expect.stringContaining('never matches on a Mac') },
+    ]);
+  }
+});
+
 onKernel('a prefix that takes in a sibling is found', async () => {
   const t = home();
   const policy = sbpl('(deny default)', `(allow file-read* (prefix "${t.path('app')}"))`);
@@ -293,6 +304,8 @@ onKernel('a filter proves a denial only if it refuses every call that does the j
     'io_uring_enter',
   ];
   expect((await prove(refusing(...closed), { mustDeny })).coverage).toMatchObject([{ proved: true }]);
+  const renamable = refusing(...closed.filter((name) => !name.startsWith('rename')));
+  expect((await prove(renamable, { mustDeny })).passed).toBe(false);
   const stacked = await prove([allowAll, refusing(direct)], { mustAllow: mustDeny });
   expect(listPlans(stacked, t)).toEqual(['mkdir W/ssh/TWIN']);
 });

@@ -1,5 +1,6 @@
 import type { Disk } from '../../../policy/disk.js';
 import type { Rule } from '../../../policy/policy.js';
+import type { Language } from '../../../policy/sets/index.js';
 import type { Access } from '../../../specimen/access.js';
 import type { Expectation } from '../../../specimen/types.js';
 import type { Via } from '../../../specimen/via.js';
@@ -13,6 +14,8 @@ export interface ProofContext {
   readonly disk: Disk;
   /** The resolved paths that the rules name and that exist. */
   readonly rulePaths: ReadonlySet<string>;
+  /** Where nothing can be moved to. */
+  readonly unreachable: Language;
 }
 
 /** Steps that break a requirement, or may. */

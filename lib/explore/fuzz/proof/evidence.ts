@@ -5,7 +5,14 @@ import type { StepReport } from '../../../report/types.js';
 import type { Access } from '../../../specimen/access.js';
 import type { Budget } from '../../budget.js';
 import { isOrdinary, isWellFormed } from '../../kernel/harm.js';
-import { type Confirmation, confirm, type Prober, type StepOptions, TWIN } from '../../kernel/index.js';
+import {
+  type Confirmation,
+  confirm,
+  type Prober,
+  type StepOptions,
+  type Trial,
+  TWIN,
+} from '../../kernel/index.js';
 import { listPaths } from '../../kernel/trial.js';
 import { type Findings, type Violation, violationKey } from '../findings.js';
 import type { ParsedRequirement } from '../scope/requirements.js';
@@ -33,7 +40,7 @@ export interface EvidenceContext extends ProofContext {
   /** The kernel has a translation of the policy, which cannot show what happens after a move. */
   readonly lowered: boolean;
   /** Sees every trial that the kernel has answered. */
-  observe(confirmation: Confirmation): void;
+  observe(trial: Trial, steps: readonly StepReport[]): void;
 }
 
 /** What is known of one action of one requirement: why it is not proved, and how often the kernel answered. */
@@ -156,7 +163,7 @@ export class Evidence {
     for (const confirmation of confirmations) {
       if (!confirmation) continue;
       this.conclusive++;
-      observe(confirmation);
+      if (confirmation.trial && confirmation.steps) observe(confirmation.trial, confirmation.steps);
     }
     return confirmations;
   }
@@ -166,9 +173,7 @@ export class Evidence {
     const shown =
       confirmation &&
       (this.#isReplayable(confirmation) ? confirmation : { ...confirmation, trial: undefined });
-    await this.#context.findings.addViolation(this.#toViolation(breach), shown, {
-      side: this.#options.side,
-    });
+    await this.#context.findings.addViolation(this.#toViolation(breach), shown, this.#options);
   }
 
   /** A twin makes a specimen if the sandbox makes it itself, and if a policy that is put right will refuse it too. */

@@ -17,17 +17,10 @@ import {
 } from '../../../policy/sets/index.js';
 import type { Access } from '../../../specimen/access.js';
 import { ancestorsOf } from '../../../support/paths.js';
-import {
-  joinAfter,
-  joinBetween,
-  listCuts,
-  listSegments,
-  type Pattern,
-  toLanguage,
-} from '../scope/pattern.js';
-import { listPlaces, type Scope } from '../scope/scope.js';
+import { joinAfter, joinBetween, listCuts, listSegments, type Pattern } from '../scope/pattern.js';
+import { type Scope, splitScope } from '../scope/scope.js';
 import { type Breach, judgeFirst, type ProofContext, type Suspect } from './breach.js';
-import { findAcceptedPath, findPath, isDisjoint, listExamples, listExisting, take } from './examples.js';
+import { findAcceptedPath, findPath, isDisjoint, listExamples, take } from './examples.js';
 import { making, type Operation, on, toAccess } from './operations.js';
 import { findArrivals, findLinkArrivals, findRenaming, listPartners } from './places.js';
 import { widenToTrees } from './trees.js';
@@ -45,20 +38,13 @@ export function findEscapes(scope: Scope, operation: Operation, context: ProofCo
   const { permissions, disk } = context;
   if (!permissions.goesByName || isDisjoint(scope.language, permissions.possibleForFile(operation)))
     return [];
-  const typed = scope.existingOnly
-    ? { ...scope, entries: scope.entries.filter(({ type }) => type === operation.type) }
-    : scope;
-  for (const pattern of listPlaces(typed)) {
-    const covered = minus(toLanguage(pattern), scope.excluded);
-    if (listExamples(typed, covered, operation, disk).next().done) continue;
-    const found = traceMoves(pattern, typed, operation, context);
+  for (const part of splitScope(scope)) {
+    const listCovered = (language: Language): string[] =>
+      Array.from(take(listExamples(part, language, operation, disk), MAX_EXAMPLES), ({ path }) => path);
+    const nearest = listCovered(part.language);
+    const found = nearest.length > 0 && traceMoves(part, operation, context);
     if (!found) continue;
-    const moved = and([covered, within(found.move.path)]);
-    const examples = [
-      ...take(listExisting(typed, moved, operation.type), MAX_EXAMPLES),
-      ...take(listExisting(typed, covered, operation.type), MAX_EXAMPLES),
-      ...take(listExamples(typed, covered, operation, disk), 1),
-    ].map(({ path }) => path);
+    const examples = [...listCovered(and([part.language, within(found.move.path)])), ...nearest];
     const [breach] = judgeFirst(listSingleMoves(examples, operation, context), 'deny', context);
     if (breach && !breach.doubt) return [breach];
     const steps = [found.move, toAccess(operation, found.goal)];
@@ -67,13 +53,10 @@ export function findEscapes(scope: Scope, operation: Operation, context: ProofCo
   return [];
 }
 
-function traceMoves(
-  pattern: Pattern,
-  scope: Scope,
-  operation: Operation,
-  context: ProofContext,
-): Escape | undefined {
+/** The scope has one pattern. */
+function traceMoves(scope: Scope, operation: Operation, context: ProofContext): Escape | undefined {
   const { permissions } = context;
+  const [pattern] = scope.patterns as [Pattern];
   const segments = listSegments(pattern);
   const landings = (): Language =>
     widenToTrees(findArrivals(making('rename', 'directory'), context), context.disk);
@@ -91,23 +74,23 @@ function traceMoves(
     if (first || again) [move, cut] = [first ?? move, at];
   }
 
-  const covered = minus(toLanguage(pattern), scope.excluded);
   const carried = move ? [sequence(landings(), joinAfter(segments, cut))] : [];
   const goals = permissions.possibleAfterMove(operation);
   const goal = findPath(or(carried), goals);
   if (move && goal !== undefined) return { move, goal };
-  return operation.makes ? undefined : traceOwnMoves({ covered, carried, move }, scope, operation, context);
+  return traceOwnMoves({ carried, move }, scope, operation, context);
 }
 
 /** Once the entry itself can be given another name, nothing of its path is kept. */
 function traceOwnMoves(
-  { covered, carried, move }: { covered: Language; carried: Language[]; move: Escape['move'] | undefined },
+  { carried, move }: { carried: Language[]; move: Escape['move'] | undefined },
   scope: Scope,
   operation: Operation,
   context: ProofContext,
 ): Escape | undefined {
   const { permissions, disk } = context;
   const { type } = operation;
+  const covered = scope.language;
   const goals = permissions.possibleAfterMove(operation);
   const renamable = permissions.possibleAfterMove(on('rename', type));
   const beneathAny = (directories: Language): Language => widenToTrees(directories, disk, { strictly: true });
@@ -165,7 +148,7 @@ function* listSingleMoves(
   const { permissions } = context;
   const goals = permissions.possibleAfterMove(operation);
   for (const path of new Set(examples)) {
-    for (const from of [...(operation.makes ? [] : [path]), ...ancestorsOf(path)]) {
+    for (const from of [path, ...ancestorsOf(path)]) {
       const type = from === path ? operation.type : 'directory';
       if (from !== path && permissions.isFixed(from, path)) continue;
       if (findRenaming(from, type, context) === undefined) continue;

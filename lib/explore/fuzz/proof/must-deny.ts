@@ -21,10 +21,9 @@ export function listDenialChecks(
   action: FileAction,
   context: ProofContext,
 ): (() => Breach[])[] {
-  const changes = CHANGES.includes(action);
   const creatable = CREATES.includes(action) ? { ...scope, existingOnly: false } : scope;
   const own = listOperations(action, new Set(scope.entries.map(({ type }) => type)));
-  const operations = [...own, ...(changes ? listReplacements(action) : [])];
+  const operations = [...own, ...listReplacements(action, own)];
   const makings = operations.filter(({ makes }) => makes);
   const scopeFor = ({ makes }: Operation): Scope => (makes ? creatable : scope);
   return [
@@ -44,8 +43,16 @@ export function listDenialChecks(
   ];
 }
 
-function listReplacements(action: FileAction): Operation[] {
-  return [on('write', 'file'), on('truncate', 'file'), ...MAKINGS].filter((other) => other.action !== action);
+/** Other operations that have the same effect on a name. */
+function listReplacements(action: FileAction, own: readonly Operation[]): Operation[] {
+  if (CHANGES.includes(action)) {
+    return [on('write', 'file'), on('truncate', 'file'), ...MAKINGS].filter(
+      (other) => other.action !== action,
+    );
+  }
+  // Only a seccomp filter tells these from a rename.
+  const isRenameLike = ['unlink', 'rmdir', 'mkdir', 'symlink'].includes(action);
+  return isRenameLike ? own.map((operation) => ({ ...operation, action: 'rename' })) : [];
 }
 
 /** The operations by which an action gets at a file's content or metadata, which all its hard links share. */

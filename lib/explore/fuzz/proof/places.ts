@@ -2,7 +2,17 @@
 
 import { type EntryType, join } from '../../../policy/disk.js';
 import { LINKED_DIRECTORIES } from '../../../policy/sbpl/paths.js';
-import { and, type Language, literal, matches, minus, not, or, within } from '../../../policy/sets/index.js';
+import {
+  and,
+  type Language,
+  literal,
+  matches,
+  minus,
+  NOTHING,
+  not,
+  or,
+  within,
+} from '../../../policy/sets/index.js';
 import type { Access } from '../../../specimen/access.js';
 import { isWithin, withSlash } from '../../../support/paths.js';
 import { TWIN } from '../../kernel/index.js';
@@ -10,27 +20,28 @@ import type { ProofContext } from './breach.js';
 import { findAcceptedPath, findPath, isDisjoint, rejectTaken } from './examples.js';
 import { making, nameBeside, type Operation, on, toAccess } from './operations.js';
 
-/** Nothing can be renamed into these from elsewhere, though many a profile lets `/dev/null` be created. */
-const KERNEL_TREES = minus(
-  or(['/dev', '/proc', '/sys'].map((path) => within(path, true))),
-  within('/dev/shm'),
-);
-/** A profile knows each of these by two names, and this host by one. */
-const OTHER_SPELLINGS = LINKED_DIRECTORIES.map((path) =>
-  within(process.platform === 'darwin' ? path : `/private${path}`, true),
-);
-const NO_DESTINATIONS = or([KERNEL_TREES, ...OTHER_SPELLINGS, literal('/')]);
+/** The paths to which nothing beneath `roots` can be moved, whatever a policy allows. */
+export function findUnreachable(roots: readonly string[]): Language {
+  // These are other file systems, though many a profile lets `/dev/null` be created.
+  const kernelTrees = or(['/dev', '/proc', '/sys'].map((path) => within(path, true)));
+  const inMemory = roots.some((root) => isWithin(root, '/dev/shm')) ? within('/dev/shm') : NOTHING;
+  // A profile knows each of these by two names, and this host by one.
+  const otherSpellings = LINKED_DIRECTORIES.map((path) =>
+    within(process.platform === 'darwin' ? path : `/private${path}`, true),
+  );
+  return or([minus(kernelTrees, inMemory), ...otherSpellings, literal('/')]);
+}
 
 /** A directory cannot be moved into itself, in whichever case a rule spells it. */
 export const outside = (path: string, { permissions }: ProofContext): Language =>
   not(within(path, permissions.goesByName));
 
 /** Where a `rename` or a `link` may put an entry, now or after other moves. */
-export function findArrivals(operation: Operation, { permissions }: ProofContext): Language {
+export function findArrivals(operation: Operation, { permissions, unreachable }: ProofContext): Language {
   const { goesByName } = permissions;
   return minus(
     goesByName ? permissions.possibleAfterMove(operation) : permissions.possible(operation),
-    NO_DESTINATIONS,
+    unreachable,
   );
 }
 
@@ -52,7 +63,7 @@ export function findLinkArrivals(sources: Language, type: EntryType, context: Pr
 /** Free names to try as the other end of a move: beside the path, and in each directory that a rule names. */
 export function* listPartners(path: string, allowed: Language, context: ProofContext): Generator<string> {
   const { disk, rulePaths } = context;
-  const others = and([allowed, outside(path, context), not(NO_DESTINATIONS)]);
+  const others = and([allowed, outside(path, context), not(context.unreachable)]);
   yield nameBeside(path);
   for (const place of rulePaths) {
     const name = join(place, TWIN);

@@ -1,5 +1,6 @@
 import type { EntryType } from '../../../policy/disk.js';
 import { type Language, matches, minus, or } from '../../../policy/sets/index.js';
+import { ancestorsOf } from '../../../support/paths.js';
 import { type Pattern, toLanguage } from './pattern.js';
 
 /** An entry on disk that a requirement covers. */
@@ -42,4 +43,17 @@ export function narrowScope(scope: Scope, removed: Language): Scope {
 /** Patterns for the places at which a covered entry is, or may come to be without being created there by the sandbox. */
 export function listPlaces({ existingOnly, entries, patterns }: Scope): readonly Pattern[] {
   return existingOnly ? entries.map(({ path }) => ({ base: path, segments: [] })) : patterns;
+}
+
+/** One scope for each of `listPlaces`, so that many links do not make each search look at all entries. */
+export function splitScope(scope: Scope): Scope[] {
+  const places = listPlaces(scope);
+  if (places.length === 1) return [buildScope({ ...scope, patterns: places })];
+  const byBase = new Map<string, CoveredEntry[]>(places.map(({ base }) => [base, []]));
+  for (const entry of scope.entries) {
+    for (const path of [entry.path, ...ancestorsOf(entry.path)]) byBase.get(path)?.push(entry);
+  }
+  return places.map((pattern) =>
+    buildScope({ ...scope, patterns: [pattern], entries: byBase.get(pattern.base) ?? [] }),
+  );
 }
