@@ -5,3 +5,9 @@
 #ifndef STATX_BASIC_STATS
 #include <linux/stat.h>
 #endif
+
+// Which musl 1.2.5 lacks.
+#ifndef STATX_ATTR_IMMUTABLE
+#define STATX_ATTR_IMMUTABLE 0x10
+#define STATX_ATTR_APPEND 0x20
+#endif
