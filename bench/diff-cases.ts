@@ -1,8 +1,8 @@
 // Pairs of policies for the benchmark of `diff` and for its tests, and the analysis without the kernel.
 import { Budget } from '../lib/explore/budget.js';
 import type { Change } from '../lib/explore/diff/index.js';
-import { compareModels, type Progress } from '../lib/explore/diff/models.js';
-import { Side } from '../lib/explore/diff/side.js';
+import { compareModels, type PartialDiff } from '../lib/explore/diff/models.js';
+import { ComparedPolicy } from '../lib/explore/diff/side.js';
 import type { PolicyInput } from '../lib/policy/formats.js';
 import { currentSystem } from '../lib/run/system.js';
 import { sbplProfiles } from '../scripts/corpus.js';
@@ -20,9 +20,12 @@ export function prepareAnalysis(
   roots: string[] = [],
 ): () => Promise<Change[]> {
   const system = currentSystem();
-  const sides = [new Side('before', before, system, []), new Side('after', after, system, [])] as const;
+  const sides = [
+    new ComparedPolicy('before', before, system, []),
+    new ComparedPolicy('after', after, system, []),
+  ] as const;
   return async () => {
-    const progress: Progress = { drafts: [], compared: 0 };
+    const progress: PartialDiff = { drafts: [], compared: 0 };
     await compareModels(sides, roots, new Budget({ progress: false }), progress);
     return progress.drafts.map(({ change }) => change);
   };

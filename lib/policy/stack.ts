@@ -50,7 +50,7 @@ export class Stack {
 
   /** Only a report needs it, and the first hash in a process costs milliseconds. */
   sha256(): string {
-    const hashes = this.policies.map(hashOf);
+    const hashes = this.policies.map(hashPolicy);
     return hashes.length === 1 ? (hashes[0] as string) : sha256(hashes.join('\n'));
   }
 
@@ -99,7 +99,7 @@ export class Stack {
 
 const knownHashes = new WeakMap<Policy, string>();
 
-function hashOf(policy: Policy): string {
+function hashPolicy(policy: Policy): string {
   const hash = knownHashes.get(policy) ?? sha256(policy.text);
   knownHashes.set(policy, hash);
   return hash;
@@ -149,8 +149,8 @@ export class StackModel<Part extends Model> {
   }
 
   answer(query: Query): Decision {
-    if (!this.#numbered) return answerOf(this.parts[0] as Part, query);
-    return this.#combine(this.parts.map((part) => answerOf(part, query)));
+    if (!this.#numbered) return askModel(this.parts[0] as Part, query);
+    return this.#combine(this.parts.map((part) => askModel(part, query)));
   }
 
   assess(access: Access): Assessment {
@@ -198,7 +198,7 @@ export class StackModel<Part extends Model> {
   }
 }
 
-function answerOf(model: Model, query: Query): Decision {
+function askModel(model: Model, query: Query): Decision {
   if (model.answer) return model.answer(query);
   const access = accessOf(query);
   if (access) return model.predict(access);

@@ -8,7 +8,7 @@ import {
 } from '../../policy/sets/index.js';
 import type { StackSets } from '../../policy/stack-sets.js';
 import { ruleKey } from '../kernel/index.js';
-import { Comparison, type Difference } from './compare.js';
+import { type Difference, ListComparison } from './compare.js';
 import { Ranking } from './ranking.js';
 
 /** A difference, and one of the topics in which it shows. */
@@ -33,7 +33,7 @@ export class Analysis {
   /** How many sets of accesses have been compared. */
   compared = 0;
   readonly #sides: readonly [StackSets, StackSets];
-  readonly #comparison = new Comparison();
+  readonly #comparison = new ListComparison();
   readonly #rankings = new Map<ClauseList, Map<number | undefined, Ranking>>();
   readonly #numbers = new Map<Ranking, number>();
   /** Most topics are decided by the same lists as many others. */

@@ -14,7 +14,7 @@ export interface Stance {
   readonly edited?: string | undefined;
 }
 
-export interface Found {
+export interface FoundExample {
   readonly example: Example;
   readonly overlap: Overlap;
 }
@@ -25,7 +25,7 @@ export interface Difference {
   readonly after: Stance;
   readonly doubt: string | undefined;
   /** Undefined past a limit. */
-  readonly found?: Found;
+  readonly found?: FoundExample;
 }
 
 const LENIENCY = { deny: 0, unknown: 1, allow: 2 } as const;
@@ -45,7 +45,7 @@ interface Direction {
 }
 
 /** Finds the differences between the lists of two policies. It yields undefined after a search that found none. */
-export class Comparison {
+export class ListComparison {
   #longSearches = 0;
   #workLeft = TOTAL_WORK;
 
@@ -88,7 +88,7 @@ export class Comparison {
   ): Omit<Difference, 'before' | 'after'> | undefined {
     const allowance = new Allowance(this.#longSearches < MAX_LONG_SEARCHES ? undefined : SHORT_SEARCH);
     const clauses = deciders.map(({ ranking, rank }) => ranking.at(rank));
-    const find = (overlap: Overlap): Found | undefined => {
+    const find = (overlap: Overlap): FoundExample | undefined => {
       const example = overlap.findExample(allowance);
       return example && { example, overlap };
     };

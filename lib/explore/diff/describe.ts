@@ -14,7 +14,7 @@ import type { Sides } from './side.js';
 /** How many of a cause's topics are searched for an example that a builder can ask about. */
 const TOPICS_TO_TRY = 6;
 
-interface Choice {
+interface ChosenExample {
   readonly instance: Instance;
   readonly example: Example | undefined;
   readonly access?: Access;
@@ -68,9 +68,9 @@ function chooseRule({ rule, outcome }: Stance, decision: Decision | undefined): 
 }
 
 /** The best is an entry on disk, asked about by a probe for which `predict` gives the two outcomes. */
-function chooseExample(instances: readonly Instance[], sides: Sides, examples: Examples): Choice {
+function chooseExample(instances: readonly Instance[], sides: Sides, examples: Examples): ChosenExample {
   const askable = instances.filter(({ topic }) => listActions(topic).length > 0).slice(0, TOPICS_TO_TRY);
-  const tried: Choice[] = [];
+  const tried: ChosenExample[] = [];
   for (const find of ['findReal', 'makeUp'] as const) {
     for (const instance of askable) {
       for (const example of examples[find](instance)) {
@@ -98,7 +98,7 @@ function listSpellings(example: Example, sides: Sides): Example[] {
   return long ? [example, { ...example, value: long }] : [example];
 }
 
-function* listChoices(instance: Instance, given: Example, sides: Sides): Generator<Choice> {
+function* listChoices(instance: Instance, given: Example, sides: Sides): Generator<ChosenExample> {
   for (const example of listSpellings(given, sides)) {
     for (const action of listActions(instance.topic)) {
       const access = toAccess(action, instance.topic, example);
@@ -112,7 +112,7 @@ function judge({
   instance: { difference },
   example,
   decisions = [],
-}: Choice): 'agrees' | 'unknown' | 'differs' {
+}: ChosenExample): 'agrees' | 'unknown' | 'differs' {
   // The models are about this host, and have nothing to add to a doubt.
   if (difference.doubt || example?.holding.length) return 'agrees';
   const claimed = [difference.before.outcome, difference.after.outcome];
@@ -122,7 +122,7 @@ function judge({
 }
 
 /** The sets of paths and ports leave seccomp out, since it cannot tell one path from another. */
-function findBlocked(tried: readonly Choice[], sides: Sides): Choice | undefined {
+function findBlocked(tried: readonly ChosenExample[], sides: Sides): ChosenExample | undefined {
   const blocked = tried.find(({ instance: { difference }, decisions = [] }) => {
     const side = difference.after.outcome === 'allow' ? 1 : 0;
     const decision = decisions[side] as Decision;
@@ -132,7 +132,7 @@ function findBlocked(tried: readonly Choice[], sides: Sides): Choice | undefined
   return blocked && { ...blocked, decisions: [], doubt };
 }
 
-function listQueries(instance: Instance, sides: Sides, examples: Examples): Choice[] {
+function listQueries(instance: Instance, sides: Sides, examples: Examples): ChosenExample[] {
   const [real] = examples.findReal(instance);
   return [...(real ? [real] : []), ...examples.makeUp(instance)]
     .flatMap((example) => listSpellings(example, sides))

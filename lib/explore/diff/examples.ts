@@ -5,7 +5,7 @@ import { directoryOf } from '../../support/paths.js';
 import { NEW_NAME } from './accesses.js';
 import type { Instance } from './analysis.js';
 import { classifyOperation } from './causes.js';
-import type { Found } from './compare.js';
+import type { FoundExample } from './compare.js';
 import { DiskSearch } from './disk-search.js';
 
 /** It is below the range from which systems hand ports out. */
@@ -49,7 +49,7 @@ export class Examples {
   }
 
   /** Gives false on meeting an entry that another rule decides. The next walk will steer clear of that rule. */
-  *#findEntries(topic: Topic, { example, overlap }: Found): Generator<Example, boolean> {
+  *#findEntries(topic: Topic, { example, overlap }: FoundExample): Generator<Example, boolean> {
     const { value = '/', holding } = example;
     const { language } = overlap.bound as TextSet;
     const here = assume(language, ({ key }) => holding.some((condition) => condition.key === key));

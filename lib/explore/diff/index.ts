@@ -5,8 +5,8 @@ import { acceptDiffOptions } from '../options.js';
 import type { DiffOptions } from '../types.js';
 import { confirmDrafts } from './confirm.js';
 import { compareLaunchers } from './launchers.js';
-import { compareModels, type Progress } from './models.js';
-import { Side } from './side.js';
+import { compareModels, type PartialDiff } from './models.js';
+import { ComparedPolicy } from './side.js';
 import type { Change, DiffResult } from './types.js';
 
 export { formatChanges } from './format.js';
@@ -30,11 +30,11 @@ export async function diff(
   const accepted = acceptDiffOptions(options);
   const budget = new Budget(accepted);
   const system = { ...currentSystem(), signal: budget.signal };
-  const first = new Side('before', before, system, accepted.mutable);
-  const second = new Side('after', after, system, accepted.mutable);
+  const first = new ComparedPolicy('before', before, system, accepted.mutable);
+  const second = new ComparedPolicy('after', after, system, accepted.mutable);
   const sides = [first, second] as const;
   const roots = [...new Set([...accepted.mutable, ...accepted.roots])];
-  const progress: Progress = { drafts: [], compared: 0 };
+  const progress: PartialDiff = { drafts: [], compared: 0 };
   const limits: string[] = [];
 
   const finished = await budget

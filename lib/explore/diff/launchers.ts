@@ -6,10 +6,10 @@ import type { Budget } from '../budget.js';
 import { confirmDrafts } from './confirm.js';
 import { makeDraft } from './draft.js';
 import { listLaunchDifferences } from './launch-settings.js';
-import { compareModels, type Progress } from './models.js';
+import { compareModels, type PartialDiff } from './models.js';
 import { groupObservations, observe } from './observe.js';
 import { ENTRIES_IN_ROOTS, listSamples } from './samples.js';
-import type { Side, Sides } from './side.js';
+import type { ComparedPolicy, Sides } from './side.js';
 
 const INSIDE = 'behind a launcher, a path may lead elsewhere than on this host';
 
@@ -30,7 +30,7 @@ export async function compareLaunchers(
   sides: Sides,
   roots: readonly string[],
   budget: Budget,
-  progress: Progress,
+  progress: PartialDiff,
 ): Promise<string[]> {
   const difference = describeDifference(sides);
   // This comes first, so that it is there even if the time runs out.
@@ -86,9 +86,9 @@ async function compareInnerPolicies(
   sides: Sides,
   roots: readonly string[],
   budget: Budget,
-  progress: Progress,
+  progress: PartialDiff,
 ): Promise<void> {
-  const inner: Progress = { drafts: [], compared: 0 };
+  const inner: PartialDiff = { drafts: [], compared: 0 };
   await compareModels(sides, roots, budget, inner);
   await confirmDrafts(inner.drafts, sides);
   for (const { change } of inner.drafts) {
@@ -106,7 +106,7 @@ async function compareInnerPolicies(
 }
 
 /** Each right that a Landlock rule grants, with its path as written. */
-function listGrants({ stack, system }: Side): string[] {
+function listGrants({ stack, system }: ComparedPolicy): string[] {
   const layers = stack.policies
     .filter(({ format }) => format === 'landlock')
     .flatMap((policy) => policy.model({ ...system, launched: true }).layers ?? []);

@@ -9,11 +9,11 @@ import type { Draft } from './draft.js';
 import { Examples } from './examples.js';
 import { findMoveChanges } from './moves.js';
 import { keepPossible } from './on-this-disk.js';
-import type { Side, Sides } from './side.js';
+import type { ComparedPolicy, Sides } from './side.js';
 import { compareUnread } from './unread.js';
 
 /** What has been found so far. It outlasts a call whose time runs out. */
-export interface Progress {
+export interface PartialDiff {
   readonly drafts: Draft[];
   compared: number;
 }
@@ -23,7 +23,7 @@ export async function compareModels(
   sides: Sides,
   roots: readonly string[],
   budget: Budget,
-  progress: Progress,
+  progress: PartialDiff,
 ): Promise<void> {
   const { system } = sides[0];
   const [before, after] = sides;
@@ -35,7 +35,7 @@ export async function compareModels(
       mixed && (before.has('sbpl') !== after.has('sbpl') || before.has('landlock') !== after.has('landlock')),
     findAliases: makeAliasFinder(system.disk, roots),
   };
-  const toSets = ({ stack }: Side): StackSets => stack.sets(system, options);
+  const toSets = ({ stack }: ComparedPolicy): StackSets => stack.sets(system, options);
   const sets = [toSets(before), toSets(after)] as const;
   progress.drafts.push(...compareUnread(...sets));
 

@@ -13,7 +13,7 @@ import { queryOf } from '../../specimen/queries.js';
 import { isWellFormed } from '../kernel/index.js';
 import { NEW_NAME } from './accesses.js';
 import { type Draft, makeDraft } from './draft.js';
-import type { Side, Sides } from './side.js';
+import type { ComparedPolicy, Sides } from './side.js';
 
 const MAX_PLACES = 300;
 
@@ -25,7 +25,7 @@ interface Standing {
 }
 
 /** An entry that a rule names, or any other in a directory that one names. */
-interface Place {
+interface MoveEnd {
   readonly path: string;
   readonly type: Entry['type'] | undefined;
   /** For each side, and each of its layers. */
@@ -55,19 +55,19 @@ export function* findMoveChanges(sides: Sides): Generator<Draft | undefined> {
   }
 }
 
-function listRulesets({ stack, model }: Side): Ruleset[] {
+function listRulesets({ stack, model }: ComparedPolicy): Ruleset[] {
   return model.parts.flatMap(
     (part, layer) => (stack.policies[layer]?.format === 'landlock' && (part.layers as Ruleset[])) || [],
   );
 }
 
 /** One place for each combination of rights. */
-function listPlaces(rulesets: readonly (readonly Ruleset[])[], disk: Disk): Place[] {
+function listPlaces(rulesets: readonly (readonly Ruleset[])[], disk: Disk): MoveEnd[] {
   const layers = rulesets.map((side) =>
     side.map((ruleset) => ({ handled: ruleset.handledFs, grants: new Grants(ruleset) })),
   );
-  const places = new Map<string, Place>();
-  const add = (path: string, type: Place['type'], own: Entry, parent: Entry): void => {
+  const places = new Map<string, MoveEnd>();
+  const add = (path: string, type: MoveEnd['type'], own: Entry, parent: Entry): void => {
     const standings = layers.map((side) =>
       side.map(({ handled, grants }) => ({
         handled,
@@ -106,7 +106,7 @@ function judgeMove(
     : 'allowed';
 }
 
-function compareMove(from: Place, to: Place, sides: Sides): Draft | undefined {
+function compareMove(from: MoveEnd, to: MoveEnd, sides: Sides): Draft | undefined {
   for (const type of from.type ? [from.type] : ENTRY_TYPES) {
     const [was, is] = sides.map((_, side) =>
       judgeMove(from.standings[side] ?? [], to.standings[side] ?? [], type),
@@ -117,7 +117,7 @@ function compareMove(from: Place, to: Place, sides: Sides): Draft | undefined {
   return undefined;
 }
 
-function describeMove(from: Place, to: Place, type: Entry['type'], widens: boolean, sides: Sides): Draft {
+function describeMove(from: MoveEnd, to: MoveEnd, type: Entry['type'], widens: boolean, sides: Sides): Draft {
   const [before, after] = widens ? (['deny', 'allow'] as const) : (['allow', 'deny'] as const);
   const choices = (type === 'directory' ? (['rename'] as const) : (['rename', 'link'] as const)).map(
     (action) => {

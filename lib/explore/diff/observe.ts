@@ -6,20 +6,20 @@ import { ancestorsOf, directoryOf } from '../../support/paths.js';
 import { type Confirmation, type StepOptions, toStep } from '../kernel/index.js';
 import { classifyOperation } from './causes.js';
 import { type Draft, makeDraft } from './draft.js';
-import type { Side, Sides } from './side.js';
+import type { ComparedPolicy, Sides } from './side.js';
 
-interface Verdict {
+interface SideAnswer {
   readonly outcome: Expectation;
   readonly rule: Rule | null;
   readonly observed: boolean;
 }
 
 /** An access, and what each side made of it. */
-export interface Observation {
+export interface SampledAccess {
   readonly access: Access;
   readonly options: StepOptions;
-  readonly before: Verdict;
-  readonly after: Verdict;
+  readonly before: SideAnswer;
+  readonly after: SideAnswer;
 }
 
 /** The accesses that have an answer on both sides: the kernel's or, failing that, a model's. */
@@ -27,7 +27,7 @@ export async function observe(
   accesses: readonly Access[],
   sides: Sides,
   options: StepOptions,
-): Promise<Observation[]> {
+): Promise<SampledAccess[]> {
   const [first, second] = [
     await sides[0].confirm(accesses, options),
     await sides[1].confirm(accesses, options),
@@ -40,9 +40,9 @@ export async function observe(
 
 function decide(
   access: Access,
-  { model }: Side,
+  { model }: ComparedPolicy,
   confirmation: Confirmation | undefined,
-): Verdict | undefined {
+): SideAnswer | undefined {
   const decision = model.predict(access);
   const predicted = decision.outcome === 'unknown' ? undefined : decision;
   const outcome = confirmation?.outcome ?? predicted?.outcome;
@@ -51,8 +51,8 @@ function decide(
 }
 
 /** A launcher names no rule, so the highest directory that changed stands for what is beneath it. */
-export function groupObservations(observations: readonly Observation[]): Draft[] {
-  const groups = new Map<string, Observation[]>();
+export function groupObservations(observations: readonly SampledAccess[]): Draft[] {
+  const groups = new Map<string, SampledAccess[]>();
   const changed = observations
     .filter(({ before, after }) => before.outcome !== after.outcome)
     .map((observation) => ({ observation, directory: findDirectory(observation.access) }))
@@ -74,12 +74,12 @@ function findDirectory(access: Access): string {
   return access.action === 'list' ? access.path : directoryOf(access.path);
 }
 
-const isConfirmed = ({ before, after }: Observation): boolean => before.observed && after.observed;
+const isConfirmed = ({ before, after }: SampledAccess): boolean => before.observed && after.observed;
 
-function describeGroup(group: readonly Observation[]): Draft {
+function describeGroup(group: readonly SampledAccess[]): Draft {
   const confirmed = group.filter(isConfirmed);
   const onFile = confirmed.find(({ access }) => access.action === 'read' || access.action === 'write');
-  const best = onFile ?? confirmed[0] ?? (group[0] as Observation);
+  const best = onFile ?? confirmed[0] ?? (group[0] as SampledAccess);
   const { access, options, before, after } = best;
   const accesses = [best, ...group].map((observation) => observation.access);
   return makeDraft(access, {

@@ -9,7 +9,7 @@ import { RequestError } from '../../support/request-error.js';
 import { type Confirmation, confirm, FailedRun, Prober, type StepOptions } from '../kernel/index.js';
 
 /** One of the two policies. */
-export class Side {
+export class ComparedPolicy {
   readonly name: 'before' | 'after';
   readonly stack: Stack;
   readonly system: System;
@@ -19,7 +19,7 @@ export class Side {
   #failure: string | undefined;
 
   /** @throws RequestError or PolicyError */
-  constructor(name: Side['name'], policy: PolicyInput, system: System, mutable: readonly string[]) {
+  constructor(name: ComparedPolicy['name'], policy: PolicyInput, system: System, mutable: readonly string[]) {
     this.name = name;
     this.system = system;
     try {
@@ -94,4 +94,4 @@ export class Side {
   }
 }
 
-export type Sides = readonly [before: Side, after: Side];
+export type Sides = readonly [before: ComparedPolicy, after: ComparedPolicy];

@@ -1,8 +1,8 @@
-import { type Condition, EVERYTHING, type Language, mapParts, NOTHING } from './language.js';
+import { EVERYTHING, type Language, mapParts, NOTHING, type SetCondition } from './language.js';
 import { Allowance, findMember } from './search.js';
 
 /** `wanted`: the condition stands beneath an even number of `not`. Undefined leaves it in place. */
-type Assumption = (condition: Condition, wanted: boolean) => boolean | undefined;
+type Assumption = (condition: SetCondition, wanted: boolean) => boolean | undefined;
 
 export function assume(language: Language, assumption: Assumption, wanted = true): Language {
   if (!language.conditional) return language;
@@ -24,7 +24,7 @@ export function possibly(language: Language): Language {
   return assume(language, ({ kind }, wanted) => kind === 'doubt' && wanted);
 }
 
-export function listConditions(language: Language): Condition[] {
+export function listConditions(language: Language): SetCondition[] {
   if (!language.conditional) return [];
   return language.condition ? [language.condition] : language.parts.flatMap(listConditions);
 }
@@ -33,7 +33,7 @@ export function listConditions(language: Language): Condition[] {
 export function findConditionalMember(
   language: Language,
   allowance = new Allowance(),
-): { readonly text: string; readonly holding: readonly Condition[] } | undefined {
+): { readonly text: string; readonly holding: readonly SetCondition[] } | undefined {
   const text = findMember(
     assume(language, (_, wanted) => wanted),
     allowance,

@@ -3,7 +3,6 @@ export { assume, possibly, surely } from './conditions.js';
 export { derive, findStems, matches } from './derive.js';
 export {
   and,
-  type Condition,
   characters,
   EMPTY,
   EVERYTHING,
@@ -15,6 +14,7 @@ export {
   or,
   provided,
   repeat,
+  type SetCondition,
   sequence,
 } from './language.js';
 export { anyExcept, beneath, CANONICAL_PATHS, NAME, RELATIVE_PATHS, within } from './paths.js';

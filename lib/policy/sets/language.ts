@@ -10,7 +10,7 @@ import {
 } from './characters.js';
 
 /** Something that holds or does not, whatever the text is. */
-export interface Condition {
+export interface SetCondition {
   /** Equal for the same condition in two policies. */
   readonly key: string;
   /** A `doubt` cannot be decided. A `circumstance` can, and is false on this host. */
@@ -19,7 +19,7 @@ export interface Condition {
   readonly description: string;
 }
 
-type Kind = 'text' | 'characters' | 'sequence' | 'repeat' | 'and' | 'or' | 'not' | 'condition';
+type LanguageKind = 'text' | 'characters' | 'sequence' | 'repeat' | 'and' | 'or' | 'not' | 'condition';
 
 /** A set of texts. Make one with the functions of this file. */
 export class Language {
@@ -33,12 +33,12 @@ export class Language {
   caseSensitive: boolean;
   text = '';
   ranges: readonly Range[] = NO_RANGES;
-  condition: Condition | undefined = undefined;
+  condition: SetCondition | undefined = undefined;
   stems: readonly string[] | undefined = undefined;
   derivatives: Map<number, Language> | undefined = undefined;
 
   constructor(
-    readonly kind: Kind,
+    readonly kind: LanguageKind,
     readonly parts: readonly Language[] = [],
   ) {
     this.conditional = kind === 'condition' || parts.some((part) => part.conditional);
@@ -57,7 +57,7 @@ function remember(key: string, language: Language, fields: Partial<Language>): L
   return language;
 }
 
-function compose(kind: Kind, parts: readonly Language[], nullable: boolean): Language {
+function compose(kind: LanguageKind, parts: readonly Language[], nullable: boolean): Language {
   let key: string = kind;
   for (const part of parts) key += ` ${part.id}`;
   return terms.get(key) ?? remember(key, new Language(kind, parts), { nullable });
@@ -90,7 +90,7 @@ export function characters(
 }
 
 /** Every text if the condition holds, and none otherwise. It may stand only beneath `and`, `or` and `not`. */
-export function provided(condition: Condition): Language {
+export function provided(condition: SetCondition): Language {
   const key = `?${condition.key}\0${condition.description}`;
   return terms.get(key) ?? remember(key, new Language('condition'), { condition });
 }

@@ -29,7 +29,7 @@ export class Allowance {
 }
 
 /** What may follow `text`: the members of all of `inside` and none of `outside`. */
-interface State {
+interface SearchState {
   readonly text: string;
   readonly inside: readonly Language[];
   readonly outside: readonly Language[];
@@ -44,7 +44,7 @@ interface State {
  * @throws SearchLimit
  */
 export function findMember(language: Language, allowance = new Allowance()): string | undefined {
-  const byLength: State[][] = [];
+  const byLength: SearchState[][] = [];
   const seen = new Map<string, (readonly Language[])[]>();
   const enqueue = (text: string, inside: readonly Language[], outside: readonly Language[]): void => {
     for (const state of splitAlternatives({ text, inside, outside }, allowance)) {
@@ -76,8 +76,8 @@ export function findMember(language: Language, allowance = new Allowance()): str
 }
 
 /** The same texts, as states with no `and`, `or` or `not` inside, and no `or` or `not` outside. */
-function splitAlternatives(whole: State, allowance: Allowance): State[] {
-  const states: State[] = [];
+function splitAlternatives(whole: SearchState, allowance: Allowance): SearchState[] {
+  const states: SearchState[] = [];
   const pending = [whole];
   for (let state = pending.pop(); state; state = pending.pop()) {
     const { text } = state;
@@ -104,7 +104,11 @@ function splitAlternatives(whole: State, allowance: Allowance): State[] {
   return states;
 }
 
-function isNew(state: State, seen: Map<string, (readonly Language[])[]>, allowance: Allowance): boolean {
+function isNew(
+  state: SearchState,
+  seen: Map<string, (readonly Language[])[]>,
+  allowance: Allowance,
+): boolean {
   const key = state.inside
     .map(({ id }) => id)
     .sort()
@@ -119,7 +123,7 @@ function isNew(state: State, seen: Map<string, (readonly Language[])[]>, allowan
 }
 
 /** A literal with which the text must go on. Its other cases need no look unless some term tells them apart. */
-function findForcedText({ inside, outside }: State): string | undefined {
+function findForcedText({ inside, outside }: SearchState): string | undefined {
   const caseMatters = [...inside, ...outside].some((term) => term.caseSensitive);
   return inside
     .map((term) => splitHead(term)[0])
@@ -134,7 +138,7 @@ function listCases(code: number): readonly Range[] {
   return cases;
 }
 
-function listNextCharacters({ inside, outside }: State): number[] {
+function listNextCharacters({ inside, outside }: SearchState): number[] {
   if (inside.includes(EMPTY)) return [];
   const wanted = listFirst(inside);
   const written = wanted.filter(({ text }) => text !== '').map(firstCharacter);

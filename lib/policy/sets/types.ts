@@ -1,7 +1,7 @@
 import type { Protocol } from '../../specimen/access.js';
 import type { Decision, Rule } from '../decision.js';
 import type { Entry, EntryType } from '../disk.js';
-import type { Condition } from './language.js';
+import type { SetCondition } from './language.js';
 import type { Allowance } from './search.js';
 
 /**
@@ -34,7 +34,7 @@ export interface Example {
   /** The six arguments of a system call. */
   readonly args?: readonly bigint[];
   /** What must hold for it, such as another architecture or a capability. Empty if it is an access on this host. */
-  readonly holding: readonly Condition[];
+  readonly holding: readonly SetCondition[];
 }
 
 /** Accesses of one topic. A set is only ever combined with sets of the same topic, and so of the same class. */

@@ -1,7 +1,7 @@
 import { linkSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { diff, formatChanges } from '../../../lib/explore/diff/index.js';
-import { witness } from '../../../lib/index.js';
+import { listen, witness } from '../../../lib/index.js';
 import { ALL, allowAll, landlock, tree } from '../../support/policies.js';
 import { snapshot } from '../../support/snapshot.js';
 import { onKernel, sbpl, seccomp, summarise } from './helpers.js';
@@ -102,6 +102,16 @@ onKernel('an older ABI opens the network', async () => {
     { format: 'landlock', config: { ...config, ruleset: [{ handledAccessFs: ['make_fifo'] }] }, abi: 3 },
   );
   expect(summarise(result)[0]).toMatch(/^\+ connect 127\.0\.0\.1:\d+ !$/);
+});
+
+onKernel('a change is confirmed even if the port of its example is in use', async () => {
+  const closed = { format: 'landlock', config: { ruleset: [{ handledAccessNet: ['connect_tcp'] }] } };
+  const open = { format: 'landlock', config: { ruleset: [{ handledAccessNet: ['bind_udp'] }] } };
+  const [{ probe }] = (await diff(closed, open)).changes;
+  // If this fails, another process holds the port, which serves as well.
+  const holder = await listen({ port: Number(probe.attempt.target.split(':')[1]) }).catch(() => undefined);
+  onTestFinished(() => holder?.close());
+  expect((await diff(closed, open)).changes[0]).toMatchObject({ probe, confirmed: true });
 });
 
 onKernel('a scope that is dropped opens signals and abstract sockets', async () => {

@@ -15,19 +15,19 @@ import type { Branches, Term } from './regex-syntax.js';
  * What a piece of a regex matches depends on where it stands, since an anchor may be anywhere in it: in the
  * middle of the text, at its start, at its end, or over the whole of it. Each of the last three takes in the first.
  */
-interface Piece {
+interface RegexPiece {
   readonly middle: Language;
   readonly start: Language;
   readonly end: Language;
   readonly whole: Language;
 }
 
-const anywhere = (middle: Language): Piece => ({ middle, start: middle, end: middle, whole: middle });
-const isUnanchored = ({ middle, start, end, whole }: Piece): boolean =>
+const anywhere = (middle: Language): RegexPiece => ({ middle, start: middle, end: middle, whole: middle });
+const isUnanchored = ({ middle, start, end, whole }: RegexPiece): boolean =>
   start === middle && end === middle && whole === middle;
 
-const START: Piece = { middle: NOTHING, start: EMPTY, end: NOTHING, whole: EMPTY };
-const END: Piece = { middle: NOTHING, start: NOTHING, end: EMPTY, whole: EMPTY };
+const START: RegexPiece = { middle: NOTHING, start: EMPTY, end: NOTHING, whole: EMPTY };
+const END: RegexPiece = { middle: NOTHING, start: NOTHING, end: EMPTY, whole: EMPTY };
 
 /** The texts in which a regex finds a match. */
 export function regexLanguage(branches: Branches, ignoreCase: boolean): Language {
@@ -44,8 +44,8 @@ export function regexLanguage(branches: Branches, ignoreCase: boolean): Language
   );
 }
 
-function translateTerms(terms: readonly Term[], ignoreCase: boolean): Piece {
-  const pieces: Piece[] = [];
+function translateTerms(terms: readonly Term[], ignoreCase: boolean): RegexPiece {
+  const pieces: RegexPiece[] = [];
   let text = '';
   for (const term of terms) {
     if (term.kind === 'character' && term.repeat === '') {
@@ -59,7 +59,7 @@ function translateTerms(terms: readonly Term[], ignoreCase: boolean): Piece {
   return pieces.reduceRight((tail, head) => concatenate(head, tail), anywhere(literal(text, ignoreCase)));
 }
 
-function translateTerm(term: Term, ignoreCase: boolean): Piece {
+function translateTerm(term: Term, ignoreCase: boolean): RegexPiece {
   switch (term.kind) {
     case 'character':
       return anywhere(literal(term.text, ignoreCase));
@@ -76,15 +76,15 @@ function translateTerm(term: Term, ignoreCase: boolean): Piece {
   }
 }
 
-function unite(pieces: readonly Piece[]): Piece {
-  const at = (place: keyof Piece): Language => or(pieces.map((piece) => piece[place]));
+function unite(pieces: readonly RegexPiece[]): RegexPiece {
+  const at = (place: keyof RegexPiece): Language => or(pieces.map((piece) => piece[place]));
   return { middle: at('middle'), start: at('start'), end: at('end'), whole: at('whole') };
 }
 
 /** Where one piece matches nothing but the empty text, the other touches the same end as it does. */
-function concatenate(head: Piece, tail: Piece): Piece {
+function concatenate(head: RegexPiece, tail: RegexPiece): RegexPiece {
   if (isUnanchored(head) && isUnanchored(tail)) return anywhere(sequence(head.middle, tail.middle));
-  const join = (first: Language, second: Language, place: keyof Piece): Language =>
+  const join = (first: Language, second: Language, place: keyof RegexPiece): Language =>
     or([
       sequence(first, second),
       first.nullable && tail[place] !== second ? tail[place] : NOTHING,
@@ -99,7 +99,7 @@ function concatenate(head: Piece, tail: Piece): Piece {
   };
 }
 
-function repeatPiece(piece: Piece, count: string): Piece {
+function repeatPiece(piece: RegexPiece, count: string): RegexPiece {
   if (count === '') return piece;
   if (count === '?') return unite([anywhere(EMPTY), piece]);
   if (count === '+') return concatenate(piece, repeatPiece(piece, '*'));

@@ -1,7 +1,6 @@
 import type { EntryType } from '../../disk.js';
 import {
   and,
-  type Condition,
   EVERYTHING,
   type Language,
   literal,
@@ -9,6 +8,7 @@ import {
   not,
   or,
   provided,
+  type SetCondition,
   sequence,
   TARGETS,
   within,
@@ -39,7 +39,7 @@ export interface View {
 }
 
 export function doubt(key: string, description: string): Language {
-  const condition: Condition = { key, kind: 'doubt', description };
+  const condition: SetCondition = { key, kind: 'doubt', description };
   return provided(condition);
 }
 
