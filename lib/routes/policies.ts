@@ -9,12 +9,13 @@ import { directoryOf } from '../support/paths.js';
 import { askOne, share } from './asking.js';
 import { askLaunchersFilter } from './calls/jobs.js';
 import { encodeCalls, readCalls, toCString } from './calls/raw.js';
+import { listLandlockLayers, predictLandlock } from './launcher/landlock.js';
 import { Memo } from './memo.js';
-import { passesFilters, predictBy, predictByLandlock, sortModels } from './models.js';
+import { predictBy, predictByLandlock, sortModels } from './models.js';
 import { CONFIRMED, needBoth, type Permit, PREDICTED } from './permit.js';
 import type { Asking, RefusedStep, RouteContext } from './route.js';
 import type { Answer, Question } from './sandbox.js';
-import { type FileAccess, isAsOnHost } from './sites.js';
+import type { FileAccess } from './sites.js';
 
 const { EACCES, ENOENT } = constants.errno;
 const WRITE_AND_SEARCH = files.W_OK | files.X_OK;
@@ -50,19 +51,27 @@ export function* askPolicies(
   // A lowered profile may refuse what a Mac would allow.
   if (outcome === 'refused' && !profiled) return undefined;
   if (!(yield* askModes(access, context))) return undefined;
-  return needBoth(predicted, context.view ? guessBehindLauncher(access, step, context) : PREDICTED);
+  if (!context.view || profiled) return needBoth(predicted, PREDICTED);
+  // Behind a launcher, that leaves Landlock: the stack's own layers or, if the kernel was evasive, the launcher's.
+  if (!('path' in access) || access.path.startsWith('@'))
+    return needBoth(PREDICTED, predictByLandlock(access, context));
+  const mayHaveLandlock = outcome === 'unknown' || listLandlockLayers(context).length > 0;
+  return mayHaveLandlock ? yield* predictLandlock(access, undefined, context) : PREDICTED;
 }
+
+/** `unasked`: the question was not put, or a filter answered it. */
+type KernelAnswer = Answer['outcome'] | 'unasked';
 
 const makings = new Memo<string, Question>();
 
-function* askKernel(access: Access, context: RouteContext): Asking<Answer['outcome']> {
-  if (!('path' in access) || NEVER_ASKED.has(access.action)) return 'unknown';
+function* askKernel(access: Access, context: RouteContext): Asking<KernelAnswer> {
+  if (!('path' in access) || NEVER_ASKED.has(access.action)) return 'unasked';
   if (access.action === 'link' && access.to === access.path)
     return yield* askFileMaking(access.path, context);
   const { outcome } = yield* askOne(toQuestion(access, context));
   // Some questions are the usual call itself, which a launcher's filter may refuse while it allows another.
   return outcome === 'refused' && (yield* askLaunchersFilter(access, context)) === 'refused'
-    ? 'unknown'
+    ? 'unasked'
     : outcome;
 }
 
@@ -78,7 +87,7 @@ function toQuestion(access: FileAccess, context: RouteContext): Question {
 }
 
 /** Landlock can be asked only about a removal and a making together, by a rename onto the same name. */
-function* askFileMaking(path: string, context: RouteContext): Asking<Answer['outcome']> {
+function* askFileMaking(path: string, context: RouteContext): Asking<KernelAnswer> {
   const outcome = yield* askKernel({ action: 'create', path: join(directoryOf(path), UNUSED_NAME) }, context);
   if (outcome !== 'unknown') return outcome;
   return (yield* askKernel({ action: 'rename', path, to: path }, context)) === 'allowed'
@@ -113,20 +122,4 @@ function isWritable(directory: string): boolean {
     // A route may make the directory on its way.
     return (error as NodeJS.ErrnoException).code === 'ENOENT';
   }
-}
-
-/** The mounts and the modes allow it, and the kernel cannot be asked. That leaves Landlock. */
-function guessBehindLauncher(access: Access, step: RefusedStep, context: RouteContext): Permit | undefined {
-  const { landlock } = sortModels(context);
-  if (landlock.length > 0 && 'path' in access && !isAsOnHost(access.path, context)) {
-    return {
-      confirmed: false,
-      doubt: "Landlock cannot be asked without doing it, and this path is not the host's",
-    };
-  }
-  const explained =
-    step.errno !== EACCES || !predictByLandlock(step.access, context) || !passesFilters(step.access, context);
-  const doubt =
-    "the launcher's own rules refused the direct call, and cannot be asked about this without doing it";
-  return needBoth(predictByLandlock(access, context), explained ? PREDICTED : { confirmed: false, doubt });
 }

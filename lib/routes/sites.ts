@@ -74,6 +74,14 @@ export function findSite(
   return { path: judged, hostPath: judged, entry };
 }
 
+/** Whether the host has the target of a step's access, or of one that a route of that step needs. */
+export function isPresent(access: Access, step: RefusedStep, context: RouteContext): boolean {
+  if (access === step.access) return findTarget(step, context)?.entry !== undefined;
+  if (!('path' in access)) return false;
+  const hostPath = context.view?.mounts?.findBacking(access.path).hostPath ?? access.path;
+  return context.system.disk.locate(hostPath, false).entry !== undefined;
+}
+
 /** Every path of the sandbox at which this entry of the host is there itself, on a mount that can be written. */
 export function listWritablePaths(hostPath: string, { view }: RouteContext): string[] {
   if (!view) return [hostPath];

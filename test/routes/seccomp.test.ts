@@ -128,6 +128,23 @@ test('accepting another call accepts it with a high bit, and through another ent
   ]);
 });
 
+test('a file is created by an open for reading, and one that is there is opened without O_CREAT', async () => {
+  const files = tree({ file: 'data' });
+  const create = (name) => probe.create(files.path(name), { routes: { except: ['replace'] } });
+  const find = (mask, ...values) => {
+    const flags = values.flatMap((value) => [
+      refuse('openat', masked(2, mask, value)),
+      refuse('open', masked(1, mask, value)),
+    ]);
+    return findBothWays(seccomp(...flags, refuse('openat2 creat open_by_handle_at'), NO_RING), [
+      create('new'),
+      create('file'),
+    ]);
+  };
+  expect(await find(3, 1, 2)).toEqual(['call', 'denied']);
+  expect(await find(0o100, 0o100)).toEqual(['denied', 'call']);
+});
+
 test('refusing truncate and ftruncate leaves O_TRUNC', async () => {
   const files = tree({ log: 'data' });
   const find = (policy) =>

@@ -73,21 +73,25 @@ const RENAME_OVER: Method = { stages: [RENAME], needs: (path) => ({ action: 'ren
 const CREAT = opening(spell('creat', PATH, anyMode(0o666n)));
 const ID = anyInt(0n);
 
+const WRITE: readonly Method[] = [
+  only(...open(O_WRONLY)),
+  { ...only(...open(O_RDWR)), needs: needs('read'), detail: ' and O_RDWR' },
+  { ...only(...CREAT), needs: (path) => ({ action: 'truncate', path }), detail: '' },
+];
+
 const METHODS: { readonly [Name in Action]?: readonly Method[] } = {
   read: [
     { ...only(...open(O_RDONLY, 0n, 'address')), harmless: true },
     { ...only(...open(O_RDWR)), needs: needs('write'), detail: ' and O_RDWR' },
   ],
   sysctl: [only(...open(O_RDONLY))],
-  write: [
-    only(...open(O_WRONLY)),
-    { ...only(...open(O_RDWR)), needs: needs('read'), detail: ' and O_RDWR' },
-    { ...only(...CREAT), needs: (path) => ({ action: 'truncate', path }) },
-  ],
+  write: WRITE,
   access: [only(spell('access', PATH, R_OK), ...each('faccessat faccessat2', ...AT_PATH, R_OK))],
   create: [
     only(...open(O_WRONLY | O_CREAT, O_EXCL), ...CREAT),
-    { ...only(...open(O_RDWR | O_CREAT, O_EXCL)), needs: needs('read') },
+    { ...only(...open(O_RDWR | O_CREAT, O_EXCL)), target: 'absent', detail: ' and O_RDWR' },
+    { ...only(...open(O_RDONLY | O_CREAT, O_EXCL)), target: 'absent', detail: ' and O_RDONLY' },
+    ...WRITE.map((method): Method => ({ detail: ' without O_CREAT', ...method, target: 'present' })),
   ],
   mkdir: [
     only(

@@ -2,7 +2,7 @@
 import type { Mount, MountTable } from '../../policy/command/mount-table.js';
 import { AT_FDCWD } from '../../policy/seccomp/calls.js';
 import type { Access } from '../../specimen/access.js';
-import { directoryOf, isWithin } from '../../support/paths.js';
+import { directoryOf } from '../../support/paths.js';
 import { askOne, share } from '../asking.js';
 import { Memo } from '../memo.js';
 import { predictBy, predictByLandlock, sortModels } from '../models.js';
@@ -26,17 +26,22 @@ export function* findByHandle(step: RefusedStep, context: RouteContext): Asking<
   const table = view?.capabilities.includes('CAP_DAC_READ_SEARCH') ? view.mounts : undefined;
   const hostPath = target?.hostPath;
   if (!table || !hostPath || isWithinReach(step, context)) return undefined;
-  const isPinned = table.isMountPoint(hostPath);
-  if (isPinned && isOnName(access)) return undefined;
+  if (isOnName(access) && table.isMountPoint(hostPath)) return undefined;
 
   const { entry, parent } = system.disk.locate(hostPath, false);
+  const placements = table.findPlacements(hostPath);
   const trials = listMounts((entry ?? parent).device, table, context)
     .filter(({ readOnly }) => !(readOnly && changesFiles(access)))
-    .flatMap(({ path, hostPath: top }) => {
+    .flatMap((mount) => {
       // In a user namespace, only a directory beneath the mount can be opened. A name in it still meets its cover.
-      const throughDirectory =
-        isWithin(hostPath, top as string) && (!isPinned || entry?.type === 'directory');
-      return (throughDirectory ? [false, true] : [false]).map((asDirectory) => ({ path, asDirectory }));
+      const throughDirectory = placements.some(
+        ({ path, covers, mount: holder }) =>
+          holder === mount && (entry?.type === 'directory' || covers.at(-1)?.path !== path),
+      );
+      return (throughDirectory ? [false, true] : [false]).map((asDirectory) => ({
+        path: mount.path,
+        asDirectory,
+      }));
     });
   const answers = yield trials.map(({ path, asDirectory }) =>
     toQuestion(path, undefined, asDirectory, context),

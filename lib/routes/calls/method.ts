@@ -28,6 +28,8 @@ export interface Method {
   readonly needs?: (path: string) => Access;
   /** It changes nothing and sends nothing, so it can be done for real. */
   readonly harmless?: boolean;
+  /** It serves only where the target is there already, or only where it is not. */
+  readonly target?: 'present' | 'absent';
   /** What a description adds to the names of its calls. */
   readonly detail?: string;
   /** For a socket: the family of its address. */

@@ -6,6 +6,7 @@ import { askOne } from '../asking.js';
 import { CONFIRMED, needBoth, type Permit, PREDICTED } from '../permit.js';
 import { askPolicies } from '../policies.js';
 import type { Asking, RefusedStep, RouteContext } from '../route.js';
+import { isPresent } from '../sites.js';
 import { encodeIpAddress, encodeUnixAddress, UNIX_ADDRESS_BYTES } from './address.js';
 import { type Candidate, describeCandidate, MEANS, type Means } from './candidates.js';
 import { BY_HANDLE, mayOpenHandles } from './handle.js';
@@ -35,6 +36,7 @@ export function* findOtherCalls(
   let best: Permit | undefined;
   for (const [index, job] of listJobs(access, context).entries()) {
     if (index > 0 && step.except?.includes('call')) break;
+    if (job.target && (job.target === 'present') !== isPresent(access, step, context)) continue;
     const choice = yield* chooseCalls(job, wanted, step, context);
     if (!choice) continue;
     const unusual = choice.calls.filter(({ means }) => means !== 'usual');
