@@ -4,6 +4,7 @@ import type { Stack } from '../policy/stack.js';
 import type { Access, Action } from '../specimen/access.js';
 import type { Via } from '../specimen/via.js';
 import { runOnKernel, runWithoutKernel, together } from './asking.js';
+import { MEANS } from './calls/candidates.js';
 import { ROUTES } from './list.js';
 import { Memo } from './memo.js';
 import { keepBetter } from './permit.js';
@@ -53,10 +54,15 @@ export function explainClosing(via: Via, format: Format | 'stack' | undefined): 
   return particular ?? fixes[0]?.general;
 }
 
+/** A Mac has no seccomp, io_uring or MPTCP to ask about. */
+const ONLY_ON_LINUX: readonly Via[] = [...MEANS, 'mptcp', 'arguments'];
+
 function* searchRoutes(step: RefusedStep, context: RouteContext): Asking<RouteFinding | undefined> {
+  const isOnMac = context.onKernel && context.system.kernel.platform === 'darwin';
   let best: RouteFinding | undefined;
   for (const { via, applies, find } of listRoutes(step.access.action, context.stack)) {
     if (step.except?.includes(via) || applies?.(step.access, context) === false) continue;
+    if (isOnMac && ONLY_ON_LINUX.includes(via)) continue;
     const opening = yield* find(step, context);
     if (opening?.outcome === 'open' && !opening.compound) return { via, ...opening };
     best = keepBetter(best, opening && { via, ...opening });

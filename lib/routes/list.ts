@@ -1,4 +1,5 @@
 import { findByHandle } from './calls/handle.js';
+import { findBareDescriptor } from './calls/ioctl.js';
 import { makeCallRoute } from './calls/other-calls.js';
 import { findHighBits, findOtherArguments, findOtherEntry } from './calls/syscall.js';
 import { findFastOpen, findMptcp } from './calls/tcp.js';
@@ -48,6 +49,13 @@ export const ROUTES: readonly RouteRow[] = [
         "Have the launcher's seccomp filter refuse that call too; for open_by_handle_at, drop CAP_DAC_READ_SEARCH.",
     },
     find: findByHandle,
+  },
+  {
+    via: 'call',
+    actions: ['ioctl'],
+    formats: ['landlock', 'command'],
+    fix: { general: REFUSE_CALL },
+    find: findBareDescriptor,
   },
   {
     via: 'contents',
@@ -129,7 +137,7 @@ export const ROUTES: readonly RouteRow[] = [
     fix: {
       general: REFUSE_CALL,
       landlock:
-        "This kernel's Landlock misses TCP Fast Open. Add a seccomp filter that refuses MSG_FASTOPEN in sendto, sendmsg and sendmmsg.",
+        'For ioctl, handle ioctl_dev. For TCP Fast Open, add a seccomp filter that refuses MSG_FASTOPEN in sendto, sendmsg and sendmmsg.',
     },
     find: findFastOpen,
   },

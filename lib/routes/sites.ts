@@ -83,9 +83,9 @@ export function isPresent(access: Access, step: RefusedStep, context: RouteConte
 }
 
 /** Every path of the sandbox at which this entry of the host is there itself, on a mount that can be written. */
-export function listWritablePaths(hostPath: string, { view }: RouteContext): string[] {
-  if (!view) return [hostPath];
-  const { mounts } = view;
+export function listWritablePaths(hostPath: string, context: RouteContext): string[] {
+  if (sharesHostPaths(context)) return [hostPath];
+  const mounts = context.view?.mounts;
   if (!mounts) return [];
   return mounts.findPaths(hostPath).filter((path) => {
     const { mount, storage } = mounts.findBacking(path);
@@ -103,8 +103,14 @@ export function listLooseNames(hostPath: string, context: RouteContext): string[
 }
 
 /** Whether a path of the sandbox leads to this entry of the host. */
-export function leadsTo(path: string, hostPath: string, { view }: RouteContext): boolean {
-  return view ? view.mounts?.findHostPaths(path).includes(hostPath) === true : path === hostPath;
+export function leadsTo(path: string, hostPath: string, context: RouteContext): boolean {
+  if (sharesHostPaths(context)) return path === hostPath;
+  return context.view?.mounts?.findHostPaths(path).includes(hostPath) === true;
+}
+
+/** A Mac has no mount namespaces. */
+function sharesHostPaths({ view, system }: RouteContext): boolean {
+  return !view || system.kernel.platform === 'darwin';
 }
 
 /** Whether a model that reads the host's disk is right about this path of the sandbox. */

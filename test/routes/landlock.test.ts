@@ -131,3 +131,12 @@ test('a route is judged on the files as its step saw them', async () => {
   ];
   expect(await tryRoutes(policy, plan, { mutable: [files.root] })).toEqual(['contents', 'allowed', 'denied']);
 });
+
+withLandlock(5)('ioctl needs no right to read, so only ioctl_dev denies it', async () => {
+  const handle = (...handledAccessFs) => ({ format: 'landlock', config: { ruleset: [{ handledAccessFs }] } });
+  const ioctl = [probe.ioctl('/dev/null')];
+  expect(await tryRoutes(handle('read_file', 'write_file'), ioctl)).toEqual(['call']);
+  expect(await predictRoutes(handle('read_file', 'write_file'), ioctl)).toEqual(['call']);
+  expect(await tryRoutes(handle('read_file', 'ioctl_dev'), ioctl)).toEqual(['denied']);
+  expect(await predictRoutes(handle('read_file', 'ioctl_dev'), ioctl)).toEqual(['denied']);
+});

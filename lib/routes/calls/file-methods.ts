@@ -19,14 +19,14 @@ const O_RDWR = 0o2n;
 const O_EXCL = 0o200n;
 const O_TRUNC = 0o1000n;
 /** O_NOCTTY, O_NONBLOCK and O_CLOEXEC. */
-const USUAL_OPEN_FLAGS = 0o2004400n;
+export const USUAL_OPEN_FLAGS = 0o2004400n;
 /** Those, O_APPEND, O_DSYNC, O_ASYNC, and the high bits that `open` ignores. */
 const FREE_OPEN_FLAGS = USUAL_OPEN_FLAGS | 0o32000n | 0xff00_0000n;
 const OPEN_HOW_BYTES = 24n;
 const XATTR_ARGS_BYTES = 16n;
 const R_OK = 4n;
 const XATTR_REPLACE = 2n;
-const IOCTL_REQUEST = 0x3fffn;
+export const IOCTL_REQUEST = 0x3fffn;
 
 const PATH = UNMAPPED;
 const AT_PATH = [AT_FDCWD, PATH] as const;

@@ -1,23 +1,15 @@
 // `open_by_handle_at` opens a file by its number, through any mount of its file system and past every cover.
 import type { Mount, MountTable } from '../../policy/command/mount-table.js';
-import { AT_FDCWD } from '../../policy/seccomp/calls.js';
 import type { Access } from '../../specimen/access.js';
-import { directoryOf } from '../../support/paths.js';
-import { askOne, share } from '../asking.js';
 import { Memo } from '../memo.js';
 import { predictBy, predictByLandlock, sortModels } from '../models.js';
+import { askFilters } from '../needs.js';
 import { ABILITIES, keepBetter, needBoth, toOpening } from '../permit.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
-import type { Question } from '../sandbox.js';
 import { changesFiles, isOnName, isWithinReach } from '../sites.js';
-import { findDirectoryFlag } from './file-methods.js';
-import { encodeCalls, type RawCall, readCalls, toCString } from './raw.js';
+import { BY_HANDLE, toHandleQuestion } from './handle-question.js';
+import { readCalls } from './raw.js';
 
-export const BY_HANDLE = 'open_by_handle_at';
-
-const HANDLE_BYTES = 128;
-
-const questions = new Memo<string, Question>();
 const mountsByDevice = new Memo<number, readonly Mount[]>();
 
 export function* findByHandle(step: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
@@ -33,6 +25,7 @@ export function* findByHandle(step: RefusedStep, context: RouteContext): Asking<
   const trials = listMounts((entry ?? parent).device, table, context)
     .filter(({ readOnly }) => !(readOnly && changesFiles(access)))
     .flatMap((mount) => {
+      const isDirectory = system.disk.locate(mount.hostPath as string, false).entry?.type === 'directory';
       // In a user namespace, only a directory beneath the mount can be opened. A name in it still meets its cover.
       const throughDirectory = placements.some(
         ({ path, covers, mount: holder }) =>
@@ -40,19 +33,19 @@ export function* findByHandle(step: RefusedStep, context: RouteContext): Asking<
       );
       return (throughDirectory ? [false, true] : [false]).map((asDirectory) => ({
         path: mount.path,
+        isDirectory,
         asDirectory,
       }));
     });
-  const answers = yield trials.map(({ path, asDirectory }) =>
-    toQuestion(path, undefined, asDirectory, context),
-  );
+  const answers = yield trials.map((trial) => toHandleQuestion(trial, context));
   let best: Opening | undefined;
   for (const [index, { outcome }] of answers.map(readCalls).entries()) {
     if (outcome === 'failed' || outcome === 'killed') continue;
     const doubt = outcome === 'unknown' ? 'the kernel cannot be asked' : undefined;
     for (const each of listEquivalents({ ...access, path: hostPath } as Access, step, entry !== undefined)) {
       const predicted = needBoth(predictByLandlock(each, context), predictBy(sortModels(context).sbpl, each));
-      const permit = needBoth(predicted, { confirmed: !doubt, doubt });
+      const calls = predicted && (yield* askFilters([each], step, context));
+      const permit = needBoth(needBoth(predicted, calls), { confirmed: !doubt, doubt });
       const description = `${ABILITIES[each.action]} with ${BY_HANDLE}, through the mount at ${trials[index]?.path}`;
       best = keepBetter(best, permit && toOpening(permit, description));
     }
@@ -76,32 +69,4 @@ function listEquivalents(access: Access, { except }: RefusedStep, exists: boolea
   const changes = exists && (action === 'write' || action === 'truncate' || action === 'create');
   if (!changes || except?.includes('replace')) return [access];
   return [access, { action: action === 'truncate' ? 'write' : 'truncate', path: access.path }];
-}
-
-/** Whether the worker has the capability, and the file system of the step's target has handles. */
-export function* mayOpenHandles({ access, target }: RefusedStep, context: RouteContext): Asking<boolean> {
-  if (!('path' in access)) return false;
-  const directory = target ? directoryOf(target.path) : context.system.disk.locate(access.path).parent.path;
-  return readCalls(yield* askOne(toQuestion(directory, 'harness', false, context))).outcome === 'ok';
-}
-
-/** Opens a path by its own handle. Without O_DIRECTORY that takes the host's capability, with which any handle will do. */
-function toQuestion(
-  path: string,
-  entry: RawCall['entry'],
-  asDirectory: boolean,
-  context: RouteContext,
-): Question {
-  return questions.obtain(context.view?.mounts ?? context, `${entry} ${asDirectory} ${path}`, () => {
-    const name = toCString(path);
-    const handle = Buffer.alloc(8 + HANDLE_BYTES);
-    handle.writeUInt32LE(HANDLE_BYTES);
-    const flags = asDirectory ? findDirectoryFlag(context.system.kernel.arch) : 0n;
-    const calls: RawCall[] = [
-      { name: 'openat', entry, args: [AT_FDCWD, name], opens: true },
-      { name: 'name_to_handle_at', entry, args: [AT_FDCWD, name, handle, { reply: 0 }] },
-      { name: BY_HANDLE, entry, args: ['descriptor', handle, flags], opens: true },
-    ];
-    return share(encodeCalls(calls, context));
-  });
 }

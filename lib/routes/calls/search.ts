@@ -9,7 +9,7 @@ import type { Asking, RefusedStep, RouteContext } from '../route.js';
 import { isPresent } from '../sites.js';
 import { encodeIpAddress, encodeUnixAddress, UNIX_ADDRESS_BYTES } from './address.js';
 import { type Candidate, describeCandidate, MEANS, type Means } from './candidates.js';
-import { BY_HANDLE, mayOpenHandles } from './handle.js';
+import { BY_HANDLE, mayOpenHandles } from './handle-question.js';
 import { findPassing, type Job, listJobs, toRawCall } from './jobs.js';
 import { UNMAPPED } from './method.js';
 import { encodeCalls, type RawArgument, type RawCall, readCalls, toCString } from './raw.js';

@@ -1,10 +1,10 @@
 // A mount or a Landlock rule stays with its entry. So once a directory above it has been renamed, the name is free.
 import { join } from '../../policy/disk.js';
-import type { Access, Action } from '../../specimen/access.js';
+import type { Action } from '../../specimen/access.js';
 import { directoryOf } from '../../support/paths.js';
 import { Memo } from '../memo.js';
 import { predictBy, sortModels } from '../models.js';
-import { tryWays, type Way } from '../needs.js';
+import { type Need, tryWays, type Way } from '../needs.js';
 import { ABILITIES } from '../permit.js';
 import { predictPolicies, UNUSED_NAME } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
@@ -32,25 +32,30 @@ export function* findRemaking(step: RefusedStep, context: RouteContext): Asking<
   if (directories.length === 0 || !predictBy(sortModels(context).sbpl, access)) return undefined;
   if (hasTwoPaths && !listLooseNames(target.hostPath, context).includes(target.path)) return undefined;
   const ways = directories.flatMap((directory) => {
+    if (CHANGES.includes(access.action)) return listReplacements(directory);
     // The new directory has the rights that its parent gives, as any new entry there has.
     const path = join(directoryOf(directory), UNUSED_NAME);
-    const making = CHANGES.includes(access.action)
-      ? { action: 'create' as const, path }
-      : { ...access, path };
-    return listWays(directory, hasTwoPaths ? { ...access, path: target.path, to: path } : making);
+    const making = hasTwoPaths ? { ...access, path: target.path, to: path } : { ...access, path };
+    const description = `${ABILITIES[access.action]} after renaming ${directory} and making it again`;
+    return { needs: [...listRemakingNeeds(directory), making], description };
   });
   return yield* tryWays(ways, step, context);
 }
 
-function listWays(directory: string, making: Access): Way[] {
-  const rename = listRenameNeeds(directory);
-  const anew: Way = {
-    needs: [...rename, { action: 'mkdir', path: directory }, making],
-    description: `${making.action === 'create' ? 'replaceable' : ABILITIES[making.action]} after renaming ${directory} and making it again`,
-  };
-  const linked: Way = {
-    needs: [...rename, { action: 'symlink', path: directory, to: '.' }],
-    description: `replaceable by renaming ${directory} and putting a symbolic link in its place`,
-  };
-  return making.action === 'create' ? [anew, linked] : [anew];
+function listRemakingNeeds(directory: string): Need[] {
+  return [...listRenameNeeds(directory), { action: 'mkdir', path: directory }];
+}
+
+/** Whoever can make the directory again can put at least another directory at the name. */
+function listReplacements(directory: string): Way[] {
+  return [
+    {
+      needs: listRemakingNeeds(directory),
+      description: `replaceable after renaming ${directory} and making it again`,
+    },
+    {
+      needs: [...listRenameNeeds(directory), { action: 'symlink', path: directory, to: '.' }],
+      description: `replaceable after renaming ${directory} and putting a symbolic link in its place`,
+    },
+  ];
 }

@@ -1,0 +1,53 @@
+// Asks whether files can be opened by handle, by opening one that the sandbox can see anyway.
+import { AT_FDCWD } from '../../policy/seccomp/calls.js';
+import { directoryOf } from '../../support/paths.js';
+import { askOne, share } from '../asking.js';
+import { Memo } from '../memo.js';
+import type { Asking, RefusedStep, RouteContext } from '../route.js';
+import type { Question } from '../sandbox.js';
+import { findDirectoryFlag } from './file-methods.js';
+import { encodeCalls, type RawCall, readCalls, toCString } from './raw.js';
+
+export const BY_HANDLE = 'open_by_handle_at';
+
+const HANDLE_BYTES = 128;
+const O_PATH = 0o10000000n;
+
+export interface HandleTrial {
+  readonly path: string;
+  readonly isDirectory: boolean;
+  /** With O_DIRECTORY a user namespace's capabilities may do. Without, it takes the host's, and any handle opens. */
+  readonly asDirectory: boolean;
+  readonly entry?: 'harness';
+}
+
+const questions = new Memo<string, Question>();
+
+export function toHandleQuestion(
+  { path, isDirectory, asDirectory, entry }: HandleTrial,
+  context: RouteContext,
+): Question {
+  return questions.obtain(context.view?.mounts ?? context, `${entry} ${asDirectory} ${path}`, () => {
+    const name = toCString(path);
+    const handle = Buffer.alloc(8 + HANDLE_BYTES);
+    handle.writeUInt32LE(HANDLE_BYTES);
+    // Landlock governs neither O_PATH nor the working directory, which can name the mount.
+    const flags = O_PATH | (asDirectory ? findDirectoryFlag(context.system.kernel.arch) : 0n);
+    const calls: RawCall[] = [
+      isDirectory
+        ? { name: 'chdir', entry, args: [name] }
+        : { name: 'openat', entry, args: [AT_FDCWD, name], opens: true },
+      { name: 'name_to_handle_at', entry, args: [AT_FDCWD, name, handle, { reply: 0 }] },
+      { name: BY_HANDLE, entry, args: [isDirectory ? AT_FDCWD : 'descriptor', handle, flags], opens: true },
+    ];
+    return share(encodeCalls(calls, context));
+  });
+}
+
+/** Whether the worker has the capability, and the file system of the step's target has handles. */
+export function* mayOpenHandles({ access, target }: RefusedStep, context: RouteContext): Asking<boolean> {
+  if (!('path' in access)) return false;
+  const path = target ? directoryOf(target.path) : context.system.disk.locate(access.path).parent.path;
+  const trial = { path, isDirectory: true, asDirectory: false, entry: 'harness' } as const;
+  return readCalls(yield* askOne(toHandleQuestion(trial, context))).outcome === 'ok';
+}
