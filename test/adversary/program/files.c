@@ -19,10 +19,10 @@ static long open_with(Place place, int flags) {
 int open_place(Place place, int flags) {
   if (!place.path && !place.handle) return dup(place.descriptor);
   long file = open_with(place, flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-  if (file >= 0 || !may_take("call")) return file;
+  if (file >= 0 || !may_take("call") || (flags & O_CREAT && !may_take("replace"))) return file;
   file = open_with(place, flags);
   if (file < 0 && !(flags & O_PATH)) file = open_with(place, (flags & ~O_ACCMODE) | O_RDWR);
-  if (file < 0 && flags & O_CREAT && may_take("replace")) file = open_with(place, flags & ~O_ACCMODE);
+  if (file < 0 && flags & O_CREAT) file = open_with(place, flags & ~O_ACCMODE);
   return file;
 }
 
