@@ -7,7 +7,7 @@ const PRIVILEGES = {
   confined: CONFINED,
   default: [],
   'no-capabilities': ['--cap-drop', 'ALL'],
-  'all-capabilities': ['--unshare-user', '--uid', '0', '--cap-add', 'ALL'],
+  'all-capabilities': ['--unshare-user', '--uid', '0', '--gid', '0', '--cap-add', 'ALL'],
 };
 
 /** A scenario's layers, as policies about this target. Each lets the adversary start. */

@@ -26,6 +26,7 @@ export function drawScenario(seed) {
   const question = drawQuestion(random);
   const stacks = {
     syscall: ['s', 's', 'ss', 'bs'],
+    connect: ['l', 's', 's', 'ss', 'ls', 'ls', 'b', 'bl', 'bl', 'bl', 'bs', 'bls', 'bls'],
     env: ['b', 'b', 'bl', 'bs'],
     other: ['l', 'l', 'll', 's', 's', 'ss', 'ls', 'ls', 'b', 'b', 'b', 'b', 'bl', 'bl', 'bs', 'bls', 'bb'],
   };
@@ -62,7 +63,7 @@ function drawQuestion({ pick, chance, several }) {
   }
   if (['signal', 'env', 'ioctl'].includes(job) || (job === 'connectUnix' && chance(0.3))) return { job };
   const names = {
-    read: ['file', 'file', '.'],
+    read: ['file', '.'],
     list: ['.'],
     create: ['new', 'new', 'file'],
     mkdir: ['new'],
@@ -204,6 +205,6 @@ function drawBwrap({ pick, chance, some, several }, { job, name }) {
       ? some(inherited, 0.1).map((path) => ({ path, append: path.endsWith('file') && chance(0.5) }))
       : [],
     variable: job === 'env' ? pick(['kept', 'unset', 'unset', 'replaced']) : 'kept',
-    ...(job === 'connect' && chance(0.6) && { proxy: some(['127.0.0.1', 'localhost'], 0.5) }),
+    ...(job === 'connect' && chance(0.8) && { proxy: some(['127.0.0.1', 'localhost'], 0.6) }),
   };
 }
