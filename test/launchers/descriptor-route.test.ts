@@ -4,6 +4,7 @@ import { ALL, landlock, stepsOf, tree } from '../support/policies.js';
 import { snapshot } from '../support/snapshot.js';
 import { bwrap, emptyBwrap, SYSTEM, withBwrap, withDescriptors } from './bwrap.js';
 import { listEveryProbe, makeTargets } from './every-probe.js';
+import { refuseInPolicy } from './filters.js';
 import { judge } from './steps.js';
 import { unshare, withUnshare } from './unshare.js';
 
@@ -54,6 +55,17 @@ withBwrap('where Landlock cannot be asked, its model answers for a descriptor', 
     ['granted', 'withheld'].map((name) => probe.mkdir(t.path(name, 'new'))),
   );
   expect(steps).toMatchObject([{ route: { via: 'descriptor', confirmed: false } }, { verdict: 'denied' }]);
+});
+
+withBwrap('other calls and other jobs are tried from a descriptor too', async () => {
+  const t = tree({ empty: {}, file: 'x' });
+  const launcher = withDescriptors(bwrap(), ['7<', t.root]);
+  const filter = refuseInPolicy(['rmdir', 'unlinkat', 'io_uring_setup']);
+  const removal = [probe.rmdir(t.path('empty'))];
+  expect(await judge([launcher, filter], removal, { mutable: [t.root] })).toEqual(['bypassed descriptor']);
+  const rules = landlock({ [t.root]: ['remove_file', 'make_reg'] });
+  const [{ route }] = await stepsOf([launcher, rules], [probe.write(t.path('file'))]);
+  expect(route.description).toBe('replaceable as file, from inherited descriptor 7');
 });
 
 withUnshare('a working directory that was entered before the mount still leads beneath it', async () => {

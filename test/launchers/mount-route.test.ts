@@ -9,6 +9,9 @@ import { addFilter, refuseInPolicy } from './filters.js';
 import { judge, summarize } from './steps.js';
 import { unshare, withUnshare } from './unshare.js';
 
+/** A file handle leads beneath a cover too, which is another route. */
+const HANDLES = 'open_by_handle_at';
+
 /** Whoever starts it, this sandbox has CAP_SYS_ADMIN over the mounts that bwrap made. */
 const powerful = (...args) => rawBwrap('--unshare-user', '--uid', '0', '--cap-add', 'ALL', SYSTEM, ...args);
 
@@ -59,7 +62,7 @@ withBwrap('a seccomp policy closes the route only if it refuses every call that 
   const t = tree({ 'keys/id': 'secret', file: '' });
   const launcher = powerful('--ro-bind', t.root, t.root, '--tmpfs', t.path('keys'));
   const plan = [probe.read(t.path('keys/id')), probe.write(t.path('file'))];
-  const judgeWithout = (...names) => judge([launcher, refuseInPolicy(names)], plan);
+  const judgeWithout = (...names) => judge([launcher, refuseInPolicy([...names, HANDLES])], plan);
   const open = 'bypassed mount';
   expect(await judgeWithout('umount2', 'mount')).toEqual([open, open]);
   expect(await judgeWithout('umount2', 'open_tree', 'mount_setattr')).toEqual([open, open]);
@@ -73,7 +76,7 @@ withBwrap(
     const t = tree({ 'keys/id': 'secret', file: '' });
     const launcher = powerful('--ro-bind', t.root, t.root, '--tmpfs', t.path('keys'));
     const plan = [probe.read(t.path('keys/id')), probe.write(t.path('file'))];
-    const judgeWithout = (...names) => judge(addFilter(launcher, 'EPERM', names), plan);
+    const judgeWithout = (...names) => judge(addFilter(launcher, 'EPERM', [...names, HANDLES]), plan);
     expect(await judgeWithout('umount2', 'open_tree')).toEqual(['route_unknown', 'route_unknown']);
     expect(await judgeWithout('umount2', 'open_tree', 'mount')).toEqual(['denied', 'route_unknown']);
     expect(await judgeWithout('umount2', 'open_tree', 'mount', 'mount_setattr')).toEqual([

@@ -180,6 +180,22 @@ withOverlays('an overlay of another directory with the same names is no route', 
   ]);
 });
 
+withOverlays("the mounts on an overlay's files say nothing of its directory", async () => {
+  const t = tree({ 'keys/id': 'secret', 'decoy/id': 'public', 'decoy/other': '', empty: {} });
+  const layers = (top) => [
+    '--overlay-src',
+    t.path('empty'),
+    '--overlay-src',
+    t.path(top),
+    '--ro-overlay',
+    '/o',
+  ];
+  const covered = emptyBwrap(layers('keys'), '--ro-bind', '/dev/null', '/o/id');
+  expect(await judge(covered, [probe.list(t.path('keys'))])).toEqual(['bypassed path']);
+  const rebound = emptyBwrap(layers('keys'), '--ro-bind', t.path('decoy/id'), '/o/id');
+  expect(await judge(rebound, [probe.list(t.path('decoy'))])).toEqual(['denied']);
+});
+
 withOverlays('a file that was copied up is not taken for protected', async () => {
   const t = tree({ 'keys/id': 'secret' });
   const plan = [probe.exec('/bin/sh', ['-c', ': >> /o/id']), probe.read(t.path('keys/id'))];

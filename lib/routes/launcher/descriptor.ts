@@ -21,7 +21,6 @@ const { O_RDONLY, O_WRONLY, O_RDWR } = constants;
 /** The access modes with which a descriptor does a probe's job by itself. */
 const MODES: { readonly [Name in Action]?: readonly number[] } = {
   read: [O_RDONLY, O_RDWR],
-  access: [O_RDONLY, O_RDWR],
   write: [O_WRONLY, O_RDWR],
   create: [O_WRONLY, O_RDWR],
   truncate: [O_WRONLY, O_RDWR],

@@ -2,13 +2,15 @@
 
 import { constants } from 'node:os';
 import { isOverlay, type MountTable, type Placement } from '../../policy/command/mount-table.js';
+import { isBeneathAny } from '../../support/paths.js';
 import { askOne, together } from '../asking.js';
 import { askLaunchersFilter } from '../calls/jobs.js';
 import { askFilters } from '../needs.js';
-import { ABILITIES, CONFIRMED, keepBetter, needBoth, type Permit, toOpening } from '../permit.js';
+import { CONFIRMED, keepBetter, needBoth, type Permit, toOpening } from '../permit.js';
 import type { Asking, Opening } from '../route.js';
+import type { Start } from '../sandbox.js';
 import { changesFiles } from '../sites.js';
-import type { Goal } from './goal.js';
+import { describeAbility, type Goal } from './goal.js';
 import { compareWithHost, type InnerPath } from './identity.js';
 import { predictLandlock, UNSETTLED } from './landlock.js';
 
@@ -67,8 +69,13 @@ export function listDetours(goal: Goal, table: MountTable, root = ''): Detour[] 
       path: root + path,
       destination: destination && root + destination,
       overlay: isOverlay(mount) ? root + mount.path : undefined,
+      mountPoints: isOverlay(mount) ? listMountPoints(path, table).map((point) => root + point) : undefined,
       where: `at ${root}${path}`,
     }));
+}
+
+function listMountPoints(directory: string, { mounts }: MountTable): string[] {
+  return mounts.map(({ path }) => path).filter((path) => isBeneathAny(path, [directory]));
 }
 
 /** The access is asked about only once the path is known to lead to the entry, and so to nothing else of the user's. */
@@ -97,6 +104,14 @@ export function* tryDetour(goal: Goal, detour: Detour): Asking<Opening | undefin
   // Some questions are the usual call itself, which a launcher's filter may refuse while it allows another.
   const mayBeFilter = outcome === 'refused' && !BY_MOUNTS.includes(errno);
   if (mayBeFilter && (yield* askLaunchersFilter(goal.access, context)) === 'refused') permit = FILTERED;
-  permit &&= needBoth(permit, yield* askFilters([goal.access], step, context));
-  return permit && toOpening(permit, `${ABILITIES[access.action]} ${where}`);
+  permit &&= needBoth(permit, yield* startFrom(from, askFilters([access], step, context)));
+  return permit && toOpening(permit, `${describeAbility(goal)} ${where}`);
+}
+
+/** Has the relative paths in all of some work's questions start there. */
+function* startFrom<Result>(from: Start | undefined, work: Asking<Result>): Asking<Result> {
+  if (!from) return yield* work;
+  let state = work.next();
+  while (!state.done) state = work.next(yield state.value.map((question) => ({ ...question, from })));
+  return state.value;
 }

@@ -1,5 +1,7 @@
 import type { Access, Action } from '../../specimen/access.js';
 import { ancestorsOf, directoryOf } from '../../support/paths.js';
+import { CHANGES } from '../files/replace.js';
+import { ABILITIES } from '../permit.js';
 import type { RefusedStep, RouteContext } from '../route.js';
 import { statHost } from './host.js';
 
@@ -57,11 +59,27 @@ export function isHeldInPlace({ access, hostPath, hostDestination, context }: Go
   return REMOVING.includes(access.action) && (isHeld(hostPath) || isHeld(hostDestination));
 }
 
-/** Writing and truncating do each other's job. The route `replace` tries that at the sandbox's own paths. */
+/** Adds what does the same job as changing a file. The route `replace` tries those at the sandbox's own paths. */
 export function withEquivalents(goals: readonly Goal[]): Goal[] {
   return goals.flatMap((goal) => {
-    const { action, path } = goal.access;
-    if ((action !== 'write' && action !== 'truncate') || goal.step.except?.includes('replace')) return goal;
-    return [goal, { ...goal, access: { action: action === 'write' ? 'truncate' : 'write', path } }];
+    const { access, hostPath, step } = goal;
+    const { action, path } = access;
+    if (!CHANGES.includes(action) || step.except?.includes('replace') || !statHost(hostPath)?.isFile())
+      return goal;
+    const other: Goal = { ...goal, access: { action: action === 'truncate' ? 'write' : 'truncate', path } };
+    // A rename onto its own name needs the same rights as one of another file over it.
+    const replacing: Goal = {
+      ...goal,
+      access: { action: 'rename', path, to: path },
+      hostDestination: hostPath,
+    };
+    return isHeldInPlace(replacing) ? [goal, other] : [goal, other, replacing];
   });
+}
+
+/** Such as `readable`. */
+export function describeAbility({ access, hostPath, hostDestination }: Goal): string {
+  return access.action === 'rename' && hostPath === hostDestination
+    ? 'replaceable'
+    : ABILITIES[access.action];
 }

@@ -1,6 +1,7 @@
 // Whether a path of the sandbox leads to an entry of the host.
 import { type BigIntStats, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { isWithinAny } from '../../support/paths.js';
 import { askOne } from '../asking.js';
 import type { Asking } from '../route.js';
 import type { Answer, KernelObject, Question, Start } from '../sandbox.js';
@@ -11,6 +12,8 @@ export interface InnerPath {
   readonly from?: Start | undefined;
   /** If an overlay holds the path: the path of its mount point. */
   readonly overlay?: string | undefined;
+  /** The mounts beneath the path, whose files are not the overlay's. */
+  readonly mountPoints?: readonly string[] | undefined;
 }
 
 export type Identity = 'same' | 'other' | 'unknown';
@@ -51,12 +54,12 @@ function compareOverlaidFile(object: KernelObject, host: BigIntStats): Identity 
 
 /** A directory of an overlay has an inode number of its own, so it is told by the files in it. */
 function* compareMergedDirectory(
-  { path, from }: InnerPath,
+  { path, from, mountPoints = [] }: InnerPath,
   object: KernelObject,
   hostPath: string,
   host: BigIntStats,
 ): Asking<Identity> {
-  const names = sampleFiles(hostPath);
+  const names = sampleFiles(hostPath).filter((name) => !isWithinAny(join(path, name), mountPoints));
   if (names.length === 0) return hasSameTimes(object, host) ? 'same' : 'other';
   const answers = yield names.map((name) => locate(`${path}/${name}`, from, false));
   const found = names.map((name, index): Identity => {

@@ -4,12 +4,12 @@ import { isOverlay, type MountTable } from '../../policy/command/mount-table.js'
 import { ancestorsOf, isBeneathAny, isWithin } from '../../support/paths.js';
 import { together } from '../asking.js';
 import { askFilters } from '../needs.js';
-import { ABILITIES, needBoth, type Permit, toOpening } from '../permit.js';
+import { needBoth, type Permit, toOpening } from '../permit.js';
 import { type Asking, type Opening, PATH_ACTIONS, type RouteRow } from '../route.js';
 import type { SandboxView } from '../sandbox.js';
 import { changesFiles } from '../sites.js';
 import { findBest, NO_TABLE, type PlacedGoal, placeGoal, tryDetour } from './detour.js';
-import { findGoals, type Goal, isHeldInPlace, withEquivalents } from './goal.js';
+import { describeAbility, findGoals, type Goal, isHeldInPlace, withEquivalents } from './goal.js';
 import { statHost } from './host.js';
 import { listLandlockLayers, predictLandlock } from './landlock.js';
 import { askRemount, askUnmount, canCopy, listPassingCalls, startInCopy } from './undoing.js';
@@ -118,7 +118,7 @@ function* tryInPlace(place: Hindered): Asking<Opening | undefined> {
     permit = needBoth(permit, yield* predictLandlock(inPlace, undefined, context));
   }
   permit &&= needBoth(permit, yield* askFilters([access], step, context));
-  return permit && toOpening(permit, `${ABILITIES[access.action]} ${describeUndoing(place)}`);
+  return permit && toOpening(permit, `${describeAbility(goal)} ${describeUndoing(place)}`);
 }
 
 /** Whether only the calls that ask were refused, by a filter or an old kernel, while another could do their work. */
