@@ -35,7 +35,7 @@ export type Question =
       readonly args: readonly bigint[];
     }
   /** A `struct pw_calls` and its data. */
-  | { readonly kind: 'calls'; readonly request: Uint8Array };
+  | { readonly kind: 'calls'; readonly request: Uint8Array; readonly from?: Start };
 
 /** A file or a namespace. Two are the same when their `device` and `inode` are. */
 export interface KernelObject {
