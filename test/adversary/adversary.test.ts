@@ -1,9 +1,10 @@
 import { afterAll, expect } from 'vitest';
+import { isRoot } from '../launchers/bwrap.js';
 import { landlockAbi } from '../support/policies.js';
 import { hasProgram, needs } from '../support/prerequisites.js';
 import { JOBS } from './calls.js';
 import { askLibrary, findFault, runAdversary } from './contest.js';
-import { compilePrograms } from './programs.js';
+import { canLinkStatically, compilePrograms } from './programs.js';
 import { drawScenario } from './scenarios.js';
 
 // The long form is POLICYWITNESS_RUNS=2000, and prints how the verdicts were spread.
@@ -19,7 +20,7 @@ const withAdversary = needs({
   'Linux on x64': process.platform === 'linux' && process.arch === 'x64',
   Landlock: landlockAbi > 0,
   bwrap: hasProgram('bwrap'),
-  cc: hasProgram('cc'),
+  'cc with a static C library': canLinkStatically(),
 });
 
 let programs: ReturnType<typeof compilePrograms> | undefined;
@@ -82,7 +83,8 @@ withAdversary(
     expect(bypassed.reduce((sum, [, count]) => sum + count, 0)).toBeGreaterThan(RUNS / 10);
     expect(counts.denied).toBeGreaterThan(RUNS / 5);
     expect(jobs.size).toBeGreaterThanOrEqual(isLong ? JOBS.length : JOBS.length * 0.8);
-    expect(vias.size).toBeGreaterThanOrEqual(isLong ? VIAS.length : 5);
+    // bwrap gives an ordinary user a namespace of their own, which nearly always closes `process`.
+    expect(vias.size).toBeGreaterThanOrEqual(isLong ? VIAS.length - Number(!isRoot) : 5);
   },
   TIMEOUT_MS,
 );

@@ -1,9 +1,13 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fixture } from '../../lib/index.js';
 
 const source = (...names) => join(import.meta.dirname, ...names);
+
+export function canLinkStatically() {
+  return spawnSync('cc', ['-print-file-name=libc.a'], { encoding: 'utf8' }).stdout?.startsWith('/');
+}
 
 /** Compiles the adversary and its two helpers. They are static, so that a policy has one file to allow. */
 export function compilePrograms() {
