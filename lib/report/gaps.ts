@@ -13,6 +13,8 @@ const { EACCES } = constants.errno;
 export function applyGaps(judged: JudgedStep, parts: readonly Enforcement[]): JudgedStep {
   const { step, prediction, seen, judgement } = judged;
   if (!step.access || !prediction.assessment || !seen || !judgement) return judged;
+  // Only a launcher has a say in the environment, so no policy's gap bears on it.
+  if (step.access.action === 'env') return judged;
   const revised = revise(step.access, judgement, seen, prediction.assessment, parts);
   return revised === judgement ? judged : { ...judged, judgement: revised };
 }

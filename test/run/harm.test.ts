@@ -319,7 +319,7 @@ describe.for([
         expect(outside()).toEqual(before);
       },
     );
-    await fc.assert(property, { seed: 11, numRuns: Number(process.env.POLICYWITNESS_PROPERTY_RUNS ?? 100) });
+    await fc.assert(property, { seed: 11, numRuns: Number(process.env.POLICYWITNESS_RUNS ?? 100) });
     expect(changes).toBeGreaterThan(500);
   }, 600_000);
 });

@@ -2,11 +2,18 @@
 // lib/policy/seccomp predicts them by exactly these calls and arguments.
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/xattr.h>
 
 #include "../object.h"
 #include "../platform.h"
 #include "attempt.h"
+
+#if __has_include(<sys/xattr.h>)
+#include <sys/xattr.h>
+#else
+// The headers that we cross-compile for macOS with leave it out.
+#define XATTR_REPLACE 0x0004
+int setxattr(const char *path, const char *name, const void *value, size_t size, uint32_t at, int options);
+#endif
 
 // Newer architectures have only the calls that take a directory.
 #if defined(__linux__) && !defined(SYS_mkdir)

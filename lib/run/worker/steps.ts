@@ -155,7 +155,7 @@ export function describeQuestion(question: Question, kernel: Kernel): WorkerStep
       };
     }
     case 'calls':
-      return { kind: 'calls', flags, second: question.request };
+      return { kind: 'calls', flags, second: question.request, from: question.from };
   }
 }
 

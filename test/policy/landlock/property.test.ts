@@ -5,7 +5,7 @@ import { fixture, listen, probe, witness } from '../../../lib/index.js';
 import { FS, NET, SCOPE } from '../../../lib/policy/landlock/rights.js';
 import { withLandlock } from '../../support/policies.js';
 
-const runs = Number(process.env.POLICYWITNESS_PROPERTY_RUNS ?? 300);
+const runs = Number(process.env.POLICYWITNESS_RUNS ?? 300);
 const name = fc.constantFrom('a', 'b', 'c');
 const directory = fc.array(name, { maxLength: 2 }).map((names) => names.join('/'));
 const leaf = fc.constantFrom('f', 'g', 'empty', 'hard', 'soft', 'soft/f', 'soft/../f', 'new', 'a', '');
