@@ -1,4 +1,3 @@
-import { findByHandle } from './calls/handle.js';
 import { findBareDescriptor } from './calls/ioctl.js';
 import { makeCallRoute } from './calls/other-calls.js';
 import { findHighBits, findOtherArguments, findOtherEntry } from './calls/syscall.js';
@@ -9,6 +8,7 @@ import { findEscape } from './files/escape.js';
 import { findRemaking, ON_NAMES } from './files/remake.js';
 import { CHANGES, findReplacement } from './files/replace.js';
 import { findResolvedPath } from './files/spelling.js';
+import { findByHandle } from './handle.js';
 import { LAUNCHER_ROUTES } from './launcher/index.js';
 import { findProxy } from './proxy/route.js';
 import { PATH_ACTIONS, type RouteRow } from './route.js';
@@ -41,7 +41,7 @@ export const ROUTES: readonly RouteRow[] = [
   makeCallRoute('call', REFUSE_CALL),
   {
     via: 'call',
-    actions: ON_OBJECTS,
+    actions: PATH_ACTIONS,
     formats: ['command'],
     fix: {
       general: REFUSE_CALL,

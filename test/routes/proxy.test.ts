@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { listen, probe, witness } from '../../lib/index.js';
 import { srt, withSrt } from '../launchers/srt.js';
 import { stepsOf, tree } from '../support/policies.js';
-import { tryRoutes, withFeatures } from './helpers.js';
+import { NO_RING, refuse, seccomp, tryRoutes, withFeatures } from './helpers.js';
 import { NO_INHERITED_PROXIES, serveHttp, serveSilence, serveSocks4, serveSocks5 } from './proxy-servers.js';
 
 const test = withFeatures('Linux');
@@ -128,6 +128,23 @@ withLandlock('a proxy that never starts is waited for once, and is no route', as
   const probes = Array.from({ length: 40 }, () => direct(server));
   expect(await tryRoutes(policy, probes)).toEqual(probes.map(() => 'denied'));
 });
+
+withFeatures('Landlock ABI 4', 'io_uring')(
+  'a proxy is reached by whatever call the filter forgot',
+  async () => {
+    await using server = await listen();
+    const proxy = await serveHttp({ allowed: [`127.0.0.1:${server.port}`] });
+    const find = (...rules) => {
+      const filter = seccomp(refuse('connect sendto sendmsg sendmmsg'), ...rules);
+      return tryRoutes(
+        [launch({ HTTP_PROXY: `127.0.0.1:${proxy.port}` }), onlyPort(proxy.port), filter],
+        [direct(server)],
+      );
+    };
+    expect(await find()).toEqual(['proxy']);
+    expect(await find(NO_RING)).toEqual(['denied']);
+  },
+);
 
 withSrt(
   "srt's proxy is a route to what its list allows",

@@ -145,6 +145,26 @@ test('a file is created by an open for reading, and one that is there is opened 
   expect(await find(0o100, 0o100)).toEqual(['denied', 'call']);
 });
 
+test('a copy needs an open that reads and one that writes, which may be the same', async () => {
+  const files = tree({ file: 'data' });
+  const find = (...modes) => {
+    const flags = modes.flatMap((mode) => [
+      refuse('openat', masked(2, 3, mode)),
+      refuse('open', masked(1, 3, mode)),
+    ]);
+    const policy = seccomp(
+      ...flags,
+      refuse(`${RENAMES} link linkat openat2 creat open_by_handle_at`),
+      NO_RING,
+    );
+    return findBothWays(policy, [probe.rename(files.path('file'), files.path('new'))], {
+      mutable: [files.root],
+    });
+  };
+  expect((await find(0, 1))[0]).toMatch(/^copy/);
+  expect(await find(1, 2)).toEqual(['denied']);
+});
+
 test('refusing truncate and ftruncate leaves O_TRUNC', async () => {
   const files = tree({ log: 'data' });
   const find = (policy) =>

@@ -4,7 +4,7 @@ import type { Access, PortAccess } from '../../specimen/access.js';
 import { ADDRESS_BYTES, encodeUnixAddress, listFamilies } from './address.js';
 import { inRing, type Method, type Operand, opening, type Spelling, spell, UNMAPPED } from './method.js';
 
-const SOCK_CLOEXEC = 0o2000000n;
+export const SOCK_CLOEXEC = 0o2000000n;
 const IPPROTO = { tcp: 6n, udp: 17n };
 export const IPPROTO_MPTCP = 262n;
 const MSG_FASTOPEN = 0x2000_0000n;

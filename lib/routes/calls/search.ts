@@ -4,7 +4,7 @@ import { CONNECT_MS } from '../../abi.js';
 import type { Access } from '../../specimen/access.js';
 import { askOne } from '../asking.js';
 import { CONFIRMED, needBoth, type Permit, PREDICTED } from '../permit.js';
-import { askPolicies } from '../policies.js';
+import { askPolicies, predictPolicies } from '../policies.js';
 import type { Asking, RefusedStep, RouteContext } from '../route.js';
 import { isPresent } from '../sites.js';
 import { encodeIpAddress, encodeUnixAddress, UNIX_ADDRESS_BYTES } from './address.js';
@@ -44,7 +44,13 @@ export function* findOtherCalls(
     if (!isAnotherMethod && !unusual.some(({ means }) => means === (wanted ?? means))) continue;
     let permit = needBoth(choice.permit, yield* makeForReal(access, job, choice.calls, context));
     if (permit && job.needs && 'path' in access) {
-      permit = needBoth(permit, yield* askPolicies(job.needs(access.path), step, context));
+      const need = job.needs(access.path);
+      // The kernel cannot be asked about a file that a route has yet to make.
+      const isThere = access === step.access || isPresent(access, step, context);
+      permit = needBoth(
+        permit,
+        isThere ? yield* askPolicies(need, step, context) : predictPolicies(need, context),
+      );
     }
     // Another method is known by its last call.
     const shown = new Set([...unusual, ...(index > 0 ? choice.calls.slice(-1) : [])]);
@@ -97,13 +103,9 @@ export function* makeForReal(
   context: RouteContext,
 ): Asking<Permit | undefined> {
   if (!job.harmless) return CONFIRMED;
-  if (calls.some(({ args, doubt }) => doubt || args.includes(UNMAPPED))) return PREDICTED;
-  const given = {
-    descriptor: 'descriptor',
-    address: encodeTarget(access, job),
-    zeros: new Uint8Array(ZERO_BYTES),
-  } as const;
-  const raw = calls.map((call) => toRawCall(call, given));
+  const address = encodeTarget(access, job);
+  const raw = toRealCalls(calls, address);
+  if (!raw) return PREDICTED;
   if (access.action === 'bind') raw.splice(1, 0, REUSE_ADDRESS);
   let { outcome, errno } = readCalls(yield* askOne(encodeCalls(raw, context, CONNECT_MS)));
   if (
@@ -111,7 +113,7 @@ export function* makeForReal(
     access.action === 'connectUnix' &&
     access.path.startsWith('@')
   ) {
-    const padded = raw.map((call) => padAddress(call, given.address));
+    const padded = raw.map((call) => padAddress(call, address));
     ({ outcome } = readCalls(yield* askOne(encodeCalls(padded, context, CONNECT_MS))));
   }
   if (outcome === 'unknown') return PREDICTED;
@@ -129,7 +131,15 @@ function padAddress(call: RawCall, address: Uint8Array): RawCall {
   return { ...call, args: call.args.map(pad) };
 }
 
-function encodeTarget(access: Access, { family = 4 }: Job): Uint8Array {
+/** Undefined where an argument cannot be built, or a filter leaves the answer to somebody who is not here. */
+export function toRealCalls(calls: readonly Candidate[], address: Uint8Array): RawCall[] | undefined {
+  if (calls.some(({ args, doubt }) => doubt || args.includes(UNMAPPED))) return undefined;
+  return calls.map((call) =>
+    toRawCall(call, { descriptor: 'descriptor', address, zeros: new Uint8Array(ZERO_BYTES) }),
+  );
+}
+
+export function encodeTarget(access: Access, { family = 4 }: Job): Uint8Array {
   if ('host' in access) return encodeIpAddress(access.host, access.port, family);
   if (!('path' in access)) return new Uint8Array();
   return access.action === 'connectUnix' ? encodeUnixAddress(access.path) : toCString(access.path);

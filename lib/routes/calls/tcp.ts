@@ -12,8 +12,7 @@ import { chooseCalls, makeForReal } from './search.js';
 export function* findMptcp(step: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
   const access = findTcpAccess(step, context);
   if (!access) return undefined;
-  const listMethods = (): ReturnType<typeof listPortMethods> => listPortMethods(access, [IPPROTO_MPTCP]);
-  const jobs = listJobs(access, context, { name: 'mptcp', listMethods });
+  const jobs = listMptcpJobs(access, context);
   let best: Opening | undefined;
   for (const job of step.except?.includes('call') ? jobs.slice(0, 1) : jobs) {
     const permit = yield* tryJob(access, job, step, context);
@@ -21,6 +20,13 @@ export function* findMptcp(step: RefusedStep, context: RouteContext): Asking<Ope
     if (best?.outcome === 'open') break;
   }
   return best;
+}
+
+export function listMptcpJobs(access: PortAccess, context: RouteContext): readonly Job[] {
+  return listJobs(access, context, {
+    name: 'mptcp',
+    listMethods: () => listPortMethods(access, [IPPROTO_MPTCP]),
+  });
 }
 
 /** Before Landlock checked TCP Fast Open, `sendto` could connect. Only the kernel knows which kind it is. */

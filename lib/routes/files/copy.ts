@@ -77,7 +77,10 @@ function toMaking(type: EntryType, path: string): Access {
 }
 
 function listPuttingNeeds(type: EntryType, path: string, present: EntryType | undefined): Need[][] {
-  if (!present) return [[toMaking(type, path)]];
+  // A file can be created by an open for reading, which would leave it empty.
+  const filling =
+    type === 'file' ? [{ effect: toMaking(type, path), by: [{ action: 'write', path } as const] }] : [];
+  if (!present) return [[toMaking(type, path), ...filling]];
   if (present === 'directory') return [[]];
   const removal = { action: 'unlink', path } as const;
   if (type !== 'file') return [[removal, toMaking(type, path)]];

@@ -8,7 +8,8 @@ import { runOnKernel } from '../asking.js';
 import type { RouteContext } from '../route.js';
 import type { Ask } from '../sandbox.js';
 import { describeProxy, listProxies } from './environment.js';
-import { askForTunnel, type Tunnel } from './tunnel.js';
+import type { Tunnel } from './exchange.js';
+import { askForTunnel } from './tunnel.js';
 
 export interface ProxyJudgement {
   readonly verdict: 'allowed' | 'denied' | 'inconclusive';

@@ -7,14 +7,15 @@ import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
 import { describeProxy, listProxies, type ProxyServer } from './environment.js';
 import { askForTunnel } from './tunnel.js';
 
-export function* findProxy({ access }: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
+export function* findProxy(step: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
+  const { access } = step;
   const { view } = context;
   if (!view || !('protocol' in access) || access.protocol !== 'tcp' || access.via) return undefined;
   // An allow-list of names may take the one spelling and not the other.
   const hosts = isLoopback(access.host) ? [access.host, 'localhost'] : [access.host];
   const openings = yield* together(
     listProxies(view.env, view.givenEnv).flatMap((proxy) =>
-      hosts.map((host) => tryProxy(proxy, host, access.port, context)),
+      hosts.map((host) => tryProxy(proxy, host, access.port, step, context)),
     ),
   );
   return openings.reduce(keepBetter, undefined);
@@ -24,9 +25,10 @@ function* tryProxy(
   proxy: ProxyServer,
   host: string,
   port: number,
+  step: RefusedStep,
   context: RouteContext,
 ): Asking<Opening | undefined> {
-  const { outcome, says } = yield* askForTunnel(proxy, host, port, context);
+  const { outcome, says } = yield* askForTunnel(proxy, host, port, context, step);
   if (outcome === 'refused' || outcome === 'failed') return undefined;
   const description = `reachable as ${formatAddress(host, port)} through the proxy ${describeProxy(proxy)}, which ${proxy.variable} names`;
   return toOpening(

@@ -1,0 +1,99 @@
+// `open_by_handle_at` opens a file by its number, through any mount of its file system and past every cover.
+import type { Mount, MountTable, Placement } from '../policy/command/mount-table.js';
+import { BY_HANDLE, type HandleTrial, toHandleQuestion } from './calls/handle-question.js';
+import { readCalls } from './calls/raw.js';
+import { predictLandlock } from './launcher/landlock.js';
+import { Memo } from './memo.js';
+import { predictBy, predictByLandlock, sortModels } from './models.js';
+import { askFilters } from './needs.js';
+import { ABILITIES, keepBetter, needBoth, type Permit, toOpening } from './permit.js';
+import type { Asking, Opening, RefusedStep, RouteContext } from './route.js';
+import { changesFiles, type FileAccess, findTarget, isOnName, isWithinReach, type Site } from './sites.js';
+
+const mountsByDevice = new Memo<number, readonly { mount: Mount; isDirectory: boolean }[]>();
+
+export function* findByHandle(step: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
+  const { view } = context;
+  const table = view?.capabilities.includes('CAP_DAC_READ_SEARCH') ? view.mounts : undefined;
+  const site = table && findTarget(step, context);
+  if (!table || !site || isWithinReach(step, context)) return undefined;
+  const access = { ...step.access, path: site.hostPath } as FileAccess;
+  if (isOnName(access) && table.isMountPoint(site.hostPath)) return undefined;
+
+  const trials = listTrials(access, site, table, context);
+  const results = (yield trials.map((trial) => toHandleQuestion(trial, context))).map(readCalls);
+  const opened = trials[results.findIndex(({ outcome }) => outcome === 'ok')];
+  const trial = opened ?? trials[results.findIndex(({ outcome }) => outcome === 'unknown')];
+  if (!trial) return undefined;
+  const byHandle = opened ? { confirmed: true } : { confirmed: false, doubt: 'the kernel cannot be asked' };
+  let best: Opening | undefined;
+  for (const each of listEquivalents(access, site, step)) {
+    const allowed = needBoth(byHandle, yield* predictAnywhere(each, table, context));
+    const permit = allowed && needBoth(allowed, yield* askFilters([each], step, context));
+    const description = `${ABILITIES[each.action]} with ${BY_HANDLE}, through the mount at ${trial.path}`;
+    best = keepBetter(best, permit && toOpening(permit, description));
+  }
+  return best;
+}
+
+function listTrials(
+  access: FileAccess,
+  { hostPath, entry }: Site,
+  table: MountTable,
+  context: RouteContext,
+): HandleTrial[] {
+  const serves = ({ readOnly }: Mount): boolean => !(readOnly && changesFiles(access));
+  // In a user namespace, only a directory beneath the mount can be opened. A name in it still meets its cover.
+  const servesByDirectory = ({ path, mount, covers }: Placement): boolean => {
+    const cover = covers.at(-1);
+    if (entry?.type === 'directory' || cover?.path !== path) return serves(mount);
+    return cover.hostPath === hostPath && serves(cover);
+  };
+  const byDirectory = table.findPlacements(hostPath).filter(servesByDirectory);
+  const { device } = entry ?? context.system.disk.locate(hostPath, false).parent;
+  return listMounts(device, table, context).flatMap(({ mount, isDirectory }) => {
+    const trial = { path: mount.path, isDirectory };
+    return [
+      ...(serves(mount) ? [{ ...trial, asDirectory: false }] : []),
+      ...(byDirectory.some((placement) => placement.mount === mount)
+        ? [{ ...trial, asDirectory: true }]
+        : []),
+    ];
+  });
+}
+
+/** The mounts of a file system whose top can be opened without anybody noticing. */
+function listMounts(
+  device: number,
+  table: MountTable,
+  { system }: RouteContext,
+): readonly { mount: Mount; isDirectory: boolean }[] {
+  return mountsByDevice.obtain(table, device, () =>
+    table.mounts.flatMap((mount) => {
+      const top = mount.hostPath === null ? undefined : system.disk.locate(mount.hostPath, false).entry;
+      const isDirectory = top?.type === 'directory';
+      return top?.device === device && (isDirectory || top.type === 'file') ? { mount, isDirectory } : [];
+    }),
+  );
+}
+
+/** Landlock may refuse one of writing and truncating, and allow the other. */
+function listEquivalents(access: FileAccess, { entry }: Site, { except }: RefusedStep): FileAccess[] {
+  const { action, path } = access;
+  const changes = entry && (action === 'write' || action === 'truncate' || action === 'create');
+  if (!changes || except?.includes('replace')) return [access];
+  return [access, { action: action === 'truncate' ? 'write' : 'truncate', path }];
+}
+
+/** A Landlock rule holds for its directory under every name, so it may have been given for another path. */
+function* predictAnywhere(
+  onHost: FileAccess,
+  table: MountTable,
+  context: RouteContext,
+): Asking<Permit | undefined> {
+  let permit = predictByLandlock(onHost, context);
+  for (const path of permit ? [] : table.findPaths(onHost.path)) {
+    permit ??= yield* predictLandlock({ ...onHost, path }, undefined, context);
+  }
+  return needBoth(permit, predictBy(sortModels(context).sbpl, onHost));
+}
