@@ -99,7 +99,7 @@ test('a program whose arguments no kernel would take spoils only its own step', 
   expect(await verdictsOf(allowAll, plan)).toEqual(['unsupported', 'allowed']);
 });
 
-withLandlock.each([
+withLandlock().each([
   { format: 'seccomp', profile: { defaultAction: 'SCMP_ACT_ALLOW' } },
   { format: 'sbpl', sbpl_source: '(version 1) (allow default)' },
 ])('env is about the launcher, whatever $format policy is stacked on it', async (policy) => {
