@@ -99,11 +99,13 @@ test('a program whose arguments no kernel would take spoils only its own step', 
   expect(await verdictsOf(allowAll, plan)).toEqual(['unsupported', 'allowed']);
 });
 
-withLandlock().each([
-  { format: 'seccomp', profile: { defaultAction: 'SCMP_ACT_ALLOW' } },
-  { format: 'sbpl', sbpl_source: '(version 1) (allow default)' },
-])('env is about the launcher, whatever $format policy is stacked on it', async (policy) => {
+withLandlock()('env is about the launcher, whatever policy is stacked on it', async () => {
   const launcher = { format: 'command', argv: ['env', '-u', 'GONE'], env: { GONE: 'a', KEPT: 'b' } };
-  const steps = await stepsOf([launcher, policy], [probe.env('GONE'), probe.env('KEPT')]);
-  expect(steps.map((step) => step.verdict)).toEqual(['denied', 'allowed']);
+  for (const policy of [
+    { format: 'seccomp', profile: { defaultAction: 'SCMP_ACT_ALLOW' } },
+    { format: 'sbpl', sbpl_source: '(version 1) (allow default)' },
+  ]) {
+    const steps = await stepsOf([launcher, policy], [probe.env('GONE'), probe.env('KEPT')]);
+    expect(steps.map((step) => step.verdict)).toEqual(['denied', 'allowed']);
+  }
 });
