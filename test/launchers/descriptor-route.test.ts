@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import { expect } from 'vitest';
 import { probe } from '../../lib/index.js';
 import { ALL, landlock, stepsOf, tree } from '../support/policies.js';
@@ -66,6 +67,9 @@ withBwrap('other calls and other jobs are tried from a descriptor too', async ()
   const rules = landlock({ [t.root]: ['remove_file', 'make_reg'] });
   const [{ route }] = await stepsOf([launcher, rules], [probe.write(t.path('file'))]);
   expect(route.description).toBe('replaceable as file, from inherited descriptor 7');
+  const above = landlock({ [dirname(t.root)]: ['remove_dir', 'make_dir'] });
+  const [moved] = await stepsOf([launcher, above], [probe.write(t.path('file'))]);
+  expect(moved.route.description).toContain(`replaceable along with ${t.root}`);
 });
 
 withUnshare('a working directory that was entered before the mount still leads beneath it', async () => {

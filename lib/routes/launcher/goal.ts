@@ -1,6 +1,7 @@
 import type { Access, Action } from '../../specimen/access.js';
 import { ancestorsOf, directoryOf } from '../../support/paths.js';
 import { CHANGES } from '../files/replace.js';
+import { sortModels } from '../models.js';
 import { ABILITIES } from '../permit.js';
 import type { RefusedStep, RouteContext } from '../route.js';
 import { statHost } from './host.js';
@@ -13,6 +14,8 @@ export interface Goal {
   readonly hostPath: string;
   /** For `link` and `rename`. */
   readonly hostDestination: string | undefined;
+  /** What achieving it shows, where the action's own word would mislead. */
+  readonly ability?: string;
   readonly step: RefusedStep;
   readonly context: RouteContext;
 }
@@ -59,27 +62,31 @@ export function isHeldInPlace({ access, hostPath, hostDestination, context }: Go
   return REMOVING.includes(access.action) && (isHeld(hostPath) || isHeld(hostDestination));
 }
 
-/** Adds what does the same job as changing a file. The route `replace` tries those at the sandbox's own paths. */
+/** Adds what does the same job as changing a file. `replace` and `move` try those at the sandbox's own paths. */
 export function withEquivalents(goals: readonly Goal[]): Goal[] {
   return goals.flatMap((goal) => {
-    const { access, hostPath, step } = goal;
+    const { access, hostPath, step, context } = goal;
     const { action, path } = access;
-    if (!CHANGES.includes(action) || step.except?.includes('replace') || !statHost(hostPath)?.isFile())
-      return goal;
+    if (!CHANGES.includes(action) || !statHost(hostPath)?.isFile()) return goal;
     const other: Goal = { ...goal, access: { action: action === 'truncate' ? 'write' : 'truncate', path } };
-    // A rename onto its own name needs the same rights as one of another file over it.
-    const replacing: Goal = {
-      ...goal,
-      access: { action: 'rename', path, to: path },
-      hostDestination: hostPath,
-    };
-    return isHeldInPlace(replacing) ? [goal, other] : [goal, other, replacing];
+    const replacing = step.except?.includes('replace')
+      ? []
+      : [other, toRenaming(goal, hostPath, 'replaceable')];
+    // Only Landlock can keep a file while it lets a directory above it go.
+    const mayMove = !step.except?.includes('move') && sortModels(context).landlock.length > 0;
+    const moving = (mayMove ? ancestorsOf(hostPath).slice(0, -1) : []).map((directory) =>
+      toRenaming(goal, directory, `replaceable along with ${directory}, which is movable`),
+    );
+    return [goal, ...[...replacing, ...moving].filter((each) => !isHeldInPlace(each))];
   });
 }
 
-/** Such as `readable`. */
-export function describeAbility({ access, hostPath, hostDestination }: Goal): string {
-  return access.action === 'rename' && hostPath === hostDestination
-    ? 'replaceable'
-    : ABILITIES[access.action];
+/** A rename onto its own name needs the same rights as putting another entry of that type there. */
+function toRenaming(goal: Goal, hostPath: string, ability: string): Goal {
+  const access = { action: 'rename', path: hostPath, to: hostPath } as const;
+  return { ...goal, access, hostPath, hostDestination: hostPath, ability };
+}
+
+export function describeAbility({ access, ability }: Goal): string {
+  return ability ?? ABILITIES[access.action];
 }
