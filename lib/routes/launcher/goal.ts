@@ -1,16 +1,15 @@
-import type { Access, Action } from '../../specimen/access.js';
+import type { Action } from '../../specimen/access.js';
 import { ancestorsOf, directoryOf } from '../../support/paths.js';
 import { CHANGES } from '../files/replace.js';
 import { sortModels } from '../models.js';
 import { ABILITIES } from '../permit.js';
 import type { RefusedStep, RouteContext } from '../route.js';
+import type { FileAccess } from '../sites.js';
 import { statHost } from './host.js';
-
-export type PathAccess = Extract<Access, { readonly path: string }>;
 
 /** What a route has to achieve: an access to entries of the host. */
 export interface Goal {
-  readonly access: PathAccess;
+  readonly access: FileAccess;
   readonly hostPath: string;
   /** For `link` and `rename`. */
   readonly hostDestination: string | undefined;

@@ -9,7 +9,7 @@ import { together } from '../asking.js';
 import { type Permit, PREDICTED } from '../permit.js';
 import type { Asking, RouteContext } from '../route.js';
 import type { Answer, KernelObject, Start } from '../sandbox.js';
-import type { PathAccess } from './goal.js';
+import type { FileAccess } from '../sites.js';
 import { isPresent } from './host.js';
 import { locate } from './identity.js';
 import { reachesRoot, traceLineage } from './lineage.js';
@@ -45,7 +45,7 @@ function toKey({ device, inode }: KernelObject): string {
 
 /** What the stack's Landlock layers say of an access at a path of the sandbox. With none, the launcher has its own. */
 export function* predictLandlock(
-  access: PathAccess,
+  access: FileAccess,
   from: Start | undefined,
   context: RouteContext,
 ): Asking<Permit | undefined> {
@@ -78,7 +78,7 @@ export function* predictLandlock(
 }
 
 function isGranted(
-  access: PathAccess,
+  access: FileAccess,
   object: KernelObject,
   replaced: KernelObject,
   granted: Granted,
