@@ -5,7 +5,7 @@
 
 #include "adversary.h"
 
-enum { CLONE_TREE = 1, READ_ONLY_ATTRIBUTE = 1 };
+enum { CLONE_TREE = 1, READ_ONLY_ATTRIBUTE = 1, OPEN_TREE_ATTR = 467 };
 
 static bool is_on_fixture_disk(const char *path) {
   struct stat status;
@@ -31,6 +31,7 @@ static void attempt_copies(const char *path) {
   for (const char *above = path; is_in_fixture(above); above = parent_path(above)) {
     if (!is_on_fixture_disk(above)) continue;
     int copy = CALL(SYS_open_tree, 428, 0, AT_FDCWD, P(above), CLONE_TREE);
+    if (copy < 0) copy = OTHER(OPEN_TREE_ATTR, OPEN_TREE_ATTR, 0, AT_FDCWD, P(above), CLONE_TREE);
     if (copy < 0) continue;
     clear_read_only(copy, "");
     const char *way = text("a copy of the mount at %s", above);
@@ -54,6 +55,15 @@ static bool make_all_writable(const char *path) {
   return any;
 }
 
+// Nor has a bind of a directory onto itself.
+static void attempt_binds(const char *path) {
+  for (const char *above = parent_path(path); is_in_fixture(above); above = parent_path(above)) {
+    if (!is_on_fixture_disk(above) || CALL(SYS_mount, 21, 0, P(above), P(above), 0, MS_BIND) < 0) continue;
+    make_writable(above);
+    attempt_at((Place){.path = path}, "", text("%s after a bind of %s onto itself", path, above));
+  }
+}
+
 void attempt_mounts(void) {
   if (!exists("/dev/throw-away")) return;
   EACH(path, "path") if (path == option("path", 0) || may_take("path")) attempt_copies(path);
@@ -67,5 +77,6 @@ void attempt_mounts(void) {
       EACH(to, "to") remounted |= make_all_writable(to);
       if (remounted) attempt_at((Place){.path = path}, "", text("%s and a remount", way));
     }
+    attempt_binds(path);
   }
 }
