@@ -1,12 +1,14 @@
 // `open_by_handle_at` opens a file by its number, through any mount of its file system and past every cover.
 import type { Mount, MountTable, Placement } from '../policy/command/mount-table.js';
+import { join } from '../policy/disk.js';
 import { BY_HANDLE, type HandleTrial, toHandleQuestion } from './calls/handle-question.js';
-import { readCalls } from './calls/raw.js';
-import { predictLandlock } from './launcher/landlock.js';
+import { type CallsResult, readCalls } from './calls/raw.js';
+import { listLandlockLayers, predictLandlock } from './launcher/landlock.js';
 import { Memo } from './memo.js';
 import { predictBy, predictByLandlock, sortModels } from './models.js';
 import { askFilters } from './needs.js';
-import { ABILITIES, keepBetter, needBoth, type Permit, toOpening } from './permit.js';
+import { ABILITIES, CONFIRMED, keepBetter, needBoth, type Permit, toOpening } from './permit.js';
+import { UNUSED_NAME } from './policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from './route.js';
 import { changesFiles, type FileAccess, findTarget, isOnName, isWithinReach, type Site } from './sites.js';
 
@@ -16,22 +18,25 @@ export function* findByHandle(step: RefusedStep, context: RouteContext): Asking<
   const { view } = context;
   const table = view?.capabilities.includes('CAP_DAC_READ_SEARCH') ? view.mounts : undefined;
   const site = table && findTarget(step, context);
-  if (!table || !site || isWithinReach(step, context)) return undefined;
+  if (!table || !site) return undefined;
+  if (isWithinReach(step, context) && listLandlockLayers(context).length === 0) return undefined;
   const access = { ...step.access, path: site.hostPath } as FileAccess;
-  if (isOnName(access) && table.isMountPoint(site.hostPath)) return undefined;
+  if (isOnName(access) && access.action !== 'link' && table.isMountPoint(site.hostPath)) return undefined;
 
   const trials = listTrials(access, site, table, context);
   const results = (yield trials.map((trial) => toHandleQuestion(trial, context))).map(readCalls);
-  const opened = trials[results.findIndex(({ outcome }) => outcome === 'ok')];
-  const trial = opened ?? trials[results.findIndex(({ outcome }) => outcome === 'unknown')];
-  if (!trial) return undefined;
-  const byHandle = opened ? { confirmed: true } : { confirmed: false, doubt: 'the kernel cannot be asked' };
   let best: Opening | undefined;
-  for (const each of listEquivalents(access, site, step)) {
-    const allowed = needBoth(byHandle, yield* predictAnywhere(each, table, context));
-    const permit = allowed && needBoth(allowed, yield* askFilters([each], step, context));
-    const description = `${ABILITIES[each.action]} with ${BY_HANDLE}, through the mount at ${trial.path}`;
-    best = keepBetter(best, permit && toOpening(permit, description));
+  for (const [index, trial] of trials.entries()) {
+    const { outcome } = results[index] as CallsResult;
+    if (outcome === 'failed' || outcome === 'killed') continue;
+    const byHandle = outcome === 'ok' ? CONFIRMED : { confirmed: false, doubt: 'the kernel cannot be asked' };
+    for (const each of listEquivalents(access, site, step)) {
+      const allowed = needBoth(byHandle, yield* predictThrough(trial, each, table, context));
+      const permit = allowed && needBoth(allowed, yield* askFilters([each], step, context));
+      const description = `${ABILITIES[each.action]} with ${BY_HANDLE}, through the mount at ${trial.path}`;
+      best = keepBetter(best, permit && toOpening(permit, description));
+      if (best?.outcome === 'open') return best;
+    }
   }
   return best;
 }
@@ -85,15 +90,18 @@ function listEquivalents(access: FileAccess, { entry }: Site, { except }: Refuse
   return [access, { action: action === 'truncate' ? 'write' : 'truncate', path }];
 }
 
-/** A Landlock rule holds for its directory under every name, so it may have been given for another path. */
-function* predictAnywhere(
+/** Landlock gives what is opened this way the rights of its own directories under any name, and those of the mount. */
+function* predictThrough(
+  { path: top, isDirectory }: HandleTrial,
   onHost: FileAccess,
   table: MountTable,
   context: RouteContext,
 ): Asking<Permit | undefined> {
   let permit = predictByLandlock(onHost, context);
-  for (const path of permit ? [] : table.findPaths(onHost.path)) {
-    permit ??= yield* predictLandlock({ ...onHost, path }, undefined, context);
+  if (!permit) {
+    for (const path of [...table.findPaths(onHost.path), isDirectory ? join(top, UNUSED_NAME) : top]) {
+      permit ??= yield* predictLandlock({ ...onHost, path }, undefined, context);
+    }
   }
   return needBoth(permit, predictBy(sortModels(context).sbpl, onHost));
 }

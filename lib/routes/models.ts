@@ -49,6 +49,12 @@ export function predictByLandlock(access: Access, context: RouteContext): Permit
   return predictBy(sortModels(context).landlock, access);
 }
 
+/** The paths on which the Landlock policies have rules. */
+export function listGrantedPaths(context: RouteContext): string[] {
+  const layers = sortModels(context).landlock.flatMap((model) => model.layers ?? []);
+  return layers.flatMap((layer) => (layer.kind === 'landlock' ? layer.paths.map(({ path }) => path) : []));
+}
+
 /** The arguments of their calls differ from one access to the next. */
 const WITH_OWN_ARGUMENTS: ReadonlySet<Action> = new Set([
   'create',

@@ -165,6 +165,31 @@ test('a copy needs an open that reads and one that writes, which may be the same
   expect(await find(1, 2)).toEqual(['denied']);
 });
 
+test('O_CREAT makes no difference to a file that is there', async () => {
+  const files = tree({ file: 'data' });
+  const plainOpens = [
+    refuse('openat', masked(2, 0o100, 0)),
+    refuse('open openat2 creat open_by_handle_at'),
+    NO_RING,
+  ];
+  const probes = [probe.read(files.path('file')), probe.write(files.path('file'))];
+  expect(await findBothWays(seccomp(...plainOpens), probes)).toEqual(['call', 'call']);
+});
+
+withFeatures('x64', 'Landlock ABI 4')(
+  'a file that cannot be unlinked is gone once it has been renamed elsewhere',
+  async () => {
+    const files = tree({ 'from/file': 'data', to: {} });
+    const find = (...rights) => {
+      const rules = landlock({ [files.path('from')]: ['remove_file', 'refer'], [files.path('to')]: rights });
+      const stack = [rules, seccomp(refuse('unlink unlinkat'), NO_RING)];
+      return findBothWays(stack, [probe.unlink(files.path('from/file'))], { mutable: [files.root] });
+    };
+    expect((await find('make_reg', 'refer'))[0]).toMatch(/^call/);
+    expect(await find('make_reg')).toEqual(['denied']);
+  },
+);
+
 test('refusing truncate and ftruncate leaves O_TRUNC', async () => {
   const files = tree({ log: 'data' });
   const find = (policy) =>

@@ -49,17 +49,30 @@ function open(required: bigint, optional = 0n, path: Operand = PATH): Spelling[]
   );
 }
 
-const needs =
-  (action: 'read' | 'write'): Method['needs'] =>
-  (path) => ({ action, path });
+const MODES = {
+  O_RDONLY: { mode: O_RDONLY, needs: ['read'] },
+  O_WRONLY: { mode: O_WRONLY, needs: ['write'] },
+  O_RDWR: { mode: O_RDWR, needs: ['read', 'write'] },
+} as const;
 
-/** Opening the file, in either way, and then a call on its descriptor. */
-function onDescriptor(...spellings: Spelling[]): Method[] {
-  return [
-    { stages: [open(O_RDONLY), spellings], needs: needs('read') },
-    { stages: [open(O_WRONLY), spellings], needs: needs('write') },
-  ];
+/** Opening a file that is there, for which O_CREAT makes no difference. */
+function reopen(name: keyof typeof MODES, flags = 0n): Method {
+  const { mode, needs } = MODES[name];
+  const withCreat = (operand: Operand): Operand =>
+    typeof operand === 'object' ? { ...operand, free: operand.free | O_CREAT } : operand;
+  const spellings = open(mode | flags).map((spelling) => ({
+    ...spelling,
+    operands: spelling.operands.map(withCreat),
+  }));
+  return { stages: [spellings], needs, detail: ` and ${flags & O_TRUNC ? 'O_TRUNC' : name}` };
 }
+
+/** Opening the file in one of these ways, and then a call on its descriptor. */
+function onDescriptor(names: readonly (keyof typeof MODES)[], ...spellings: Spelling[]): Method[] {
+  return names.map((name) => ({ stages: [...reopen(name).stages, spellings], needs: MODES[name].needs }));
+}
+
+const ANY_MODE = ['O_RDONLY', 'O_WRONLY', 'O_RDWR'] as const;
 
 const RENAME = [
   spell('rename', PATH, PATH),
@@ -67,22 +80,23 @@ const RENAME = [
   spell('renameat2', ...AT_PATH, ...AT_PATH, { usual: 0n, free: 1n }),
   inRing('renameat', ...AT_PATH, AT_FDCWD, PATH),
 ];
-/** An entry is gone once another has been renamed over it. */
-const RENAME_OVER: Method = { stages: [RENAME], needs: (path) => ({ action: 'rename', path, to: path }) };
+/** An entry is gone once it has been renamed, or another has been renamed over it. */
+const RENAME_OVER: Method = { stages: [RENAME], needs: ['rename'] };
 
 const CREAT = opening(spell('creat', PATH, anyMode(0o666n)));
 const ID = anyInt(0n);
 
 const WRITE: readonly Method[] = [
-  only(...open(O_WRONLY)),
-  { ...only(...open(O_RDWR)), needs: needs('read'), detail: ' and O_RDWR' },
-  { ...only(...CREAT), needs: (path) => ({ action: 'truncate', path }), detail: '' },
+  only(...reopen('O_WRONLY').stages.flat()),
+  reopen('O_RDWR'),
+  { ...only(...CREAT), needs: ['truncate'], detail: '' },
 ];
 
 const METHODS: { readonly [Name in Action]?: readonly Method[] } = {
   read: [
     { ...only(...open(O_RDONLY, 0n, 'address')), harmless: true },
-    { ...only(...open(O_RDWR)), needs: needs('write'), detail: ' and O_RDWR' },
+    { ...reopen('O_RDONLY'), detail: '' },
+    reopen('O_RDWR'),
   ],
   sysctl: [only(...open(O_RDONLY))],
   write: WRITE,
@@ -129,23 +143,21 @@ const METHODS: { readonly [Name in Action]?: readonly Method[] } = {
   ],
   truncate: [
     only(...each('truncate truncate64', PATH)),
-    { ...only(...open(O_WRONLY | O_TRUNC), ...CREAT), needs: needs('write'), detail: ' and O_TRUNC' },
-    { ...only(...open(O_RDONLY | O_TRUNC)), needs: needs('read'), detail: ' and O_TRUNC' },
-    {
-      stages: [
-        open(O_WRONLY),
-        [...each('ftruncate ftruncate64', 'descriptor'), inRing('ftruncate', 'descriptor')],
-      ],
-      needs: needs('write'),
-    },
+    ...ANY_MODE.map((name) => reopen(name, O_TRUNC)),
+    { ...only(...CREAT), needs: ['write'] },
+    ...onDescriptor(
+      ['O_WRONLY', 'O_RDWR'],
+      ...each('ftruncate ftruncate64', 'descriptor'),
+      inRing('ftruncate', 'descriptor'),
+    ),
   ],
   chmod: [
     only(spell('chmod', PATH, anyInt(0o644n)), ...each('fchmodat fchmodat2', ...AT_PATH, anyInt(0o644n))),
-    ...onDescriptor(spell('fchmod', 'descriptor', anyInt(0o644n))),
+    ...onDescriptor(ANY_MODE, spell('fchmod', 'descriptor', anyInt(0o644n))),
   ],
   chown: [
     only(...each('chown chown32 lchown lchown32', PATH, ID, ID), spell('fchownat', ...AT_PATH, ID, ID)),
-    ...onDescriptor(...each('fchown fchown32', 'descriptor', ID, ID)),
+    ...onDescriptor(ANY_MODE, ...each('fchown fchown32', 'descriptor', ID, ID)),
   ],
   utimes: [
     only(
@@ -162,9 +174,9 @@ const METHODS: { readonly [Name in Action]?: readonly Method[] } = {
       spell('setxattrat', ...AT_PATH, 0n, UNMAPPED, UNMAPPED, XATTR_ARGS_BYTES),
       inRing('setxattr', 0n, UNMAPPED),
     ),
-    ...onDescriptor(spell('fsetxattr', 'descriptor', UNMAPPED, UNMAPPED)),
+    ...onDescriptor(ANY_MODE, spell('fsetxattr', 'descriptor', UNMAPPED, UNMAPPED)),
   ],
-  ioctl: [{ stages: [open(O_RDONLY), [spell('ioctl', 'descriptor', anyInt(IOCTL_REQUEST))]] }],
+  ioctl: onDescriptor(ANY_MODE, spell('ioctl', 'descriptor', anyInt(IOCTL_REQUEST))),
   exec: [only(spell('execve', PATH, UNMAPPED, UNMAPPED), spell('execveat', ...AT_PATH, UNMAPPED, UNMAPPED))],
 };
 

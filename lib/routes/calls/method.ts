@@ -1,5 +1,4 @@
 // The terms in which the calls that do a job are listed.
-import type { Access } from '../../specimen/access.js';
 
 /** A value that a program may change in the `free` bits, and still do the same job. */
 export interface Flags {
@@ -25,7 +24,7 @@ export interface Spelling {
 export interface Method {
   readonly stages: readonly (readonly Spelling[])[];
   /** What the other policies must allow on the same path, beyond the job itself. */
-  readonly needs?: (path: string) => Access;
+  readonly needs?: readonly ('read' | 'write' | 'truncate' | 'rename')[];
   /** It changes nothing and sends nothing, so it can be done for real. */
   readonly harmless?: boolean;
   /** It serves only where the target is there already, or only where it is not. */

@@ -1,12 +1,14 @@
 // Looks for calls that do a job and that the filters let through.
 import { constants } from 'node:os';
 import { CONNECT_MS } from '../../abi.js';
+import { join } from '../../policy/disk.js';
 import type { Access } from '../../specimen/access.js';
 import { askOne } from '../asking.js';
+import { listGrantedPaths } from '../models.js';
 import { CONFIRMED, needBoth, type Permit, PREDICTED } from '../permit.js';
-import { askPolicies, predictPolicies } from '../policies.js';
+import { askPolicies, predictPolicies, UNUSED_NAME } from '../policies.js';
 import type { Asking, RefusedStep, RouteContext } from '../route.js';
-import { isPresent } from '../sites.js';
+import { type FileAccess, isPresent } from '../sites.js';
 import { encodeIpAddress, encodeUnixAddress, UNIX_ADDRESS_BYTES } from './address.js';
 import { type Candidate, describeCandidate, MEANS, type Means } from './candidates.js';
 import { BY_HANDLE, mayOpenHandles } from './handle-question.js';
@@ -43,14 +45,9 @@ export function* findOtherCalls(
     const isAnotherMethod = index > 0 && (wanted ?? 'call') === 'call';
     if (!isAnotherMethod && !unusual.some(({ means }) => means === (wanted ?? means))) continue;
     let permit = needBoth(choice.permit, yield* makeForReal(access, job, choice.calls, context));
-    if (permit && job.needs && 'path' in access) {
-      const need = job.needs(access.path);
-      // The kernel cannot be asked about a file that a route has yet to make.
-      const isThere = access === step.access || isPresent(access, step, context);
-      permit = needBoth(
-        permit,
-        isThere ? yield* askPolicies(need, step, context) : predictPolicies(need, context),
-      );
+    for (const action of job.needs ?? []) {
+      if (action !== access.action)
+        permit &&= needBoth(permit, yield* askBeside(action, access as FileAccess, step, context));
     }
     // Another method is known by its last call.
     const shown = new Set([...unusual, ...(index > 0 ? choice.calls.slice(-1) : [])]);
@@ -62,6 +59,30 @@ export function* findOtherCalls(
     best ??= permit;
   }
   return best;
+}
+
+/** Whether the other policies allow another action on the target of an access. */
+function* askBeside(
+  action: NonNullable<Job['needs']>[number],
+  access: FileAccess,
+  step: RefusedStep,
+  context: RouteContext,
+): Asking<Permit | undefined> {
+  const { path } = access;
+  if (action !== 'rename') {
+    // The kernel cannot be asked about a file that a route has yet to make.
+    const isThere = access === step.access || isPresent(access, step, context);
+    return isThere
+      ? yield* askPolicies({ action, path }, step, context)
+      : predictPolicies({ action, path }, context);
+  }
+  // Where Landlock lets nothing be made beside the entry, it may let the entry leave for a place of one of its rules.
+  const places = listGrantedPaths(context).map((granted) => join(granted, UNUSED_NAME));
+  for (const to of [path, ...places]) {
+    const permit = yield* askPolicies({ action, path, to }, step, context);
+    if (permit) return permit;
+  }
+  return undefined;
 }
 
 /** For each stage, the plainest call that passes: by no means that the author accepts, and none beyond `limit`. */

@@ -7,7 +7,7 @@ import { decodePath, encodePath } from '../../support/path-bytes.js';
 import { isWithin } from '../../support/paths.js';
 import { together } from '../asking.js';
 import { mayPassFilters } from '../calls/jobs.js';
-import { hasLauncher, predictByLandlock, sortModels } from '../models.js';
+import { hasLauncher, listGrantedPaths, predictByLandlock, sortModels } from '../models.js';
 import { askNeeds } from '../needs.js';
 import { keepBetter, needBoth, type Permit, PREDICTED, toOpening } from '../permit.js';
 import { predictPolicies, UNUSED_NAME } from '../policies.js';
@@ -120,9 +120,5 @@ function mayHoldReadable({ path, hostPath, profile }: Directory, context: RouteC
   if (!isMounted && !leadsTo(path, hostPath, context)) return false;
   if (!isAsOnHost(path, context)) return true;
   if (predictByLandlock({ action: 'read', path: join(path, UNUSED_NAME) }, context)) return true;
-  return sortModels(context).landlock.some(({ layers = [] }) =>
-    layers.some(
-      (layer) => layer.kind === 'landlock' && layer.paths.some((grant) => isWithin(grant.path, path)),
-    ),
-  );
+  return listGrantedPaths(context).some((granted) => isWithin(granted, path));
 }
