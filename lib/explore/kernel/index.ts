@@ -3,4 +3,4 @@ export { type Confirmation, confirm } from './confirm.js';
 export { isKernelTree, isWellFormed, LOOPBACK, OWN_SOCKET } from './harm.js';
 export { FailedRun, Prober, type StepOptions } from './prober.js';
 export { readOutcome, single, type Trial, toStep } from './trial.js';
-export { isLiveTwin, ruleKey, TWIN } from './twins.js';
+export { areAlike, isLiveTwin, ruleKey, TWIN } from './twins.js';

@@ -72,7 +72,7 @@ export function planTwinTrials(access: Access, disk: Disk, model: Pick<Model, 'p
   return [];
 }
 
-function areAlike(one: Decision, other: Decision): boolean {
+export function areAlike(one: Decision, other: Decision): boolean {
   if (one.outcome === 'unknown' || other.outcome !== one.outcome) return false;
   return ruleKey(one.rule) === ruleKey(other.rule);
 }

@@ -19,7 +19,7 @@ import type { ParsedRequirement } from '../scope/requirements.js';
 import type { Scope } from '../scope/scope.js';
 import type { FileAction } from '../types.js';
 import { type Breach, describeSteps, type ProofContext } from './breach.js';
-import { NO_LAUNCHER_MODEL } from './permissions.js';
+import { NO_LAUNCHER_MODEL, PATH_ROUTES } from './permissions.js';
 
 const BATCH = 2000;
 const MAX_DOUBTS = 16;
@@ -61,8 +61,8 @@ export class Evidence {
     this.#requirement = requirement;
     this.#action = action;
     this.#context = context;
-    const side = context.permissions.launched ? 'host' : undefined;
-    this.#options = requirement.expect === 'deny' ? { side } : { routes: false };
+    const byRoutes: StepOptions = context.permissions.launched ? { side: 'host' } : {};
+    this.#options = requirement.expect === 'deny' ? byRoutes : { routes: false };
   }
 
   get reason(): string | undefined {
@@ -153,12 +153,10 @@ export class Evidence {
 
   async #confirm(accesses: readonly Access[]): Promise<(Confirmation | undefined)[]> {
     const { prober, permissions, model, observe } = this.#context;
-    const confirmations = await confirm(
-      prober,
-      accesses,
-      permissions.launched ? ANY_TWIN : model,
-      this.#options,
-    );
+    const confirmations = permissions.launched
+      ? await confirm(prober, accesses, ANY_TWIN, this.#options)
+      : // The proof has followed these routes for all paths at once.
+        await confirm(prober, accesses, model, { routes: { except: PATH_ROUTES }, ...this.#options });
     this.asked += accesses.length;
     for (const confirmation of confirmations) {
       if (!confirmation) continue;

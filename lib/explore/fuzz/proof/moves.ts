@@ -10,6 +10,7 @@ import {
   literal,
   matches,
   minus,
+  NOTHING,
   not,
   or,
   sequence,
@@ -22,7 +23,7 @@ import { type Scope, splitScope } from '../scope/scope.js';
 import { type Breach, judgeFirst, type ProofContext, type Suspect } from './breach.js';
 import { findAcceptedPath, findPath, isDisjoint, listExamples, take } from './examples.js';
 import { making, type Operation, on, toAccess } from './operations.js';
-import { findArrivals, findLinkArrivals, findRenaming, listPartners } from './places.js';
+import { findArrivals, findLinkArrivals, findRenaming, LINK_RIGHTS, listPartners } from './places.js';
 import { widenToTrees } from './trees.js';
 
 const MAX_EXAMPLES = 8;
@@ -75,7 +76,7 @@ function traceMoves(scope: Scope, operation: Operation, context: ProofContext): 
   }
 
   const carried = move ? [sequence(landings(), joinAfter(segments, cut))] : [];
-  const goals = permissions.possibleAfterMove(operation);
+  const goals = findGoals(operation, context);
   const goal = findPath(or(carried), goals);
   if (move && goal !== undefined) return { move, goal };
   return traceOwnMoves({ carried, move }, scope, operation, context);
@@ -91,7 +92,7 @@ function traceOwnMoves(
   const { permissions, disk } = context;
   const { type } = operation;
   const covered = scope.language;
-  const goals = permissions.possibleAfterMove(operation);
+  const goals = findGoals(operation, context);
   const renamable = permissions.possibleAfterMove(on('rename', type));
   const beneathAny = (directories: Language): Language => widenToTrees(directories, disk, { strictly: true });
   const directories = findArrivals(making('rename', 'directory'), context);
@@ -122,6 +123,16 @@ function traceOwnMoves(
   return undefined;
 }
 
+/** Where a moved entry is open to the operation. A file can be linked only to where it gains nothing. */
+function findGoals(operation: Operation, context: ProofContext): Language {
+  const { permissions } = context;
+  const goals = permissions.possibleAfterMove(operation);
+  if (operation.action !== 'link' || !isDisjoint(findLinkArrivals(NOTHING, operation.type, context)))
+    return goals;
+  const rights = LINK_RIGHTS.map((action) => permissions.possibleByName(on(action, operation.type)));
+  return and([goals, or(rights)]);
+}
+
 function planRenaming(path: string, type: EntryType, context: ProofContext): Escape['move'] | undefined {
   const to = findRenaming(path, type, context);
   return to === undefined ? undefined : { action: 'rename', path, to };
@@ -146,7 +157,7 @@ function* listSingleMoves(
   context: ProofContext,
 ): Generator<Suspect> {
   const { permissions } = context;
-  const goals = permissions.possibleAfterMove(operation);
+  const goals = findGoals(operation, context);
   for (const path of new Set(examples)) {
     for (const from of [path, ...ancestorsOf(path)]) {
       const type = from === path ? operation.type : 'directory';

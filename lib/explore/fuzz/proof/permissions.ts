@@ -45,7 +45,7 @@ const GOES_BY_PATH: Readonly<Record<Via, boolean>> = {
   arguments: false,
   'high-bits': false,
 };
-const PATH_ROUTES = (Object.keys(GOES_BY_PATH) as Via[]).filter((via) => GOES_BY_PATH[via]);
+export const PATH_ROUTES = (Object.keys(GOES_BY_PATH) as Via[]).filter((via) => GOES_BY_PATH[via]);
 
 export const NO_LAUNCHER_MODEL = 'only a model of the launcher could settle that';
 

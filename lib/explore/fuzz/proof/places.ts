@@ -45,14 +45,13 @@ export function findArrivals(operation: Operation, { permissions, unreachable }:
   );
 }
 
-/**
- * Where an entry from `sources` may be linked. A Mac refuses a hard link that would gain the right to read or to
- * write, or to change the mode.
- */
+/** A Mac refuses a hard link that would gain one of these. */
+export const LINK_RIGHTS = ['read', 'write', 'chmod'] as const;
+
+/** Where an entry from `sources` may be linked. */
 export function findLinkArrivals(sources: Language, type: EntryType, context: ProofContext): Language {
   const { permissions } = context;
-  const gained = (['read', 'write', 'chmod'] as const)
-    .map((action) => on(action, type))
+  const gained = LINK_RIGHTS.map((action) => on(action, type))
     .filter(
       (operation) => permissions.goesByName && isDisjoint(sources, permissions.possibleByName(operation)),
     )

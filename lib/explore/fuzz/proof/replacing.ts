@@ -15,12 +15,10 @@ import type { Access } from '../../../specimen/access.js';
 import { ancestorsOf } from '../../../support/paths.js';
 import { TWIN } from '../../kernel/index.js';
 import {
-  ANY_NAMES,
   joinAfter,
   joinBetween,
   listCuts,
   listSegments,
-  type Pattern,
   type Segment,
   toLanguage,
 } from '../scope/pattern.js';
@@ -68,8 +66,8 @@ export function findReplacedEntries(
 export function findReplacedDirectories(scope: Scope, context: ProofContext): Breach[] {
   const substitutable = or(SUBSTITUTIONS.map((operation) => context.permissions.possible(operation)));
   if (isDisjoint(substitutable)) return [];
-  const links = scope.links.map((link): Pattern => ({ base: link, segments: [ANY_NAMES] }));
-  for (const pattern of [...listPlaces(scope), ...links]) {
+
+  for (const pattern of [...listPlaces(scope), ...scope.links]) {
     const covered = minus(toLanguage(pattern), scope.excluded);
     for (const { at, directory, directories } of listCuts(pattern).reverse()) {
       if (directory !== undefined && !matches(substitutable, directory)) continue;

@@ -25,8 +25,8 @@ export interface Scope {
   readonly existingOnly: boolean;
   /** What the patterns have and the requirement does not cover. */
   readonly excluded: Language;
-  /** The symbolic links through which covered paths are reached. */
-  readonly links: readonly string[];
+  /** The symbolic links through which covered paths are reached, each with what follows it in those paths. */
+  readonly links: readonly Pattern[];
   /** What could not be examined, as sentences. */
   readonly unseen: readonly string[];
 }

@@ -1,6 +1,6 @@
-import { normalize } from 'node:path';
+import { basename, normalize } from 'node:path';
 import { type Disk, type EntryType, join } from '../../../policy/disk.js';
-import { derive, type Language, matches, NAME, NOTHING } from '../../../policy/sets/index.js';
+import { derive, type Language, literal, matches, NAME, NOTHING } from '../../../policy/sets/index.js';
 import { isWithin } from '../../../support/paths.js';
 import type { Budget } from '../../budget.js';
 import { isKernelTree } from '../../kernel/index.js';
@@ -33,7 +33,7 @@ export async function walkScope(
   context: WalkContext,
   options: WalkOptions,
 ): Promise<Scope> {
-  const found: Found = { patterns: [], entries: new Map(), links: new Set(), unseen: [] };
+  const found: Found = { patterns: [], entries: new Map(), links: new Map(), unseen: [] };
   for (const { start, segments } of globs) {
     await new Walk(segments, context, options, found).run(start);
   }
@@ -45,7 +45,7 @@ export async function walkScope(
   return buildScope({
     ...found,
     entries: [...found.entries.values()],
-    links: [...found.links],
+    links: [...found.links.values()],
     existingOnly: options.existingOnly,
     excluded: context.excluded,
   });
@@ -54,7 +54,7 @@ export async function walkScope(
 interface Found {
   readonly patterns: Pattern[];
   readonly entries: Map<string, CoveredEntry>;
-  readonly links: Set<string>;
+  readonly links: Map<string, Pattern>;
   readonly unseen: string[];
 }
 
@@ -63,10 +63,10 @@ interface Position {
   readonly path: string;
   readonly at: number;
   /** The symbolic links that were followed to get here. */
-  readonly links: readonly string[];
+  readonly links: readonly Pattern[];
 }
 
-const NO_LINKS: readonly string[] = [];
+const NO_LINKS: readonly Pattern[] = [];
 /** They hold nothing, so a link to one of them protects nothing. */
 const EMPTY_DEVICES = ['/dev/null', '/dev/zero'];
 
@@ -94,7 +94,7 @@ class Walk {
 
   async run(start: string): Promise<void> {
     const { path, links } = this.#context.disk.locate(start, this.#options.follow === 'none');
-    this.#enter({ path: normalize(path), at: 0, links }, true);
+    this.#enter({ path: normalize(path), at: 0, links: this.#describeLinks(links, path, 0) }, true);
     await this.#readDirectories();
     const taken = new Set<string>();
     for (const detour of this.#detours) {
@@ -112,9 +112,22 @@ class Walk {
     const mayHold = at < this.#segments.length && (!entry || entry.type === 'directory');
     if (EMPTY_DEVICES.includes(path) || !(coversTarget || mayHold)) return;
     const known = this.#found.entries.has(path);
-    this.#enter({ path: normalize(path), at, links: [...earlier, ...links] }, coversTarget);
+    this.#enter(
+      { path: normalize(path), at, links: [...earlier, ...this.#describeLinks(links, path, at)] },
+      coversTarget,
+    );
     const target = known ? undefined : this.#found.entries.get(path);
     if (target) this.#found.entries.set(path, { ...target, link });
+  }
+
+  /** A link may lead to `target` itself, or to a directory above it. */
+  #describeLinks(links: readonly string[], target: string, at: number): Pattern[] {
+    const rest = this.#segments.slice(at);
+    return links.map((base) => {
+      const isAbove = this.#context.disk.locate(base).path !== target;
+      const segments: Segment[] = isAbove ? [ANY_NAMES, literal(basename(target)), ...rest] : rest;
+      return { base, segments: segments.length > 0 ? segments : [ANY_NAMES] };
+    });
   }
 
   /** Adds a pattern that starts at a resolved path, unless the walk has been there. */
@@ -129,7 +142,7 @@ class Walk {
     if (at >= this.#end && isLeaf) segments = [];
     else if (at >= this.#end && !coversItself) segments = [NAME, ANY_NAMES];
     this.#found.patterns.push({ base: path, segments });
-    if (!this.#options.existingOnly) for (const link of links) this.#found.links.add(link);
+    if (!this.#options.existingOnly) for (const link of links) this.#found.links.set(link.base, link);
     if (type) this.#arrive(position, type, coversItself);
     if (!seeksAliases || this.#options.follow === 'none') return;
     for (const alias of aliases.findAbove(path))
@@ -142,7 +155,7 @@ class Walk {
     if (excluded !== NOTHING && matches(excluded, path)) return;
     if (position.at >= this.#end && coversItself && !this.#found.entries.has(path)) {
       this.#found.entries.set(path, { path, type });
-      for (const link of links) this.#found.links.add(link);
+      for (const link of links) this.#found.links.set(link.base, link);
     }
     if (this.#options.follow !== 'none') {
       if (type === 'symlink') this.#detours.push({ ...position, isLink: true });
