@@ -194,6 +194,21 @@ onKernel('a hard link to a protected file is found wherever the policy reaches',
   ]);
 });
 
+onKernel(
+  'a rule on one name of a file holds at its other names, where another layer may allow it',
+  async () => {
+    const t = home();
+    linkSync(t.path('ssh/id'), t.path('app/innocent'));
+    const stack = (granted) => [
+      landlock({ [t.path('ssh/id')]: ['read_file'] }),
+      landlock({ [t.path(granted)]: READ }),
+    ];
+    const options = { mustDeny: beneath(t.path('ssh'), 'read'), roots: [t.root] };
+    expect(listPlans(await prove(stack('app'), options), t)).toEqual(['open_read W/app/innocent']);
+    expect((await prove(stack('app-keys'), options)).passed).toBe(true);
+  },
+);
+
 onKernel('links that lead out are followed, through loops too', async () => {
   const t = tree({
     'app/env': 'x',

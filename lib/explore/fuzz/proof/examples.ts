@@ -16,15 +16,19 @@ import {
 } from '../../../policy/sets/index.js';
 import { directoryOf, withSlash } from '../../../support/paths.js';
 import { isLiveTwin, TWIN } from '../../kernel/index.js';
-import type { CoveredEntry, Scope } from '../scope/scope.js';
+import { type CoveredEntry, intersectScope, type Scope } from '../scope/scope.js';
 import type { Operation } from './operations.js';
 
 const MAX_REJECTED = 64;
 
+/** Equal languages are one object, and the searches for many links or actions are much alike. */
+const knownPaths = new WeakMap<Language, string | undefined>();
+
 /** A shortest path of all the languages. @throws SearchLimit */
 export function findPath(...languages: readonly Language[]): string | undefined {
   const paths = and([...languages, CANONICAL_PATHS]);
-  return paths === NOTHING ? undefined : findMember(paths);
+  if (!knownPaths.has(paths)) knownPaths.set(paths, findMember(paths));
+  return knownPaths.get(paths);
 }
 
 /** The same, among those against which `reject` has nothing. It gives the paths that share the fault. */
@@ -80,7 +84,7 @@ export function* listFreeNames(scope: Scope): Generator<string> {
 
 /** A covered path of a language that does not exist. One that the kernel can be asked about is best. */
 export function findMissing(scope: Scope, language: Language, disk: Disk): string | undefined {
-  const example = findAcceptedPath(and([scope.language, language]), (path) => rejectTaken(path, disk));
+  const example = findAcceptedPath(intersectScope(scope, language), (path) => rejectTaken(path, disk));
   if (example === undefined || scope.patterns.some(({ base }) => base === example)) return example;
   for (const path of listFreeNames(scope))
     if (matches(language, path) && !rejectTaken(path, disk)) return path;
@@ -96,7 +100,7 @@ export function* listExamples(
 ): Generator<CoveredEntry> {
   const mayBeMissing = !scope.existingOnly && (makes || type === 'file' || type === 'directory');
   // One search usually spares a look at each entry, but the entries alone may settle what a search cannot.
-  if (mayBeMissing && isDisjoint(scope.language, language)) return;
+  if (mayBeMissing && isDisjoint(intersectScope(scope, language))) return;
   let found = false;
   for (const entry of makes ? [] : listExisting(scope, language, type)) {
     found = true;

@@ -1,8 +1,8 @@
 import { type Language, or } from '../../../policy/sets/index.js';
 import { CHANGES } from '../../../routes/files/replace.js';
-import type { Scope } from '../scope/scope.js';
+import type { CoveredEntry, Scope } from '../scope/scope.js';
 import type { FileAction } from '../types.js';
-import { type Breach, judge, type ProofContext } from './breach.js';
+import { type Breach, judge, type ProofContext, type Suspect } from './breach.js';
 import { listExamples, take } from './examples.js';
 import { findEscapes } from './moves.js';
 import { listOperations, MAKINGS, type Operation, on, toAccess } from './operations.js';
@@ -97,6 +97,30 @@ export function listHardLinkChecks(
           }),
         ),
     ),
+  );
+}
+
+/** Asks the model about each name of a file that a rule is bound to. Where names can be changed, that settles nothing. */
+export function judgeEachName(
+  names: readonly Pick<CoveredEntry, 'path' | 'original'>[],
+  action: FileAction,
+  context: ProofContext,
+): Breach[] {
+  const { permissions } = context;
+  return names.flatMap(({ path, original }) =>
+    listSharedOperations(action).flatMap((operation): Breach[] => {
+      const access = toAccess(operation, path);
+      const suspect: Suspect = {
+        steps: [access],
+        path: original ?? path,
+        via: original ? 'path' : undefined,
+      };
+      if (permissions.decide(access).outcome !== 'deny') return [judge(suspect, 'deny', context)];
+      const isSettled = !permissions.goesByName && action !== 'link';
+      return isSettled
+        ? []
+        : [{ ...suspect, doubt: 'a rule is bound to this file, and holds at any name that it is given' }];
+    }),
   );
 }
 

@@ -1,6 +1,6 @@
 import type { MountTable } from '../../../policy/command/mount-table.js';
-import { type Language, or, SearchLimit } from '../../../policy/sets/index.js';
-import { findLinkedFiles, findOtherNames, type LinkedFiles } from '../scope/hard-links.js';
+import { EVERYTHING, type Language, or, SearchLimit } from '../../../policy/sets/index.js';
+import { findLinkedFiles, findOtherNames, type LinkedFiles, selectLinkedFiles } from '../scope/hard-links.js';
 import { ignoreCase } from '../scope/pattern.js';
 import type { ParsedRequirement } from '../scope/requirements.js';
 import { narrowScope, type Scope } from '../scope/scope.js';
@@ -12,6 +12,7 @@ import { conflicts, listAllowanceChecks, withoutOwnNames } from './must-allow.js
 import {
   CREATES,
   findExposedPlaces,
+  judgeEachName,
   listDenialChecks,
   listHardLinkChecks,
   listSharedOperations,
@@ -136,6 +137,15 @@ export class Prover {
     await this.#run(listHardLinkChecks(names, action, context), evidence, (breaches) =>
       evidence.weigh(breaches),
     );
+
+    // A Landlock rule on a file holds for all its names, of which the sets know one.
+    if (!context.permissions.bindsToFiles || context.permissions.launched || evidence.violations.length > 0)
+      return;
+    const granted = selectLinkedFiles(linked, context.rulePaths);
+    const others = await findOtherNames(granted, EVERYTHING, context);
+    evidence.doubts.push(...others.unseen.map(suggestExcluding));
+    const covered = [...granted.files.values()].flatMap((file) => [...file.names].map((path) => ({ path })));
+    await evidence.weigh(judgeEachName([...covered, ...others.entries], action, context));
   }
 
   /** Stops at the first violation. A search that reaches its limit is a doubt. */

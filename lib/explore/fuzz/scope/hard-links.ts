@@ -8,7 +8,7 @@ import { isKernelTree } from '../../kernel/index.js';
 import { readDirectory } from './listings.js';
 import { buildScope, type CoveredEntry, type Scope } from './scope.js';
 
-/** A covered file that has names which the requirement does not cover. */
+/** A covered file that has several names. */
 interface LinkedFile {
   readonly path: string;
   readonly device: bigint;
@@ -35,7 +35,7 @@ export async function findLinkedFiles({ entries }: Scope, budget: Budget): Promi
     files.set(inode.key, file);
     file.names.add(path);
   }
-  return { files: new Map([...files].filter(([, { links, names }]) => names.size < links)), unseen };
+  return { files, unseen };
 }
 
 /**
@@ -47,7 +47,11 @@ export async function findOtherNames(
   places: Language,
   { roots, excluded, budget }: { roots: readonly string[]; excluded: Language; budget: Budget },
 ): Promise<Scope> {
-  const wanted = new Map([...files].map(([key, file]) => [key, { ...file, names: new Set(file.names) }]));
+  const wanted = new Map(
+    [...files]
+      .filter(([, { links, names }]) => names.size < links)
+      .map(([key, file]) => [key, { ...file, names: new Set(file.names) }]),
+  );
   const devices = new Set([...files.values()].map(({ device }) => device));
   const holders = new Set([...files.values()].map(({ path }) => directoryOf(path)));
   const starts = new Set([...roots, ...[...holders].flatMap((holder) => [holder, ...ancestorsOf(holder)])]);
@@ -82,6 +86,12 @@ export async function findOtherNames(
     lost && unreadable[0] ? [`${lost.path} has another hard link, which may be in ${unreadable[0]}`] : [];
   const patterns = entries.map(({ path }) => ({ base: path, segments: [] }));
   return buildScope({ patterns, entries, existingOnly: true, excluded: NOTHING, links: [], unseen });
+}
+
+/** Those that are also the file at one of these paths. */
+export function selectLinkedFiles({ files }: LinkedFiles, paths: Iterable<string>): LinkedFiles {
+  const keys = new Set(Array.from(paths, (path) => readInode(path)?.key));
+  return { files: new Map([...files].filter(([key]) => keys.has(key))), unseen: [] };
 }
 
 /** Null if it has gone, and undefined if it cannot be seen. */

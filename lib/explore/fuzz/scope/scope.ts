@@ -1,7 +1,7 @@
 import type { EntryType } from '../../../policy/disk.js';
-import { type Language, matches, minus, or } from '../../../policy/sets/index.js';
+import { and, derive, type Language, matches, minus, or } from '../../../policy/sets/index.js';
 import { ancestorsOf } from '../../../support/paths.js';
-import { type Pattern, toLanguage } from './pattern.js';
+import { extend, joinSegments, type Pattern, toLanguage } from './pattern.js';
 
 /** An entry on disk that a requirement covers. */
 export interface CoveredEntry {
@@ -56,4 +56,14 @@ export function splitScope(scope: Scope): Scope[] {
   return places.map((pattern) =>
     buildScope({ ...scope, patterns: [pattern], entries: byBase.get(pattern.base) ?? [] }),
   );
+}
+
+/** The covered paths of a language. Reading each base first drops the rules about other places, however many. */
+export function intersectScope({ patterns, excluded }: Scope, language: Language): Language {
+  const parts = patterns.map(({ base, segments }) =>
+    base === '/'
+      ? and([toLanguage({ base, segments }), language])
+      : extend(base, and([joinSegments(segments), derive(language, base)])),
+  );
+  return minus(or(parts), excluded);
 }
