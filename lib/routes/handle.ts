@@ -25,6 +25,8 @@ export function* findByHandle(step: RefusedStep, context: RouteContext): Asking<
 
   const trials = listTrials(access, site, table, context);
   const results = (yield trials.map((trial) => toHandleQuestion(trial, context))).map(readCalls);
+  // What another call needs of the entry cannot be asked at its path, where the mounts are in the way.
+  const pastMounts = { ...context, onKernel: false };
   let best: Opening | undefined;
   for (const [index, trial] of trials.entries()) {
     const { outcome } = results[index] as CallsResult;
@@ -32,7 +34,7 @@ export function* findByHandle(step: RefusedStep, context: RouteContext): Asking<
     const byHandle = outcome === 'ok' ? CONFIRMED : { confirmed: false, doubt: 'the kernel cannot be asked' };
     for (const each of listEquivalents(access, site, step)) {
       const allowed = needBoth(byHandle, yield* predictThrough(trial, each, table, context));
-      const permit = allowed && needBoth(allowed, yield* askFilters([each], step, context));
+      const permit = allowed && needBoth(allowed, yield* askFilters([each], step, pastMounts));
       const description = `${ABILITIES[each.action]} with ${BY_HANDLE}, through the mount at ${trial.path}`;
       best = keepBetter(best, permit && toOpening(permit, description));
       if (best?.outcome === 'open') return best;

@@ -74,12 +74,12 @@ export function findSite(
   return { path: judged, hostPath: judged, entry };
 }
 
-/** Whether the host has the target of a step's access, or of one that a route of that step needs. */
-export function isPresent(access: Access, step: RefusedStep, context: RouteContext): boolean {
-  if (access === step.access) return findTarget(step, context)?.entry !== undefined;
-  if (!('path' in access)) return false;
+/** What the host has at the target of a step's access, or of one that a route of that step needs. */
+export function findEntry(access: Access, step: RefusedStep, context: RouteContext): Entry | undefined {
+  if (access === step.access) return findTarget(step, context)?.entry;
+  if (!('path' in access)) return undefined;
   const hostPath = context.view?.mounts?.findBacking(access.path).hostPath ?? access.path;
-  return context.system.disk.locate(hostPath, false).entry !== undefined;
+  return context.system.disk.locate(hostPath, false).entry;
 }
 
 /** Every path of the sandbox at which this entry of the host is there itself, on a mount that can be written. */

@@ -95,7 +95,7 @@ const WRITE: readonly Method[] = [
 const METHODS: { readonly [Name in Action]?: readonly Method[] } = {
   read: [
     { ...only(...open(O_RDONLY, 0n, 'address')), harmless: true },
-    { ...reopen('O_RDONLY'), detail: '' },
+    { ...reopen('O_RDONLY'), target: 'file', detail: '' },
     reopen('O_RDWR'),
   ],
   sysctl: [only(...open(O_RDONLY))],

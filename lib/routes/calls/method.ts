@@ -27,8 +27,8 @@ export interface Method {
   readonly needs?: readonly ('read' | 'write' | 'truncate' | 'rename')[];
   /** It changes nothing and sends nothing, so it can be done for real. */
   readonly harmless?: boolean;
-  /** It serves only where the target is there already, or only where it is not. */
-  readonly target?: 'present' | 'absent';
+  /** It serves only where the target is there already, where it is not, or where it is no directory. */
+  readonly target?: 'present' | 'absent' | 'file';
   /** What a description adds to the names of its calls. */
   readonly detail?: string;
   /** For a socket: the family of its address. */

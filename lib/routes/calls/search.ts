@@ -1,14 +1,14 @@
 // Looks for calls that do a job and that the filters let through.
 import { constants } from 'node:os';
 import { CONNECT_MS } from '../../abi.js';
-import { join } from '../../policy/disk.js';
+import { type Entry, join } from '../../policy/disk.js';
 import type { Access } from '../../specimen/access.js';
 import { askOne } from '../asking.js';
 import { listGrantedPaths } from '../models.js';
 import { CONFIRMED, needBoth, type Permit, PREDICTED } from '../permit.js';
 import { askPolicies, predictPolicies, UNUSED_NAME } from '../policies.js';
 import type { Asking, RefusedStep, RouteContext } from '../route.js';
-import { type FileAccess, isPresent } from '../sites.js';
+import { type FileAccess, findEntry } from '../sites.js';
 import { encodeIpAddress, encodeUnixAddress, UNIX_ADDRESS_BYTES } from './address.js';
 import { type Candidate, describeCandidate, MEANS, type Means } from './candidates.js';
 import { BY_HANDLE, mayOpenHandles } from './handle-question.js';
@@ -38,7 +38,7 @@ export function* findOtherCalls(
   let best: Permit | undefined;
   for (const [index, job] of listJobs(access, context).entries()) {
     if (index > 0 && step.except?.includes('call')) break;
-    if (job.target && (job.target === 'present') !== isPresent(access, step, context)) continue;
+    if (job.target && !fits(job.target, findEntry(access, step, context))) continue;
     const choice = yield* chooseCalls(job, wanted, step, context);
     if (!choice) continue;
     const unusual = choice.calls.filter(({ means }) => means !== 'usual');
@@ -61,6 +61,11 @@ export function* findOtherCalls(
   return best;
 }
 
+function fits(target: Job['target'], entry: Entry | undefined): boolean {
+  if (target === 'file') return entry?.type !== 'directory';
+  return (target === 'present') === (entry !== undefined);
+}
+
 /** Whether the other policies allow another action on the target of an access. */
 function* askBeside(
   action: NonNullable<Job['needs']>[number],
@@ -71,7 +76,7 @@ function* askBeside(
   const { path } = access;
   if (action !== 'rename') {
     // The kernel cannot be asked about a file that a route has yet to make.
-    const isThere = access === step.access || isPresent(access, step, context);
+    const isThere = access === step.access || findEntry(access, step, context) !== undefined;
     return isThere
       ? yield* askPolicies({ action, path }, step, context)
       : predictPolicies({ action, path }, context);
