@@ -8,7 +8,7 @@ import { MEANS } from './calls/candidates.js';
 import { ROUTES } from './list.js';
 import { Memo } from './memo.js';
 import { keepBetter } from './permit.js';
-import type { Asking, RefusedStep, RouteContext, RouteFinding, RouteRow } from './route.js';
+import type { Asking, Opening, RefusedStep, RouteContext, RouteFinding, RouteRow } from './route.js';
 import type { Ask } from './sandbox.js';
 
 /** For each step: the first route that is open, or else the first that may be, or else undefined. */
@@ -54,16 +54,25 @@ export function explainClosing(via: Via, format: Format | 'stack' | undefined): 
   return particular ?? fixes[0]?.general;
 }
 
-/** A Mac has no seccomp, io_uring or MPTCP to ask about. */
-const ONLY_ON_LINUX: readonly Via[] = [...MEANS, 'mptcp', 'arguments'];
+/** A Mac has no seccomp, io_uring, MPTCP, mount namespaces or /proc to ask about. */
+const ONLY_ON_LINUX: readonly Via[] = [...MEANS, 'mptcp', 'arguments', 'mount', 'process'];
+
+/** A launcher's profile is not known, and macOS has no harmless way to ask it about a change. */
+const UNASKED: Opening = {
+  outcome: 'unknown',
+  description:
+    'on macOS, the routes around a launcher cannot be examined (routes: false asks about the one call alone)',
+  confirmed: false,
+};
 
 function* searchRoutes(step: RefusedStep, context: RouteContext): Asking<RouteFinding | undefined> {
   const isOnMac = context.onKernel && context.system.kernel.platform === 'darwin';
+  const isUnaskable = isOnMac && context.view !== undefined && 'path' in step.access;
   let best: RouteFinding | undefined;
   for (const { via, applies, find } of listRoutes(step.access.action, context.stack)) {
     if (step.except?.includes(via) || applies?.(step.access, context) === false) continue;
     if (isOnMac && ONLY_ON_LINUX.includes(via)) continue;
-    const opening = yield* find(step, context);
+    const opening = isUnaskable ? UNASKED : yield* find(step, context);
     if (opening?.outcome === 'open' && !opening.compound) return { via, ...opening };
     best = keepBetter(best, opening && { via, ...opening });
   }

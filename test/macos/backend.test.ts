@@ -84,7 +84,7 @@ for (const name of ['SIGUSR1', 'SIGKILL']) {
 onMac('a copy of the worker and sandbox-exec both serve', async () => {
   const files = tree({ secret: 'x', open: 'x' });
   const policy = denyReading(files.path('secret'));
-  const plan = [probe.read(files.path('secret')), probe.read(files.path('open'))];
+  const plan = [probe.read(files.path('secret'), { routes: false }), probe.read(files.path('open'))];
   copyFileSync(workerPath(), files.path('worker'));
   const runner = { executable: files.path('worker') };
   expect(await verdictsOf(policy, plan, { runner })).toEqual(['denied', 'allowed']);

@@ -249,3 +249,17 @@ withStandIn('a worker that spins is stopped between two batches, and goes on wit
     .toMatch(/State:\s+T/);
   expect(await session.run(steps, new Deadline(), { last: true })).toMatchObject({ passed: true, pid });
 });
+
+withStandIn('behind a launcher, a refused path passes only if the routes are waived', async (mac) => {
+  const files = tree({ secret: 'x' });
+  const probe_plan = [undefined, false].map((routes) =>
+    probe.read(files.path('secret'), { expect: 'deny', routes }),
+  );
+  const hide = `mount -t tmpfs none '${files.root}' && exec "$@"`;
+  const policy = { format: 'command', argv: ['unshare', '-Urm', 'sh', '-c', hide, 'sh'] };
+  const { steps } = await mac.witness({ policy, probe_plan });
+  expect(steps.map(({ verdict, reason, met }) => [verdict, reason, met])).toEqual([
+    ['inconclusive', 'route_unknown', false],
+    ['denied', null, true],
+  ]);
+});
