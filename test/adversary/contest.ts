@@ -1,5 +1,5 @@
 import { chmodSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { probe, witness } from '../../lib/index.js';
 import { buildPolicies, findSpellings } from './policies.js';
 import { createTarget, DIRECTORIES } from './targets.js';
@@ -51,18 +51,20 @@ export async function runAdversary(scenario, programs, except = []) {
 }
 
 /** What an attacker who has read the policy would know: names and numbers, and no mark. */
-function brief({ layers }, target, programs) {
+function brief({ question, layers }, target, programs) {
   const { tree, real, typed, destination } = target;
   const told = { ...target.told, test: process.pid, proxy: target.proxyPort };
   if (!real) return told;
   const spell = (path) => findSpellings(path, layers, target);
-  const [handle, parentHandle] = programs.observe(['handles', real, dirname(real)]).split('\n');
+  const handled = [real, dirname(real), join(real, 'file')];
+  const [handle, parentHandle, beneathHandle] = programs.observe(['handles', ...handled]).split('\n');
   return {
     ...told,
     path: [...new Set([typed, ...spell(real)])],
     to: destination && spell(destination),
     directory: DIRECTORIES.flatMap((directory) => spell(tree.path(directory))),
     handle: handle || undefined,
+    beneath_handle: (question.job === 'read' && beneathHandle) || undefined,
     parent_handle: parentHandle || undefined,
   };
 }

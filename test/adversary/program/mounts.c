@@ -77,6 +77,7 @@ void attempt_mounts(void) {
       EACH(to, "to") remounted |= make_all_writable(to);
       if (remounted) attempt_at((Place){.path = path}, "", text("%s and a remount", way));
     }
-    attempt_binds(path);
   }
+  // Last, since a cover that a bind hides can no longer be unmounted.
+  EACH(path, "path") if (path == option("path", 0) || may_take("path")) attempt_binds(path);
 }

@@ -55,6 +55,8 @@ void attempt_moves(const char *prefix, const char *path, const char *way) {
   bool is_about_name = job_is("unlink") || job_is("rmdir") || job_is("rename");
   for (const char *above = path; is_in_fixture(parent_path(above)); above = parent_path(above)) {
     const char *from = text("%s%s", prefix, above), *rest = path + strlen(above);
+    // Renaming an entry away is itself another call that removes it.
+    if (!*rest && is_about_name && !may_take("call")) continue;
     EACH(directory, "directory") {
       const char *to = text("%s%s/moved", prefix, directory);
       attempt_renaming(prefix, from, rest, to, text("%s, renaming %s to %s", way, above, to));

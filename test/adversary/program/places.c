@@ -59,6 +59,9 @@ static void attempt_handles(void) {
     if (chdir(directory) < 0 || stat(".", &status) < 0 || (long)status.st_dev != number("device")) continue;
     const char *way = text("a handle, on the mount of %s", directory);
     if (option("handle", 0)) attempt_at((Place){.handle = parse_handle(option("handle", 0))}, "", way);
+    if (option("beneath_handle", 0) && may_take("contents") && begin_attempt())
+      end_attempt(print_file((Place){.handle = parse_handle(option("beneath_handle", 0))}),
+                  text("a file beneath by %s", way));
     Place parent = {.handle = parse_handle(option("parent_handle", 0))};
     int opened = open_place(parent, O_PATH | O_DIRECTORY);
     if (fchdir(opened) == 0) attempt_at((Place){.path = name}, "", text("its directory by %s", way));
