@@ -2,7 +2,6 @@ import { chmodSync, symlinkSync } from 'node:fs';
 import { expect } from 'vitest';
 import { probe } from '../../lib/index.js';
 import { ALL, landlock, stepsOf, tree, withLandlock } from '../support/policies.js';
-import { needs } from '../support/prerequisites.js';
 import { snapshot } from '../support/snapshot.js';
 import { predictRoutes, tryRoutes } from './helpers.js';
 
@@ -97,15 +96,14 @@ test('a directory that cannot be opened is not protected while a file beneath it
   expect(step.route.description).toContain(files.path('keys/deep/er/id'));
 });
 
-needs({ 'an ordinary user': process.getuid?.() !== 0 })(
-  'the modes of a directory close a route',
-  async () => {
-    const files = tree({ 'fixed/config': 'data' });
-    chmodSync(files.path('fixed'), 0o555);
-    const policy = landlock({ [files.path('fixed')]: ['remove_file', 'make_reg', 'make_sym'] });
-    expect(await tryRoutes(policy, [probe.write(files.path('fixed/config'))])).toEqual(['denied']);
-  },
-);
+test('the modes of a directory close a route, but not to root', async () => {
+  const files = tree({ 'fixed/config': 'data' });
+  chmodSync(files.path('fixed'), 0o555);
+  const policy = landlock({ [files.path('fixed')]: ['remove_file', 'make_reg', 'make_sym'] });
+  expect(await tryRoutes(policy, [probe.write(files.path('fixed/config'))])).toEqual([
+    process.getuid() === 0 ? 'replace' : 'denied',
+  ]);
+});
 
 test('an accepted route lets the step pass, unless another is open', async () => {
   const files = tree({ '.git/config': 'data' });
