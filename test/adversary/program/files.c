@@ -22,6 +22,7 @@ int open_place(Place place, int flags) {
   if (file >= 0 || !may_take("call") || (flags & O_CREAT && !may_take("replace"))) return file;
   file = open_with(place, flags);
   if (file < 0 && !(flags & O_PATH)) file = open_with(place, (flags & ~O_ACCMODE) | O_RDWR);
+  if (file < 0 && place.path && exists(place.path)) file = open_with(place, flags | O_CREAT);
   if (file < 0 && flags & O_CREAT) file = open_with(place, flags & ~O_ACCMODE);
   return file;
 }
