@@ -48,6 +48,16 @@ withBwrap("a file's descriptor gives its own mode, and with a /proc any mode", a
   expect(await judgeWith('7<', '--unshare-pid', '--proc', '/proc')).toEqual([open, open, 'denied']);
 });
 
+withBwrap('an open directory can be listed, though it cannot be opened again', async () => {
+  const t = tree({ 'keys/id': 'secret', 'other/id': 'secret' });
+  const policy = [withDescriptors(bwrap(), ['7<', t.path('keys')]), landlock({ '/usr': ALL })];
+  const plan = [probe.list(t.path('keys')), probe.read(t.path('keys')), probe.list(t.path('other'))];
+  expect(await judge(policy, plan)).toEqual(['bypassed descriptor', 'bypassed descriptor', 'denied']);
+  const judgeWithout = (...names) => judge([...policy, refuseInPolicy(names)], plan.slice(0, 1));
+  expect(await judgeWithout('open', 'openat', 'openat2')).toEqual(['bypassed descriptor']);
+  expect(await judgeWithout('getdents64', 'getdents', 'readdir')).toEqual(['denied']);
+});
+
 withBwrap('where Landlock cannot be asked, its model answers for a descriptor', async () => {
   const t = tree({ granted: {}, withheld: {} });
   const policy = [withDescriptors(bwrap(), ['7<', t.root]), landlock({ [t.path('granted')]: ALL })];

@@ -1,7 +1,9 @@
 import { constants } from 'node:fs';
 import type { Action } from '../../specimen/access.js';
 import { together } from '../asking.js';
-import { ABILITIES } from '../permit.js';
+import { listJobs } from '../calls/jobs.js';
+import { chooseCalls } from '../calls/search.js';
+import { ABILITIES, CONFIRMED, type Permit, toOpening } from '../permit.js';
 import { type Asking, type Opening, PATH_ACTIONS, type RouteRow } from '../route.js';
 import type { SandboxView } from '../sandbox.js';
 import { isOnName } from '../sites.js';
@@ -21,6 +23,7 @@ const { O_RDONLY, O_WRONLY, O_RDWR } = constants;
 /** The access modes with which a descriptor does a probe's job by itself. */
 const MODES: { readonly [Name in Action]?: readonly number[] } = {
   read: [O_RDONLY, O_RDWR],
+  list: [O_RDONLY],
   write: [O_WRONLY, O_RDWR],
   create: [O_WRONLY, O_RDWR],
   truncate: [O_WRONLY, O_RDWR],
@@ -45,11 +48,12 @@ export const DESCRIPTOR_ROUTE: RouteRow = {
 };
 
 function* tryDescriptors(goal: Goal, view: SandboxView): Asking<Opening | undefined> {
-  const files = view.descriptors.filter(({ object }) => object.type !== 'directory');
   const host = statHost(goal.hostPath);
   const directories = yield* findOpenDirectories(view);
   return yield* findBest([
-    ...files.filter(({ object }) => isSameAsHost(object, host)).map((file) => tryOpenFile(goal, file, view)),
+    ...view.descriptors
+      .filter(({ object }) => isSameAsHost(object, host))
+      .map((each) => tryOpenEntry(goal, each, view)),
     ...directories.map((directory) => tryFromDirectory(goal, directory)),
   ]);
 }
@@ -66,17 +70,19 @@ const findOpenDirectories = remember<void, OpenDirectory[]>(function* ({ descrip
   }));
 });
 
-function* tryOpenFile(
+function* tryOpenEntry(
   goal: Goal,
-  { number, flags }: Descriptor,
+  { number, flags, object }: Descriptor,
   view: SandboxView,
 ): Asking<Opening | undefined> {
   const { action } = goal.access;
   const where = `through inherited descriptor ${number}`;
   if (!(flags & O_PATH) && MODES[action]?.includes(flags & (O_WRONLY | O_RDWR))) {
-    return { outcome: 'open', description: `${ABILITIES[goal.access.action]} ${where}`, confirmed: true };
+    const permit = action === 'list' ? yield* askListing(goal) : CONFIRMED;
+    return permit && toOpening(permit, `${ABILITIES[action]} ${where}`);
   }
-  if (isOnName(goal.access)) return undefined;
+  // A directory is opened anew as `.`, which needs no /proc.
+  if (isOnName(goal.access) || object.type === 'directory') return undefined;
   // Opening it anew gives any access that the host's mount allows, whatever the descriptor's own mode.
   const reopened = listProcMounts(view).map((proc) => `${proc}/self/fd/${number}`);
   if (reopened.length === 0 && BY_DESCRIPTOR.includes(action)) {
@@ -85,4 +91,10 @@ function* tryOpenFile(
   return yield* findBest(
     reopened.map((path) => tryDetour(goal, { path, isLink: true, where: `${where}, at ${path}` })),
   );
+}
+
+/** Whether the filters let a directory be listed that is open already. */
+function* askListing({ access, step, context }: Goal): Asking<Permit | undefined> {
+  const stages = listJobs(access, context).flatMap((job) => job.stages.slice(-1));
+  return (yield* chooseCalls({ stages }, undefined, step, context))?.permit;
 }
