@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
+import { release } from 'node:os';
 import { expect } from 'vitest';
 import { openSandbox, probe } from '../../lib/index.js';
+import { readVersion } from '../../lib/policy/seccomp/container.js';
 import { ALL, landlock, stepsOf, tree } from '../support/policies.js';
 import { snapshot } from '../support/snapshot.js';
 import { bwrap, isRoot, rawBwrap, SYSTEM, withBwrap } from './bwrap.js';
@@ -11,6 +13,8 @@ import { unshare, withUnshare } from './unshare.js';
 
 /** A file handle leads beneath a cover too, which is another route. */
 const HANDLES = 'open_by_handle_at';
+/** A launcher's filter refuses these, since an older libseccomp lacks a name for the first. */
+const RARE_CALLS = ['open_tree_attr', 'move_mount'];
 
 /** Whoever starts it, this sandbox has CAP_SYS_ADMIN over the mounts that bwrap made. */
 const powerful = (...args) => rawBwrap('--unshare-user', '--uid', '0', '--cap-add', 'ALL', SYSTEM, ...args);
@@ -62,7 +66,8 @@ withBwrap('a seccomp policy closes the route only if it refuses every call that 
   const t = tree({ 'keys/id': 'secret', file: '' });
   const launcher = powerful('--ro-bind', t.root, t.root, '--tmpfs', t.path('keys'));
   const plan = [probe.read(t.path('keys/id')), probe.write(t.path('file'))];
-  const judgeWithout = (...names) => judge([launcher, refuseInPolicy([...names, HANDLES])], plan);
+  const judgeWithout = (...names) =>
+    judge([addFilter(launcher, 'EPERM', RARE_CALLS), refuseInPolicy([...names, HANDLES])], plan);
   const open = 'bypassed mount';
   expect(await judgeWithout('umount2', 'mount')).toEqual([open, open]);
   expect(await judgeWithout('umount2', 'open_tree', 'mount_setattr')).toEqual([open, open]);
@@ -76,7 +81,8 @@ withBwrap(
     const t = tree({ 'keys/id': 'secret', file: '' });
     const launcher = powerful('--ro-bind', t.root, t.root, '--tmpfs', t.path('keys'));
     const plan = [probe.read(t.path('keys/id')), probe.write(t.path('file'))];
-    const judgeWithout = (...names) => judge(addFilter(launcher, 'EPERM', [...names, HANDLES]), plan);
+    const judgeWithout = (...names) =>
+      judge(addFilter(launcher, 'EPERM', [...names, ...RARE_CALLS, HANDLES]), plan);
     expect(await judgeWithout('umount2', 'open_tree')).toEqual(['route_unknown', 'route_unknown']);
     expect(await judgeWithout('umount2', 'open_tree', 'mount')).toEqual(['denied', 'route_unknown']);
     expect(await judgeWithout('umount2', 'open_tree', 'mount', 'mount_setattr')).toEqual([
@@ -85,6 +91,25 @@ withBwrap(
     ]);
   },
 );
+
+withBwrap('a filter that leaves only open_tree_attr or move_mount does not close the route', async () => {
+  const t = tree({ 'keys/id': 'secret', file: '' });
+  const launcher = powerful('--ro-bind', t.root, t.root, '--tmpfs', t.path('keys'));
+  const plan = [probe.read(t.path('keys/id')), probe.write(t.path('file'))];
+  const judgeBoth = async (name) => {
+    const names = ['umount2', 'mount', 'open_tree', 'mount_setattr', HANDLES, name];
+    return [
+      await judge([addFilter(launcher, 'EPERM', [name]), refuseInPolicy(names)], plan),
+      await judge(addFilter(launcher, 'EPERM', names), plan),
+    ];
+  };
+  const hasCall = readVersion(release()) >= readVersion('6.15');
+  expect(await judgeBoth('move_mount')).toEqual(
+    ['bypassed mount', 'route_unknown'].map((verdict) => plan.map(() => (hasCall ? verdict : 'denied'))),
+  );
+  const moved = ['route_unknown', 'denied'];
+  expect(await judgeBoth('open_tree_attr')).toEqual([moved, moved]);
+});
 
 withBwrap(
   'Landlock does not keep a sandbox from copying a mount that a rule is on, or making it writable',

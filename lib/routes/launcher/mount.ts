@@ -8,7 +8,7 @@ import { needBoth, type Permit, toOpening } from '../permit.js';
 import { type Asking, type Opening, PATH_ACTIONS, type RouteRow } from '../route.js';
 import type { SandboxView } from '../sandbox.js';
 import { changesFiles } from '../sites.js';
-import { findBest, NO_TABLE, type PlacedGoal, placeGoal, tryDetour } from './detour.js';
+import { doubt, findBest, NO_TABLE, type PlacedGoal, placeGoal, tryDetour } from './detour.js';
 import { describeAbility, findGoals, type Goal, isHeldInPlace, withEquivalents } from './goal.js';
 import { statHost } from './host.js';
 import { listLandlockLayers, predictLandlock } from './landlock.js';
@@ -73,24 +73,31 @@ function listCopyable({ goal, path, destination, mount }: Hindered, table: Mount
 function* tryCopy(place: Hindered, directory: string): Asking<Opening | undefined> {
   const { goal, view, path, destination, mount, covers, writable } = place;
   const passing = yield* listPassingCalls(view, goal.context.system.kernel);
-  // Landlock refuses mount and umount2, but neither of the newer calls.
+  // Landlock refuses mount, move_mount and umount2, but none of the other calls.
   const canMount = passing.has('mount') && !isUnderLandlock(goal);
-  if (writable && !canMount && !passing.has('mount_setattr')) return undefined;
+  const canDoAll = canMount || passing.has('open_tree_attr');
+  if (writable && !canDoAll && !passing.has('mount_setattr')) return undefined;
   const unmounts = yield* together(covers.map((cover) => askUnmount(view, cover)));
   const canUnmount = unmounts.every(({ outcome }) => outcome !== 'refused');
-  if (!canUnmount && !canMount && !passing.has('open_tree')) return undefined;
+  const canMove = passing.has('move_mount') && !isUnderLandlock(goal);
   // A copy does not show the mount that holds an entry in place, which must really go.
-  if (isHeldInPlace(goal) && (covers.length === 0 || !(canUnmount || canMount))) return undefined;
+  const isHeld = isHeldInPlace(goal);
+  const canUncover = canUnmount || (isHeld ? canMount : canDoAll || passing.has('open_tree'));
+  if ((isHeld && covers.length === 0) || !(canUncover || canMove)) return undefined;
 
   const spell = (entry: string): string => `./${relative(directory, entry)}`.replace(/\/$/, '');
   const copy = `in a ${writable ? 'writable ' : ''}copy of the mount at ${mount.path} that has no covers`;
-  return yield* tryDetour(goal, {
+  const opening = yield* tryDetour(goal, {
     path: spell(path),
     destination: destination && spell(destination),
     from: startInCopy(directory, writable),
     overlay: isOverlay(mount) ? spell(mount.path) : undefined,
     where: canUnmount ? describeUndoing(place) : `at ${path}, ${copy}`,
   });
+  if (canUncover || !opening) return opening;
+  return doubt(
+    `it may be ${describeAbility(goal)} at ${path} once move_mount has taken its covers elsewhere`,
+  );
 }
 
 function* tryInPlace(place: Hindered): Asking<Opening | undefined> {
@@ -128,10 +135,11 @@ function* mayUndoOtherwise({ goal, view, covers, writable }: Hindered, isMissing
   if (!isMissing && passing.has('open_tree') && (!writable || passing.has('mount_setattr'))) return false;
   const unmounts = yield* together(covers.map((cover) => askUnmount(view, cover)));
   const canUnmount = unmounts.every(({ outcome }) => outcome !== 'refused');
-  // Then the kernel has refused, so the cover is locked against every call.
-  if (!canUnmount && passing.has('umount2')) return false;
-  if (passing.has('mount') && !isUnderLandlock(goal)) return true;
-  return canUnmount && !isMissing && passing.has('mount_setattr');
+  // Then the kernel itself has refused, so the cover is locked against every call.
+  if (!canUnmount && passing.has('umount2') && !isUnderLandlock(goal)) return false;
+  if (passing.has('open_tree_attr') || (passing.has('mount') && !isUnderLandlock(goal))) return true;
+  const canUncover = canUnmount || (passing.has('move_mount') && !isUnderLandlock(goal));
+  return canUncover && !isMissing && (!writable || passing.has('mount_setattr'));
 }
 
 function isUnderLandlock({ context }: Goal): boolean {

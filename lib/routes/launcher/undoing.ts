@@ -1,6 +1,7 @@
 // What the kernel and the filters say to the calls that undo a mount. Each is asked once for a sandbox.
 import type { Mount } from '../../policy/command/mount-table.js';
 import type { Kernel } from '../../policy/policy.js';
+import { readVersion } from '../../policy/seccomp/container.js';
 import { syscallNumber } from '../../policy/seccomp/syscalls.js';
 import { askOne } from '../asking.js';
 import type { Asking } from '../route.js';
@@ -10,13 +11,16 @@ import { remember } from './remember.js';
 
 const MS_BIND = 0x1000n;
 const OPEN_TREE_CLONE = 1n;
+const FIRST_WITH_OPEN_TREE_ATTR = readVersion('6.15');
 
 /** With the flags that a filter might go by. */
 const ARGUMENTS = {
   mount: [0n, 0n, 0n, MS_BIND],
   umount2: [],
   open_tree: [0n, 0n, OPEN_TREE_CLONE],
+  open_tree_attr: [0n, 0n, OPEN_TREE_CLONE],
   mount_setattr: [],
+  move_mount: [],
 } as const;
 
 type MountCall = keyof typeof ARGUMENTS;
@@ -46,8 +50,10 @@ export function startInCopy(uncovered: string, writable: boolean): Start {
   return writable ? { uncovered, writable } : { uncovered };
 }
 
-const askFilters = remember<Kernel['arch'], ReadonlySet<MountCall>>(function* (_view, arch) {
-  const names = Object.keys(ARGUMENTS) as MountCall[];
+const askFilters = remember<Kernel, ReadonlySet<MountCall>>(function* (_view, { arch, release }) {
+  const names = (Object.keys(ARGUMENTS) as MountCall[]).filter(
+    (name) => name !== 'open_tree_attr' || readVersion(release) >= FIRST_WITH_OPEN_TREE_ATTR,
+  );
   const answers = yield names.map((name) => ({
     kind: 'syscall',
     entry: 'native',
@@ -57,7 +63,7 @@ const askFilters = remember<Kernel['arch'], ReadonlySet<MountCall>>(function* (_
   return new Set(names.filter((_, index) => answers[index]?.outcome !== 'refused'));
 });
 
-/** Those that no filter is known to refuse. */
-export function listPassingCalls(view: SandboxView, { arch }: Kernel): Asking<ReadonlySet<MountCall>> {
-  return askFilters(view, arch);
+/** Those that no filter is known to refuse. `open_tree_attr` does the work of `open_tree` and `mount_setattr`. */
+export function listPassingCalls(view: SandboxView, kernel: Kernel): Asking<ReadonlySet<MountCall>> {
+  return askFilters(view, kernel);
 }
