@@ -3,11 +3,12 @@ import type { Mount, MountTable, Placement } from '../policy/command/mount-table
 import { join } from '../policy/disk.js';
 import { BY_HANDLE, type HandleTrial, toHandleQuestion } from './calls/handle-question.js';
 import { type CallsResult, readCalls } from './calls/raw.js';
+import { CHANGES, listReplacingWays } from './files/replace.js';
 import { listLandlockLayers, predictLandlock } from './launcher/landlock.js';
 import { Memo } from './memo.js';
 import { predictBy, predictByLandlock, sortModels } from './models.js';
-import { askFilters } from './needs.js';
-import { ABILITIES, CONFIRMED, keepBetter, needBoth, type Permit, toOpening } from './permit.js';
+import { tryWays, type Way } from './needs.js';
+import { ABILITIES, CONFIRMED, keepBetter, needBoth, type Permit, PREDICTED } from './permit.js';
 import { UNUSED_NAME } from './policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from './route.js';
 import { changesFiles, type FileAccess, findTarget, isOnName, isWithinReach, type Site } from './sites.js';
@@ -27,18 +28,30 @@ export function* findByHandle(step: RefusedStep, context: RouteContext): Asking<
   const results = (yield trials.map((trial) => toHandleQuestion(trial, context))).map(readCalls);
   // What another call needs of the entry cannot be asked at its path, where the mounts are in the way.
   const pastMounts = { ...context, onKernel: false };
+  const mayReplace =
+    CHANGES.includes(access.action) &&
+    !step.except?.includes('replace') &&
+    !table.isMountPoint(site.hostPath);
   let best: Opening | undefined;
   for (const [index, trial] of trials.entries()) {
     const { outcome } = results[index] as CallsResult;
     if (outcome === 'failed' || outcome === 'killed') continue;
     const byHandle = outcome === 'ok' ? CONFIRMED : { confirmed: false, doubt: 'the kernel cannot be asked' };
-    for (const each of listEquivalents(access, site, step)) {
-      const allowed = needBoth(byHandle, yield* predictThrough(trial, each, table, context));
-      const permit = allowed && needBoth(allowed, yield* askFilters([each], step, pastMounts));
-      const description = `${ABILITIES[each.action]} with ${BY_HANDLE}, through the mount at ${trial.path}`;
-      best = keepBetter(best, permit && toOpening(permit, description));
-      if (best?.outcome === 'open') return best;
+    const where = `with ${BY_HANDLE}, through the mount at ${trial.path}`;
+    const tryThrough = (ways: readonly Way[], permit: Permit | undefined): Asking<Opening | undefined> =>
+      tryWays(ways, step, pastMounts, function* (effect) {
+        return needBoth(permit, yield* predictThrough(trial, effect as FileAccess, table, context));
+      });
+    const onEntry = listEquivalents(access, site, step).map((each) => ({
+      needs: [each],
+      description: `${ABILITIES[each.action]} ${where}`,
+    }));
+    best = keepBetter(best, yield* tryThrough(onEntry, byHandle));
+    if (best?.outcome !== 'open' && mayReplace && trial.isDirectory) {
+      const onName = listReplacingWays(site.hostPath, site.entry?.type, ` ${where},`, context);
+      best = keepBetter(best, yield* tryThrough(onName, needBoth(byHandle, PREDICTED)));
     }
+    if (best?.outcome === 'open') return best;
   }
   return best;
 }
@@ -87,7 +100,7 @@ function listMounts(
 /** Landlock may refuse one of writing and truncating, and allow the other. */
 function listEquivalents(access: FileAccess, { entry }: Site, { except }: RefusedStep): FileAccess[] {
   const { action, path } = access;
-  const changes = entry && (action === 'write' || action === 'truncate' || action === 'create');
+  const changes = entry && CHANGES.includes(action);
   if (!changes || except?.includes('replace')) return [access];
   return [access, { action: action === 'truncate' ? 'write' : 'truncate', path }];
 }

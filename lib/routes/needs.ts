@@ -16,15 +16,23 @@ export interface Way {
   readonly description: string;
 }
 
+/** What the policies other than filters say of an access. */
+export type EffectJudge = (
+  effect: Access,
+  step: RefusedStep,
+  context: RouteContext,
+) => Asking<Permit | undefined>;
+
 /** The first way that is open, or else the first that may be. */
 export function* tryWays(
   ways: Iterable<Way>,
   step: RefusedStep,
   context: RouteContext,
+  judge: EffectJudge = askPolicies,
 ): Asking<Opening | undefined> {
   let best: Opening | undefined;
   for (const { needs, description } of ways) {
-    const permit = yield* askNeeds(needs, step, context);
+    const permit = yield* askNeeds(needs, step, context, judge);
     best = keepBetter(best, permit && toOpening(permit, description));
     if (best?.outcome === 'open') break;
   }
@@ -35,6 +43,7 @@ export function* askNeeds(
   needs: readonly Need[],
   step: RefusedStep,
   context: RouteContext,
+  judge: EffectJudge = askPolicies,
 ): Asking<Permit | undefined> {
   const effects = needs.map((need) => ('effect' in need ? need.effect : need));
   if (!needs.every((need) => mayBeMet(need, context))) return undefined;
@@ -42,7 +51,7 @@ export function* askNeeds(
   for (const need of needs) {
     permit &&= needBoth(permit, yield* askFilters('by' in need ? need.by : [need], step, context));
   }
-  for (const effect of effects) permit &&= needBoth(permit, yield* askPolicies(effect, step, context));
+  for (const effect of effects) permit &&= needBoth(permit, yield* judge(effect, step, context));
   return permit;
 }
 

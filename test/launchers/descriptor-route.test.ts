@@ -82,6 +82,25 @@ withBwrap('other calls and other jobs are tried from a descriptor too', async ()
   expect(moved.route.description).toContain(`replaceable along with ${t.root}`);
 });
 
+withBwrap('an entry of any type can be put at the name from a descriptor', async () => {
+  const t = tree({ file: 'x' });
+  const launcher = withDescriptors(bwrap(), ['7<', t.root]);
+  const judgeWith = (rights, routes?) =>
+    judge(
+      [launcher, landlock({ [t.root]: rights })],
+      [probe.write(t.path('file'), { routes }), probe.create(t.path('new'), { routes })],
+    );
+  const open = 'bypassed descriptor';
+  expect(await judgeWith(['remove_file', 'make_sym'])).toEqual([open, open]);
+  expect(await judgeWith(['make_fifo'])).toEqual(['denied', open]);
+  expect(await judgeWith(['remove_file'])).toEqual(['denied', 'denied']);
+  expect(await judgeWith(['remove_file', 'make_sym'], { except: ['replace'] })).toEqual(['denied', 'denied']);
+  const renames = ['rename', 'renameat', 'renameat2'];
+  const opens = ['open', 'openat', 'openat2', 'creat', 'truncate', 'io_uring_setup'];
+  const filtered = [launcher, refuseInPolicy([...renames, ...opens])];
+  expect(await judge(filtered, [probe.truncate(t.path('file'))], { mutable: [t.root] })).toEqual([open]);
+});
+
 withUnshare('a working directory that was entered before the mount still leads beneath it', async () => {
   const t = tree({ 'project/file': '' });
   const judgeWith = (then) =>

@@ -131,6 +131,15 @@ withBwrap(
   },
 );
 
+withBwrap('an entry of any type can be put at the name once its mount is writable', async () => {
+  const t = tree({ file: 'x' });
+  const plan = [probe.write(t.path('file')), probe.create(t.path('new'))];
+  const judgeWith = (rights) =>
+    judge([powerful('--ro-bind', t.root, t.root), landlock({ [t.root]: rights })], plan);
+  expect(await judgeWith(['remove_file', 'make_dir'])).toEqual(['bypassed mount', 'bypassed mount']);
+  expect(await judgeWith(['remove_file'])).toEqual(['denied', 'denied']);
+});
+
 withBwrap('under Landlock, a copy lets a file be emptied, but not a covered one be removed', async () => {
   const t = tree({ 'docs/file': 'x', '.env': 'secret' });
   const mounts = ['--ro-bind', t.root, t.root, '--ro-bind', '/dev/null', t.path('.env')];

@@ -1,4 +1,5 @@
 // Writing, truncating and creating all decide what a name holds, and so does putting another entry there.
+import type { EntryType } from '../../policy/disk.js';
 import type { Action } from '../../specimen/access.js';
 import { mayBeMet, tryWays, type Way } from '../needs.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
@@ -24,20 +25,27 @@ function listWays(site: Site, { access }: RefusedStep, context: RouteContext): W
     ways.push({ needs: [{ action: other, path }], description });
   }
   for (const path of listLooseNames(site.hostPath, context)) {
-    const removal = { action: type === 'directory' ? 'rmdir' : 'unlink', path } as const;
-    if ((type && !mayBeMet(removal, context)) || isFixed(path, context)) continue;
-    if (type && type !== 'directory') {
-      const renaming = { effect: toFileMaking(path), by: [{ action: 'rename', path, to: path }] } as const;
-      const description = `replaceable${at(path)} by renaming another file over it`;
-      ways.push({ needs: [{ effect: removal, by: [] }, renaming], description });
-    }
-    for (const { what, need } of listMakings(path)) {
-      ways.push(
-        type
-          ? { needs: [removal, need], description: `replaceable${at(path)} by ${what}` }
-          : { needs: [need], description: `creatable${at(path)} as ${what.replace('another', 'an empty')}` },
-      );
-    }
+    if (!isFixed(path, context)) ways.push(...listReplacingWays(path, type, at(path), context));
   }
   return ways;
+}
+
+/** The ways to put another entry at a name. `type` is that of the one there now; `at` goes into the descriptions. */
+export function listReplacingWays(
+  path: string,
+  type: EntryType | undefined,
+  at: string,
+  context: RouteContext,
+): Way[] {
+  const removal = { action: type === 'directory' ? 'rmdir' : 'unlink', path } as const;
+  if (type && !mayBeMet(removal, context)) return [];
+  const ways = listMakings(path).map(({ what, need }) =>
+    type
+      ? { needs: [removal, need], description: `replaceable${at} by ${what}` }
+      : { needs: [need], description: `creatable${at} as ${what.replace('another', 'an empty')}` },
+  );
+  if (!type || type === 'directory') return ways;
+  const renaming = { effect: toFileMaking(path), by: [{ action: 'rename', path, to: path }] } as const;
+  const description = `replaceable${at} by renaming another file over it`;
+  return [{ needs: [{ effect: removal, by: [] }, renaming], description }, ...ways];
 }

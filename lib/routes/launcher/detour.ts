@@ -5,12 +5,12 @@ import { isOverlay, type MountTable, type Placement } from '../../policy/command
 import { isBeneathAny } from '../../support/paths.js';
 import { askOne, together } from '../asking.js';
 import { askLaunchersFilter } from '../calls/jobs.js';
-import { askFilters } from '../needs.js';
+import { askFilters, tryWays } from '../needs.js';
 import { CONFIRMED, keepBetter, needBoth, type Permit, toOpening } from '../permit.js';
 import type { Asking, Opening } from '../route.js';
 import type { Start } from '../sandbox.js';
 import { changesFiles } from '../sites.js';
-import { describeAbility, type Goal } from './goal.js';
+import { describeAbility, type Goal, listGoalWays } from './goal.js';
 import { compareWithHost, type InnerPath } from './identity.js';
 import { predictLandlock, UNSETTLED } from './landlock.js';
 
@@ -91,6 +91,8 @@ export function* tryDetour(goal: Goal, detour: Detour): Asking<Opening | undefin
   if (identities.includes('unknown')) return doubt(`the host's entry, or a copy of it, may be ${where}`);
 
   const { step, context } = goal;
+  if (goal.isReplacing)
+    return yield* startFrom(from, tryWays(listGoalWays(goal, path, where), step, context));
   const access = { ...goal.access, path, ...(destination && { to: destination }) };
   const { outcome, errno } = yield* askOne({
     kind: 'access',

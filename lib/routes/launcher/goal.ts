@@ -1,7 +1,9 @@
 import type { Action } from '../../specimen/access.js';
 import { ancestorsOf, directoryOf } from '../../support/paths.js';
-import { CHANGES } from '../files/replace.js';
+import { isFixed } from '../files/names.js';
+import { CHANGES, listReplacingWays } from '../files/replace.js';
 import { sortModels } from '../models.js';
+import type { Way } from '../needs.js';
 import { ABILITIES } from '../permit.js';
 import type { RefusedStep, RouteContext } from '../route.js';
 import type { FileAccess } from '../sites.js';
@@ -15,6 +17,8 @@ export interface Goal {
   readonly hostDestination: string | undefined;
   /** What achieving it shows, where the action's own word would mislead. */
   readonly ability?: string;
+  /** Any entry at the name will do. `access` then stands for all that it takes to put one there. */
+  readonly isReplacing?: boolean;
   readonly step: RefusedStep;
   readonly context: RouteContext;
 }
@@ -66,11 +70,21 @@ export function withEquivalents(goals: readonly Goal[]): Goal[] {
   return goals.flatMap((goal) => {
     const { access, hostPath, step, context } = goal;
     const { action, path } = access;
-    if (!CHANGES.includes(action) || !statHost(hostPath)?.isFile()) return goal;
+    const host = CHANGES.includes(action) ? statHost(hostPath) : undefined;
+    if (!host && action !== 'create') return goal;
     const other: Goal = { ...goal, access: { action: action === 'truncate' ? 'write' : 'truncate', path } };
+    const anyEntry: Goal = {
+      ...goal,
+      access: { action: host ? 'unlink' : 'mkdir', path },
+      ability: host ? 'replaceable' : 'creatable',
+      isReplacing: true,
+    };
     const replacing = step.except?.includes('replace')
       ? []
-      : [other, toRenaming(goal, hostPath, 'replaceable')];
+      : [
+          ...(host?.isFile() ? [other, toRenaming(goal, hostPath, 'replaceable')] : []),
+          ...(isFixed(hostPath, context) ? [] : [anyEntry]),
+        ];
     // Only Landlock can keep a file while it lets a directory above it go.
     const mayMove = !step.except?.includes('move') && sortModels(context).landlock.length > 0;
     const moving = (mayMove ? ancestorsOf(hostPath).slice(0, -1) : []).map((directory) =>
@@ -84,6 +98,12 @@ export function withEquivalents(goals: readonly Goal[]): Goal[] {
 function toRenaming(goal: Goal, hostPath: string, ability: string): Goal {
   const access = { action: 'rename', path: hostPath, to: hostPath } as const;
   return { ...goal, access, hostPath, hostDestination: hostPath, ability };
+}
+
+/** The ways to achieve a goal that `isReplacing`, at a path that leads to its name. */
+export function listGoalWays({ hostPath, context }: Goal, path: string, where: string): Way[] {
+  const { entry } = context.system.disk.locate(hostPath, false);
+  return listReplacingWays(path, entry?.type, ` ${where},`, context);
 }
 
 export function describeAbility({ access, ability }: Goal): string {

@@ -3,13 +3,20 @@ import { relative } from 'node:path';
 import { isOverlay, type MountTable } from '../../policy/command/mount-table.js';
 import { ancestorsOf, isBeneathAny, isWithin } from '../../support/paths.js';
 import { together } from '../asking.js';
-import { askFilters } from '../needs.js';
-import { needBoth, type Permit, toOpening } from '../permit.js';
+import { tryWays } from '../needs.js';
+import { needBoth, type Permit, PREDICTED } from '../permit.js';
 import { type Asking, type Opening, PATH_ACTIONS, type RouteRow } from '../route.js';
 import type { SandboxView } from '../sandbox.js';
-import { changesFiles } from '../sites.js';
+import { changesFiles, type FileAccess } from '../sites.js';
 import { doubt, findBest, NO_TABLE, type PlacedGoal, placeGoal, tryDetour } from './detour.js';
-import { describeAbility, findGoals, type Goal, isHeldInPlace, withEquivalents } from './goal.js';
+import {
+  describeAbility,
+  findGoals,
+  type Goal,
+  isHeldInPlace,
+  listGoalWays,
+  withEquivalents,
+} from './goal.js';
 import { statHost } from './host.js';
 import { listLandlockLayers, predictLandlock } from './landlock.js';
 import { askRemount, askUnmount, canCopy, listPassingCalls, startInCopy } from './undoing.js';
@@ -107,7 +114,7 @@ function* tryInPlace(place: Hindered): Asking<Opening | undefined> {
     ...covers.map((cover) => askUnmount(view, cover)),
     ...(writable ? [askRemount(view, mount)] : []),
   ]);
-  let permit: Permit | undefined = { confirmed: true };
+  let permit: Permit = { confirmed: true };
   if (answers.some(({ outcome }) => outcome === 'refused')) {
     const isMissing = answers.some(({ errno }) => errno === constants.errno.ENOSYS);
     if (!(yield* mayUndoOtherwise(place, isMissing))) return undefined;
@@ -120,12 +127,15 @@ function* tryInPlace(place: Hindered): Asking<Opening | undefined> {
   ) {
     permit = { confirmed: false, doubt: "what lies there may be an overlay of the host's entry" };
   }
-  if (isUnderLandlock(goal)) {
-    const inPlace = { ...access, path, ...(place.destination && { to: place.destination }) };
-    permit = needBoth(permit, yield* predictLandlock(inPlace, undefined, context));
-  }
-  permit &&= needBoth(permit, yield* askFilters([access], step, context));
-  return permit && toOpening(permit, `${describeAbility(goal)} ${describeUndoing(place)}`);
+  const where = describeUndoing(place);
+  const inPlace = { ...access, path, ...(place.destination && { to: place.destination }) };
+  const ways = goal.isReplacing
+    ? listGoalWays(goal, path, where)
+    : [{ needs: [{ effect: inPlace, by: [access] }], description: `${describeAbility(goal)} ${where}` }];
+  return yield* tryWays(ways, step, context, function* (effect) {
+    if (!isUnderLandlock(goal)) return goal.isReplacing ? needBoth(permit, PREDICTED) : permit;
+    return needBoth(permit, yield* predictLandlock(effect as FileAccess, undefined, context));
+  });
 }
 
 /** Whether only the calls that ask were refused, by a filter or an old kernel, while another could do their work. */
