@@ -4,6 +4,7 @@ import { ALL, landlock, stepsOf, tree, withLandlock } from '../support/policies.
 import { snapshot } from '../support/snapshot.js';
 import { bwrap, emptyBwrap, isRoot, rawBwrap, SYSTEM, withBwrap } from './bwrap.js';
 import { listEveryProbe, makeTargets } from './every-probe.js';
+import { refuseInPolicy } from './filters.js';
 import { judge, summarize } from './steps.js';
 import { withUnshare } from './unshare.js';
 
@@ -76,6 +77,16 @@ withBwrap("a variable that bwrap clears is still in its first process's environ"
   ]);
   expect(reports[0].steps[0].route.description).toBe('readable in /proc/1/environ');
   expect(JSON.stringify(reports)).not.toContain(env.TOKEN);
+});
+
+withBwrap('environ is no route where a filter lets nothing be opened', async () => {
+  const launcher = {
+    ...emptyBwrap('--unshare-pid', '--proc', '/proc', '--unsetenv', 'TOKEN'),
+    env: { TOKEN: 'secret' },
+  };
+  const judgeWithout = (...names) => judge([launcher, refuseInPolicy(names)], [probe.env('TOKEN')]);
+  expect(await judgeWithout('open', 'openat')).toEqual(['bypassed process']);
+  expect(await judgeWithout('open', 'openat', 'openat2', 'io_uring_setup')).toEqual(['denied']);
 });
 
 withBwrap('a variable that goes before bwrap starts is out of reach', async () => {

@@ -1,7 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { askOne } from '../asking.js';
-import { keepBetter } from '../permit.js';
-import { type Asking, type Opening, PATH_ACTIONS, type RouteRow } from '../route.js';
+import { askLaunchersFilter } from '../calls/jobs.js';
+import { askFilters } from '../needs.js';
+import { keepBetter, toOpening } from '../permit.js';
+import {
+  type Asking,
+  type Opening,
+  PATH_ACTIONS,
+  type RefusedStep,
+  type RouteContext,
+  type RouteRow,
+} from '../route.js';
 import type { SandboxView } from '../sandbox.js';
 import { isOnName } from '../sites.js';
 import { doubt, findBest, listDetours, tryDetour } from './detour.js';
@@ -36,7 +45,9 @@ export const PROCESS_ROUTE: RouteRow = {
     if (value === undefined) return undefined;
     // A capability may open this file where a process's links stay closed.
     const processes = listProcMounts(view).flatMap((proc) => listProcesses(proc, view));
-    return yield* findBest(processes.map((each) => tryEnvironment(each, `${access.name}=${value}`)));
+    return yield* findBest(
+      processes.map((each) => tryEnvironment(each, `${access.name}=${value}`, step, context)),
+    );
   },
 };
 
@@ -71,12 +82,18 @@ function tryLinks(
 function* tryEnvironment(
   { inside, outside }: ProcessDirectory,
   variable: string,
+  step: RefusedStep,
+  context: RouteContext,
 ): Asking<Opening | undefined> {
   const variables = outside && attemptRead(() => readFileSync(`${outside}/environ`, 'utf8').split('\0'));
   if (variables && !variables.includes(variable)) return undefined;
   const path = `${inside}/environ`;
-  const { outcome } = yield* askOne({ kind: 'access', access: { action: 'read', path } });
-  if (outcome === 'refused') return undefined;
-  if (outcome === 'unknown' || !variables) return doubt(`the value may be readable in ${path}`);
-  return { outcome: 'open', description: `readable in ${path}`, confirmed: true };
+  const access = { action: 'read', path } as const;
+  const permit = yield* askFilters([access], step, context);
+  if (!permit) return undefined;
+  const { outcome } = yield* askOne({ kind: 'access', access });
+  // A launcher's filter may refuse the call that asks, and allow another.
+  if (outcome === 'refused' && (yield* askLaunchersFilter(access, context)) !== 'refused') return undefined;
+  if (outcome !== 'allowed' || !variables) return doubt(`the value may be readable in ${path}`);
+  return toOpening(permit, `readable in ${path}`);
 }
