@@ -132,7 +132,8 @@ function* tryInPlace(place: Hindered): Asking<Opening | undefined> {
   const ways = goal.isReplacing
     ? listGoalWays(goal, path, where)
     : [{ needs: [{ effect: inPlace, by: [access] }], description: `${describeAbility(goal)} ${where}` }];
-  return yield* tryWays(ways, step, context, function* (effect) {
+  // What another call needs of the entry cannot be asked at its path, where the mounts are in the way.
+  return yield* tryWays(ways, step, { ...context, onKernel: false }, function* (effect) {
     if (!isUnderLandlock(goal)) return goal.isReplacing ? needBoth(permit, PREDICTED) : permit;
     return needBoth(permit, yield* predictLandlock(effect as FileAccess, undefined, context));
   });
