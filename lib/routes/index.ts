@@ -8,7 +8,15 @@ import { MEANS } from './calls/candidates.js';
 import { ROUTES } from './list.js';
 import { Memo } from './memo.js';
 import { keepBetter } from './permit.js';
-import type { Asking, Opening, RefusedStep, RouteContext, RouteFinding, RouteRow } from './route.js';
+import type {
+  Asking,
+  LaunchedPath,
+  Opening,
+  RefusedStep,
+  RouteContext,
+  RouteFinding,
+  RouteRow,
+} from './route.js';
 import type { Ask } from './sandbox.js';
 
 /** For each step: the first route that is open, or else the first that may be, or else undefined. */
@@ -68,13 +76,24 @@ const UNASKED: Opening = {
 function* searchRoutes(step: RefusedStep, context: RouteContext): Asking<RouteFinding | undefined> {
   const isOnMac = context.onKernel && context.system.kernel.platform === 'darwin';
   const isUnaskable = isOnMac && context.view !== undefined && 'path' in step.access;
+  const steps = withNamesake(step);
   let best: RouteFinding | undefined;
   for (const { via, applies, find } of listRoutes(step.access.action, context.stack)) {
     if (step.except?.includes(via) || applies?.(step.access, context) === false) continue;
     if (isOnMac && ONLY_ON_LINUX.includes(via)) continue;
-    const opening = isUnaskable ? UNASKED : yield* find(step, context);
-    if (opening?.outcome === 'open' && !opening.compound) return { via, ...opening };
-    best = keepBetter(best, opening && { via, ...opening });
+    for (const each of steps) {
+      const opening = isUnaskable ? UNASKED : yield* find(each, context);
+      if (opening?.outcome === 'open' && !opening.compound) return { via, ...opening };
+      best = keepBetter(best, opening && { via, ...opening });
+    }
   }
   return best;
+}
+
+/** A step is also about the host's entry at its path as written. The direct call met another entry instead of that. */
+function withNamesake(step: RefusedStep): RefusedStep[] {
+  const { target, destination } = step;
+  if (!target?.hostPath || !target.namesake) return [step];
+  const aim = (path: LaunchedPath): LaunchedPath => ({ ...path, hostPath: path.namesake ?? path.hostPath });
+  return [step, { ...step, masked: true, target: aim(target), destination: destination && aim(destination) }];
 }

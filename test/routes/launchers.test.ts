@@ -141,6 +141,18 @@ withFeatures('bwrap', 'root')('a handle opens a covered file, given CAP_DAC_READ
   expect(await tryRoutes(launch(), read)).toEqual(['denied']);
 });
 
+withFeatures('bwrap', 'root')('a handle opens a file that another file of the host covers', async () => {
+  const home = tree({ id: 'data', out: {} });
+  const launch = (...capabilities) =>
+    rawBwrap(
+      ['--unshare-pid', '--cap-drop', 'ALL', ...capabilities, '--ro-bind', '/', '/', '--tmpfs', '/proc'],
+      ['--ro-bind', '/dev/null', home.path('id'), '--bind', home.path('out'), home.path('out')],
+    );
+  const write = [probe.write(home.path('id'))];
+  expect(await tryRoutes(launch('--cap-add', 'CAP_DAC_READ_SEARCH'), write)).toEqual(['call']);
+  expect(await tryRoutes(launch(), write)).toEqual(['denied']);
+});
+
 withFeatures('bwrap', 'Linux 6.10')(
   "in a user namespace, a directory's handle leads past the cover on it",
   async () => {

@@ -30,28 +30,13 @@ const REMOVING: readonly Action[] = ['rename', 'unlink', 'rmdir'];
 export function findGoals(step: RefusedStep, context: RouteContext): Goal[] {
   const { access, target, destination } = step;
   if (!('path' in access) || !target?.hostPath) return [];
-  const hostPaths = target.namesake ? [target.hostPath, target.namesake] : [target.hostPath];
-  if (access.action === 'link' || access.action === 'rename') {
-    const destinations = [destination?.hostPath, destination?.namesake ?? destination?.hostPath];
-    return hostPaths.flatMap((hostPath, index) => {
-      const hostDestination = destinations[index];
-      return hostDestination ? { access, hostPath, hostDestination, step, context } : [];
-    });
-  }
-  return hostPaths.map((hostPath) => {
-    if (!CREATING.includes(access.action) || statHost(directoryOf(hostPath))) {
-      return { access, hostPath, hostDestination: undefined, step, context };
-    }
-    // Whoever can make the first directory that the host lacks can make all that goes beneath it.
-    const first = ancestorsOf(hostPath).find((path) => statHost(directoryOf(path))) ?? hostPath;
-    return {
-      access: { action: 'mkdir', path: first },
-      hostPath: first,
-      hostDestination: undefined,
-      step,
-      context,
-    };
-  });
+  const goal = { access, hostPath: target.hostPath, hostDestination: undefined, step, context };
+  if (access.action === 'link' || access.action === 'rename')
+    return destination?.hostPath ? [{ ...goal, hostDestination: destination.hostPath }] : [];
+  if (!CREATING.includes(access.action) || statHost(directoryOf(goal.hostPath))) return [goal];
+  // Whoever can make the first directory that the host lacks can make all that goes beneath it.
+  const first = ancestorsOf(goal.hostPath).find((path) => statHost(directoryOf(path))) ?? goal.hostPath;
+  return [{ ...goal, access: { action: 'mkdir', path: first }, hostPath: first }];
 }
 
 /** The goals that another path could achieve. */
