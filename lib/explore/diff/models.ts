@@ -7,6 +7,7 @@ import { groupByCause } from './causes.js';
 import { describeCause } from './describe.js';
 import type { Draft } from './draft.js';
 import { Examples } from './examples.js';
+import { compareMiscompiled } from './miscompiled.js';
 import { findMoveChanges } from './moves.js';
 import { keepPossible } from './on-this-disk.js';
 import type { ComparedPolicy, Sides } from './side.js';
@@ -37,7 +38,7 @@ export async function compareModels(
   };
   const toSets = ({ stack }: ComparedPolicy): StackSets => stack.sets(system, options);
   const sets = [toSets(before), toSets(after)] as const;
-  progress.drafts.push(...compareUnread(...sets));
+  progress.drafts.push(...compareUnread(...sets), ...compareMiscompiled(...sets));
 
   const analysis = new Analysis(...sets);
   for (const _ of analysis.run()) {

@@ -31,5 +31,14 @@ export {
   TARGETS,
   topicKey,
 } from './topics.js';
-export type { AccessSet, Clause, ClauseList, Example, PolicySets, SetOptions, Topic } from './types.js';
+export type {
+  AccessSet,
+  Clause,
+  ClauseList,
+  CompiledCalls,
+  Example,
+  PolicySets,
+  SetOptions,
+  Topic,
+} from './types.js';
 export { startWalk, type WalkState } from './walker.js';

@@ -82,6 +82,15 @@ export interface PolicySets {
   fingerprint?(operation: string): string;
   /** Parts of the document that bear on the sandbox and are not modelled, as canonical text by name. */
   readonly unread?: Readonly<Record<string, string>>;
+  /** For a policy that is compiled by a library which does not always follow it. */
+  readonly compiled?: CompiledCalls;
+}
+
+export interface CompiledCalls {
+  /** The system calls whose filter may not follow their rules, each with one of those rules. */
+  listMiscompiled(): (readonly [name: string, rule: Rule])[];
+  /** A text that two policies share only if they get the same filter for the call. */
+  identify(name: string): string;
 }
 
 export interface SetOptions {

@@ -78,3 +78,19 @@ test('another errno is reported, and passes; logging is no change', async () => 
   expect([result.passed, result.changes]).toMatchObject([true, [{ before: 'deny', after: 'deny' }]]);
   expect((await diff(seccomp('ALLOW'), seccomp('LOG'))).changes).toEqual([]);
 });
+
+test('a changed call that libseccomp may miscompile is a doubt, on either side', async () => {
+  const denying = (args, ...more) =>
+    seccomp('ALLOW', deny('kill', { args: [arg(1, 'EQ', 5)] }), deny('kill', { args }), ...more);
+  const tangled = [arg(0, 'EQ', 2), arg(1, 'NE', 5)];
+  const [plain, risky] = [denying([arg(0, 'EQ', 2)]), denying(tangled)];
+  const doubts = [{ after: 'allow', names: ['kill'], doubt: expect.stringContaining('libseccomp') }];
+  expect(await diff(plain, risky)).toMatchObject({ passed: false, changes: doubts });
+  expect(await diff(risky, plain)).toMatchObject({ passed: false, changes: doubts });
+
+  expect((await diff(risky, denying(tangled, deny('mount')))).passed).toBe(true);
+  expect((await diff(plain, [plain, risky])).passed).toBe(true);
+  expect(
+    (await diff(plain, denying([arg(0, 'EQ', 2)], deny('kill', { args: [arg(0, 'EQ', 3)] })))).passed,
+  ).toBe(true);
+});

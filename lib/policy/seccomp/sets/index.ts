@@ -5,6 +5,7 @@ import { syscallNamesAnywhere } from '../syscalls.js';
 import { CallSets } from './call-set.js';
 import { Circumstances } from './circumstances.js';
 import { CallClauses } from './clauses.js';
+import { describeCompiled } from './compiled.js';
 import { type ContainerScope, Containers } from './containers.js';
 import { listUnread } from './unread.js';
 
@@ -17,7 +18,8 @@ let topics: readonly Topic[] | undefined;
 export function makeSets(profile: Profile, system: System, scope: ContainerScope): PolicySets {
   const sets = setsBySystem.get(system) ?? new CallSets(new Circumstances(system.kernel));
   setsBySystem.set(system, sets);
-  const clauses = new CallClauses(profile, sets, new Containers(profile, sets, system.kernel, scope));
+  const containers = new Containers(profile, sets, system.kernel, scope);
+  const clauses = new CallClauses(profile, sets, containers);
   return {
     topics() {
       topics ??= [...syscallNamesAnywhere()].map((name) => ({
@@ -29,5 +31,6 @@ export function makeSets(profile: Profile, system: System, scope: ContainerScope
     },
     decide: ({ kind, name }) => (kind === 'syscall_name' && name ? [clauses.list(name)] : []),
     unread: listUnread(profile.config),
+    compiled: describeCompiled(profile, sets, containers),
   };
 }
