@@ -99,6 +99,27 @@ describe('a modifier', () => {
     expect(changes).toMatchObject([{ after: 'allow', doubt: expect.stringContaining('sip-override') }]);
   });
 
+  const filtering = (...bodies) =>
+    sbpl(ALLOW, `(allow mach-bootstrap ${bodies.map((body) => `(apply-message-filter ${body})`).join(' ')})`);
+  const [closed, open] = ['(deny mach-message-send)', '(allow mach-message-send)'];
+  const only = (numbers) => `${closed} (allow mach-message-send (message-number ${numbers}))`;
+
+  test.each([
+    ['another outcome', [closed], [open]],
+    ['one more message', [only('1')], [only('1 2')]],
+    ['a rule that also logs', [closed], ['(allow mach-message-send (with telemetry))']],
+    ['another order', [open, closed], [closed, open]],
+    ['nothing in its place', [closed], []],
+  ])('that filters messages is a doubt with %s', async (_, before, after) => {
+    const { changes } = await diff(filtering(...before), filtering(...after));
+    expect(changes).toMatchObject([{ after: 'allow', doubt: expect.stringContaining('message-filter') }]);
+  });
+
+  test('that filters the same messages, or only logs, is no change', async () => {
+    expect((await diff(filtering(only('1')), filtering(only(' 1 ')))).changes).toEqual([]);
+    expect((await diff(exec(''), exec('(with message "a") (with telemetry-backtrace)'))).changes).toEqual([]);
+  });
+
   test('that changes the errno is reported, and passes', async () => {
     const denying = (errno) => sbpl(ALLOW, `(deny lsopen (with errno ${errno}))`);
     const result = await diff(denying('EPERM'), denying('ENOENT'));

@@ -19,6 +19,7 @@ import { Operation, operation } from './operations.js';
 import type { Outcome, Statement } from './profile.js';
 
 const MESSAGE_OPERATIONS = operation('default-message-filter');
+const MESSAGE_FILTER = 'message-filter';
 const STEPS_PER_STATEMENT = 10;
 
 class Modifier extends Foreign {
@@ -78,7 +79,7 @@ export function statementForms(statements: Statement[]): [string, Value][] {
       }
       const named = [...operations];
       const modifiers = given.map(({ name }) => name);
-      const effects = given.map(({ effect }) => effect);
+      const effects = listEffects(given);
       check(outcome, named, modifiers, context.messages !== undefined);
       const required = filters.length > 0 ? [combine('any', filters), ...context.filters] : context.filters;
       const filter = required.length > 0 ? combine('all', required) : undefined;
@@ -125,10 +126,17 @@ export function statementForms(statements: Statement[]): [string, Value][] {
       'apply-message-filter': (body, machine, scope) => {
         const messages: string[] = [];
         inside({ messages, filters: [], modifiers: [] }, body, machine, scope);
-        return new Modifier('message-filter', ['message-filter', ...messages].join(' '));
+        return new Modifier(MESSAGE_FILTER, [MESSAGE_FILTER, ...messages].join(' '));
       },
     }),
   ];
+}
+
+/** The order of modifiers does not matter, but that of message filters may, so they make one effect. */
+function listEffects(modifiers: readonly Modifier[]): string[] {
+  const effects = modifiers.flatMap(({ name, effect }) => (name === MESSAGE_FILTER ? [] : effect));
+  const filters = modifiers.flatMap(({ name, effect }) => (name === MESSAGE_FILTER ? effect : []));
+  return filters.length > 0 ? [...effects, filters.join(' ')] : effects;
 }
 
 /** A generated profile says the same of thousands of paths, and need not keep a list for each. */

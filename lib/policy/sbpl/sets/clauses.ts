@@ -25,7 +25,7 @@ export interface ClauseSource {
 
 /** These change what is logged, and nothing that a program can see. */
 const LOGGING =
-  /^(report|no-report|no-log|message|.*telemetry.*|partial-symbolication|deprecated|no-profile)\b/;
+  /^(report|no-report|no-log|message|[a-z-]*telemetry[a-z-]*|partial-symbolication|deprecated|no-profile)( |$)/;
 
 /** A profile's rules in the order of their rank, as `Judge` has it. */
 export function listClauses({ levels, holes, modifier, values, translate }: ClauseSource): Clause[] {
