@@ -143,6 +143,35 @@ describe('an unknown', () => {
     expect(changes[0].doubt).toMatch(/absent\.sb|other\.sb/);
   });
 
+  const defining = (path) => `(define dir "${path}")`;
+  const setter = `${defining('/')} (define (use path) (set! dir path) (literal "/x"))`;
+
+  test.each([
+    ['a definition', (path) => sbpl(DENY, defining(path), absent)],
+    [
+      'an assignment within a rule',
+      (path) => sbpl(DENY, setter, `(deny file-read* (use "${path}"))`, absent),
+    ],
+    ['a filter around it', (path) => sbpl(DENY, `(with-filter (subpath "${path}") ${absent})`)],
+    ['a param', (path) => ({ ...sbpl(DENY, absent), params: { DIR: path } })],
+  ])('import can see a change to %s', async (_, make) => {
+    const { passed, changes } = await diff(make('/a'), make('/'));
+    expect([passed, changes[0].doubt]).toEqual([false, expect.stringContaining('absent.sb')]);
+  });
+
+  test.each([
+    ['a later definition', [absent, defining('/a')], [absent, defining('/')]],
+    ['layout', [defining('/a'), absent], ['(define dir ; where\n "/a")', absent]],
+    ['a form that only makes rules', [absent], [`(when #t ${keys})`, absent]],
+    [
+      "a definition, if it is Apple's",
+      [defining('/a'), '(import "system.sb")'],
+      [defining('/'), '(import "system.sb")'],
+    ],
+  ])('import cannot see %s', async (_, before, after) => {
+    expect((await diff(sbpl(DENY, ...before), sbpl(DENY, ...after))).passed).toBe(true);
+  });
+
   test("import of Apple's has no say on keys", async () => {
     const result = await diff(sbpl(ALLOW, '(import "bsd.sb")', keys), sbpl(ALLOW, '(import "bsd.sb")'));
     expect(summarise(result)[0]).toBe('+ open_read /home/me/.ssh');

@@ -4,7 +4,7 @@ import type { Source } from '../../source.js';
 import { scanned } from '../scheme/atoms.js';
 import { procedures } from '../scheme/library.js';
 import { Interpreter } from '../scheme/machine.js';
-import { errorAt, type Origin, ruleAt, toScript } from '../scheme/origin.js';
+import { errorAt, ruleAt, toScript } from '../scheme/origin.js';
 import { read } from '../scheme/reader.js';
 import {
   asNumber,
@@ -12,6 +12,7 @@ import {
   type Embedding,
   expected,
   Fault,
+  type Form,
   type Machine,
   Unset,
   type Value,
@@ -77,7 +78,8 @@ class SbplCompilation implements Embedding {
       const rule = ruleAt(machine.site);
       const defined = standInFor(imports.nameAmongApples(name), this.statements, rule);
       this.missingImports.push({ name: shorten(name, 200), rule, bounded: defined !== undefined });
-      if (!defined) this.skip(this.doubt() as string, machine, `(import ${JSON.stringify(name)})`);
+      if (!defined) this.skip(this.doubt() as string, machine);
+      this.noteBinding();
       for (const [word, value] of defined ?? []) machine.globals.bindings.set(word, value);
       return true;
     };
@@ -85,6 +87,7 @@ class SbplCompilation implements Embedding {
       if (number !== 1 && number !== 2 && number !== 3) return expected('version 1, 2 or 3', number);
       this.header ??= { version: number, declaration: ruleAt(machine.site) };
       this.#legacy ||= number === 1;
+      this.noteBinding();
       return true;
     };
     const compatible: BuiltIn = ([number]) => (this.header?.version ?? 1) <= asNumber(number);
@@ -117,7 +120,9 @@ class SbplCompilation implements Embedding {
     return LEGACY_NAMES.has(name) ? ', which only version 1 has' : undefined;
   }
 
-  skip(cause: string, machine: Machine, identity = this.identifyDoubt(machine)): void {
+  skip(cause: string, machine: Machine): void {
+    const identity = this.identifyDoubt(machine);
+    this.noteBinding();
     this.holes.push({ before: this.statements.length, cause, identity, rule: ruleAt(machine.site) });
   }
 
@@ -126,7 +131,11 @@ class SbplCompilation implements Embedding {
     return this.#history.identifyDoubt();
   }
 
-  within(form: Origin, run: () => void): void {
+  noteBinding(): void {
+    this.#history.noteBinding();
+  }
+
+  within(form: Form, run: () => void): void {
     this.#history.within(form, run);
   }
 }

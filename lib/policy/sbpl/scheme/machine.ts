@@ -41,9 +41,9 @@ export class Interpreter implements Machine {
   run(forms: Iterable<Form>): void {
     const caller = this.site;
     try {
-      for (const { value, origin } of forms) {
-        this.site = origin;
-        this.embedding.within(origin, () => this.discard(this.evaluate(value, this.globals)));
+      for (const form of forms) {
+        this.site = form.origin;
+        this.embedding.within(form, () => this.discard(this.evaluate(form.value, this.globals)));
       }
     } catch (error) {
       // The caller may have left less stack than the limit on depth assumes.

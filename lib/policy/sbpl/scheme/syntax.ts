@@ -57,6 +57,7 @@ function defining(wrap: (value: Value) => Value): Run {
   return (operands, machine, scope) => {
     const [name, value] = definition(operands, machine, scope);
     scope.bindings.set(name, wrap(value));
+    if (scope === machine.globals) machine.embedding.noteBinding();
     return new Sym(name);
   };
 }
@@ -169,6 +170,7 @@ const assign: Run = ([target, expression], machine, scope) => {
   machine.evaluate(asValue(target), scope);
   const value = machine.evaluate(asValue(expression), scope);
   (scope.holder(name) ?? machine.globals).bindings.set(name, value);
+  machine.embedding.noteBinding();
   return null;
 };
 

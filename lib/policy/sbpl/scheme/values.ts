@@ -155,8 +155,10 @@ export interface Embedding {
   skip(cause: string, machine: Machine): void;
   /** A text for something that could not be run, which another profile shares only if it would do the same. */
   identifyDoubt(machine: Machine): string;
+  /** The running form may have changed what a name means to later ones. */
+  noteBinding(): void;
   /** Runs a top-level form. */
-  within(form: Origin, run: () => void): void;
+  within(form: Form, run: () => void): void;
 }
 
 export function isFalse(value: Value): boolean {
