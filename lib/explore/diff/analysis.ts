@@ -102,7 +102,11 @@ export class Analysis {
       differences = found;
       this.#differences.set(key, differences);
     }
-    return differences.map((difference) => ({ topic, difference }));
+    const { doubt } = topic;
+    return differences.map((difference) => ({
+      topic,
+      difference: doubt ? { ...difference, doubt } : difference,
+    }));
   }
 
   #rank(sets: StackSets, topic: Topic): Ranking[] {

@@ -25,6 +25,8 @@ export interface Topic {
   readonly modifier?: string;
   /** The operation's other topics cover the same accesses, so this one only serves to settle their doubts. */
   readonly secondary?: boolean;
+  /** Why there may be no such accesses at all. */
+  readonly doubt?: string;
 }
 
 /** One access of a topic. */

@@ -94,3 +94,22 @@ test('a changed call that libseccomp may miscompile is a doubt, on either side',
     (await diff(plain, denying([arg(0, 'EQ', 2)], deny('kill', { args: [arg(0, 'EQ', 3)] })))).passed,
   ).toBe(true);
 });
+
+test('a name that no known call has is a doubt where it becomes allowed', async () => {
+  const allowing = (...names) => seccomp('ERRNO', allow(['read', ...names]));
+  const denying = (...names) => seccomp('ALLOW', deny(['mount', ...names]));
+  const doubts = [{ after: 'allow', names: ['future_call'], doubt: expect.stringContaining('newer kernel') }];
+  expect((await diff(allowing(), allowing('future_call'))).changes).toMatchObject(doubts);
+  expect((await diff(denying('future_call'), denying())).changes).toMatchObject(doubts);
+
+  expect((await diff(allowing('future_call'), allowing())).passed).toBe(true);
+  expect((await diff(denying(), denying('future_call'))).passed).toBe(true);
+  expect((await diff(allowing('future_call'), allowing('future_call'))).changes).toEqual([]);
+});
+
+test('an OCI config that loses its profile is refused', async () => {
+  const config = (linux) => ({ format: 'seccomp', profile: { ociVersion: '1.0.2', linux } });
+  await expect(diff(config({ seccomp: seccomp('ERRNO').profile }), config({}))).rejects.toThrow(
+    /^after: .*has no linux\.seccomp/,
+  );
+});

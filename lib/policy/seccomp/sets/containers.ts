@@ -4,7 +4,7 @@ import { DOCKER_CAPABILITIES } from '../capabilities.js';
 import { appliesOn, findRelease, readVersion } from '../container.js';
 import { findNewestCall, stubsNewCalls } from '../filter.js';
 import type { Profile, ProfileEntry } from '../profile.js';
-import { hasTable, syscallNumber } from '../syscalls.js';
+import { hasTable, syscallNamesAnywhere, syscallNumber } from '../syscalls.js';
 import type { CallSet, CallSets } from './call-set.js';
 
 /** Which containers a profile's sets take in. What a policy fixes is the same in all of them. */
@@ -97,8 +97,9 @@ export class Containers {
     return applying;
   }
 
-  /** Where there is no such call. An architecture whose table we lack may have any. */
+  /** Where there is no such call. An architecture whose table we lack may have any, and any may gain a new one. */
   findLacking(name: string): CallSet {
+    if (!syscallNamesAnywhere().has(name)) return this.#sets.none;
     const abis = this.#numberings
       .map(({ abi }) => abi)
       .filter((abi) => syscallNumber(name, abi) === undefined);

@@ -14,6 +14,10 @@ const setsBySystem = new WeakMap<System, CallSets>();
 
 let topics: readonly Topic[] | undefined;
 
+const UNKNOWN_CALL = 'no known system call has this name, but a newer kernel may have one';
+
+const toTopic = (name: string): Topic => ({ operation: 'syscall-unix', kind: 'syscall_name', name });
+
 /** Everything that a profile decides: one topic for each system call of any architecture. */
 export function makeSets(profile: Profile, system: System, scope: ContainerScope): PolicySets {
   const sets = setsBySystem.get(system) ?? new CallSets(new Circumstances(system.kernel));
@@ -22,12 +26,11 @@ export function makeSets(profile: Profile, system: System, scope: ContainerScope
   const clauses = new CallClauses(profile, sets, containers);
   return {
     topics() {
-      topics ??= [...syscallNamesAnywhere()].map((name) => ({
-        operation: 'syscall-unix',
-        kind: 'syscall_name',
-        name,
-      }));
-      return topics;
+      const known = syscallNamesAnywhere();
+      topics ??= [...known].map(toTopic);
+      if (!scope.anyHost) return topics;
+      const unknown = [...profile.entriesByName.keys()].filter((name) => !known.has(name));
+      return [...topics, ...unknown.map((name) => ({ ...toTopic(name), doubt: UNKNOWN_CALL }))];
     },
     decide: ({ kind, name }) => (kind === 'syscall_name' && name ? [clauses.list(name)] : []),
     unread: listUnread(profile.config),
