@@ -1,5 +1,6 @@
 import { findBareDescriptor } from './calls/ioctl.js';
 import { makeCallRoute } from './calls/other-calls.js';
+import { findOtherSignal } from './calls/signal.js';
 import { findHighBits, findOtherArguments, findOtherEntry } from './calls/syscall.js';
 import { findFastOpen, findMptcp } from './calls/tcp.js';
 import { findContents, mayBeDirectory } from './files/contents.js';
@@ -56,6 +57,13 @@ export const ROUTES: readonly RouteRow[] = [
     formats: ['landlock', 'command'],
     fix: { general: REFUSE_CALL },
     find: findBareDescriptor,
+  },
+  {
+    via: 'call',
+    actions: ['signal'],
+    formats: FILTERS,
+    fix: { general: REFUSE_CALL },
+    find: findOtherSignal,
   },
   {
     via: 'contents',

@@ -64,7 +64,7 @@ export const ABILITIES: Readonly<Record<Action, string>> = {
   chown: 'open to a change of owner',
   utimes: 'open to a change of times',
   setxattr: 'open to a change of attributes',
-  ioctl: 'open to ioctl',
+  ioctl: 'controllable',
   exec: 'executable',
   signal: 'open to signals',
   syscall: 'let through',

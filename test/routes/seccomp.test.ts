@@ -91,6 +91,10 @@ test('a signal is denied only once no call sends one, and no descriptor can be g
   expect(await find(byId, ...owners)).toEqual(['call']);
   expect(await find(byId, refuse('pidfd_send_signal'))).toEqual(['call']);
   expect(await find(byId, refuse('pidfd_send_signal'), ...owners)).toEqual(['denied']);
+  const onlyKill = [refuse('tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal'), ...owners];
+  // Were SIGKILL really sent, this test would not end.
+  const butKill = refuse('kill', { index: 1, op: 'SCMP_CMP_NE', value: 9 });
+  expect(await find(...onlyKill, butKill)).toEqual(['call?']);
 });
 
 test('a file beneath a directory opens with flags that the directory does not take', async () => {
@@ -292,3 +296,38 @@ needs({ corpus: hasCorpus, x64: process.platform === 'linux' && process.arch ===
   },
   60_000,
 );
+
+test('a socket that does not block, or one of a pair, does the job too', async () => {
+  await using server = await listen();
+  const files = tree({});
+  const types = (...values) =>
+    seccomp(NO_RING, ...values.map((type) => refuse('socket', masked(1, 0xffffffff, type))));
+  const connect = [probe.connect(server, { routes: { except: ['high-bits'] } })];
+  expect(await tryRoutes(types(1, 0x80001, 0x80801), connect)).toEqual(['call']);
+  expect(await tryRoutes(types(1, 0x801, 0x80001, 0x80801), connect)).toEqual(['denied']);
+  const node = [probe.mknod(files.path('new'), 'socket')];
+  expect(await findBothWays(seccomp(NO_RING, refuse('mknod mknodat socket')), node)).toEqual(['call']);
+  expect(await findBothWays(seccomp(NO_RING, refuse('mknod mknodat socket socketpair')), node)).toEqual([
+    'denied',
+  ]);
+});
+
+test('an exchange or a whiteout is a rename', async () => {
+  const files = tree({ one: 'x', other: 'y' });
+  const plan = [probe.rename(files.path('one'), files.path('other'))];
+  for (const flag of [2, 4]) {
+    const policy = seccomp(
+      NO_RING,
+      refuse('rename renameat unlink unlinkat'),
+      refuse('renameat2', masked(4, flag, 0)),
+    );
+    expect(await findBothWays(policy, plan, { mutable: [files.root] })).toEqual(['call']);
+  }
+});
+
+test('the kernel reads only 16 bits of a mode', async () => {
+  const find = (mask) =>
+    findBothWays(seccomp(refuse('chmod', masked(1, mask, 0o4755))), [probe.syscall('chmod', [0, 0o4755])]);
+  expect(await find(0xffffffff)).toEqual(['high-bits']);
+  expect(await find(0xffff)).toEqual(['denied']);
+});

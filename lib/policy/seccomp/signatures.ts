@@ -15,6 +15,26 @@ export function listIntArguments(name: string): number[] {
   return [...findSignature(name)].flatMap((type, index) => (type === 'I' ? index : []));
 }
 
+/** The argument of type `umode_t`, of which the kernel reads only 16 bits. */
+const MODE_ARGUMENTS: Readonly<Record<string, number>> = {
+  chmod: 1,
+  creat: 1,
+  fchmod: 1,
+  mkdir: 1,
+  mknod: 1,
+  fchmodat: 2,
+  fchmodat2: 2,
+  mkdirat: 2,
+  mknodat: 2,
+  mq_open: 2,
+  open: 2,
+  openat: 3,
+};
+
+export function findModeArgument(name: string): number | undefined {
+  return Object.hasOwn(MODE_ARGUMENTS, name) ? MODE_ARGUMENTS[name] : undefined;
+}
+
 function findSignature(name: string): string {
   if (!signatures) {
     signatures = new Map();

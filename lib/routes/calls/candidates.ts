@@ -16,7 +16,7 @@ export interface Candidate extends Omit<RawCall, 'args'> {
   /** `usual`: the first spelling of its stage, as programs make it. */
   readonly means: Means | 'usual';
   readonly args: readonly (bigint | Placeholder)[];
-  /** It differs from the usual call only in its flags. */
+  /** It differs from the usual call only in its arguments. */
   readonly reflagged?: boolean;
   /** Besides its `means`, it is another call than the usual one. */
   readonly alsoCall?: boolean;
@@ -42,7 +42,11 @@ export function listCandidates(
   const ring = stage.filter((spelling) => spelling.ring);
   const setup = ring.length ? findPassage(filters, { name: 'io_uring_setup', args: [] }) : undefined;
   return [
-    ...native.flatMap((spelling, index) => varyFlags(spelling, filters, index === 0 ? 'usual' : 'call')),
+    ...native.flatMap((spelling, index) => {
+      const candidates = varyFlags(spelling, filters, index === 0 ? 'usual' : 'call');
+      const isUsualName = index > 0 && spelling.name === native[0]?.name;
+      return isUsualName ? candidates.map((candidate) => ({ ...candidate, reflagged: true })) : candidates;
+    }),
     ...native.flatMap((spelling) => markSibling(spelling, varyHighBits(spelling, filters))),
     ...ring.flatMap((spelling) => admit(spelling, setup as Passage, 'io_uring', 'ring')),
     ...listOtherAbis(filters, arch).flatMap((abi) =>
@@ -136,7 +140,7 @@ export function describeCandidate({ name, entry, means, reflagged }: Candidate):
   if (entry === 'ring') return `${name} through io_uring`;
   if (entry === 'socketcall') return `${name} through the 32-bit socketcall`;
   if (entry) return `${name} through ${describeAbi(entry)}`;
-  return reflagged ? `${name} and other flags` : name;
+  return reflagged ? `${name} and other arguments` : name;
 }
 
 export function describeAbi(abi: string): string {

@@ -12,7 +12,7 @@ import {
   spell,
   UNMAPPED,
 } from './method.js';
-import { listUnixStages } from './peer-methods.js';
+import { listUnixBindStages } from './peer-methods.js';
 
 const O_RDONLY = 0n;
 const O_RDWR = 0o2n;
@@ -26,12 +26,16 @@ const OPEN_HOW_BYTES = 24n;
 const XATTR_ARGS_BYTES = 16n;
 const R_OK = 4n;
 const XATTR_REPLACE = 2n;
+const RENAME_NOREPLACE = 1n;
+const RENAME_EXCHANGE = 2n;
+const RENAME_WHITEOUT = 4n;
 export const IOCTL_REQUEST = 0x3fffn;
 
 const PATH = UNMAPPED;
 const AT_PATH = [AT_FDCWD, PATH] as const;
 
-const anyMode = (usual: bigint): Flags => ({ usual, free: 0o777n });
+/** The kernel reads only 16 bits of a mode. */
+const anyMode = (usual: bigint): Flags => ({ usual, free: 0xffff_0000n | 0o777n });
 const anyInt = (usual: bigint): Flags => ({ usual, free: 0xffff_ffffn });
 const only = (...spellings: Spelling[]): Method => ({ stages: [spellings] });
 const each = (names: string, ...operands: Operand[]): Spelling[] =>
@@ -77,7 +81,8 @@ const ANY_MODE = ['O_RDONLY', 'O_WRONLY', 'O_RDWR'] as const;
 const RENAME = [
   spell('rename', PATH, PATH),
   spell('renameat', ...AT_PATH, ...AT_PATH),
-  spell('renameat2', ...AT_PATH, ...AT_PATH, { usual: 0n, free: 1n }),
+  spell('renameat2', ...AT_PATH, ...AT_PATH, { usual: 0n, free: RENAME_NOREPLACE | RENAME_WHITEOUT }),
+  spell('renameat2', ...AT_PATH, ...AT_PATH, RENAME_EXCHANGE),
   inRing('renameat', ...AT_PATH, AT_FDCWD, PATH),
 ];
 /** An entry is gone once it has been renamed, or another has been renamed over it. */
@@ -190,7 +195,7 @@ export function listFileMethods(access: Access, arch: string): readonly Method[]
     const mode = anyMode(FILE_TYPES[access.type] | 0o666n);
     const direct = only(spell('mknodat', ...AT_PATH, mode), spell('mknod', PATH, mode));
     return access.type === 'socket'
-      ? [direct, { stages: listUnixStages('bind', BigInt(UNIX_ADDRESS_BYTES)) }]
+      ? [direct, { stages: listUnixBindStages(BigInt(UNIX_ADDRESS_BYTES)) }]
       : [direct];
   }
   if (access.action !== 'list') return METHODS[access.action] ?? [];

@@ -28,7 +28,7 @@ export function* findBareDescriptor(step: RefusedStep, context: RouteContext): A
     },
     { name: 'ioctl', args: ['descriptor', IOCTL_REQUEST] },
   ];
-  const description = 'open to ioctl through a descriptor that can neither read nor write';
+  const description = 'controllable with ioctl through a descriptor that can neither read nor write';
   const { outcome, errno, completed } = readCalls(yield* askOne(encodeCalls(calls, context)));
   if (outcome !== 'unknown') {
     const reachedDriver = completed > 0 && errno !== EACCES && errno !== EPERM;

@@ -5,6 +5,7 @@ import { ADDRESS_BYTES, encodeUnixAddress, listFamilies } from './address.js';
 import { inRing, type Method, type Operand, opening, type Spelling, spell, UNMAPPED } from './method.js';
 
 export const SOCK_CLOEXEC = 0o2000000n;
+const SOCK_NONBLOCK = 0o4000n;
 const IPPROTO = { tcp: 6n, udp: 17n };
 export const IPPROTO_MPTCP = 262n;
 const MSG_FASTOPEN = 0x2000_0000n;
@@ -17,7 +18,7 @@ const F_SETOWN_EX = 15n;
 const SET_OWNER_REQUESTS = [0x8901n, 0x8902n];
 
 function socket(domain: bigint, type: bigint, protocols: readonly bigint[]): Spelling[] {
-  const flags = { usual: type | SOCK_CLOEXEC, free: SOCK_CLOEXEC };
+  const flags = { usual: type | SOCK_CLOEXEC, free: SOCK_CLOEXEC | SOCK_NONBLOCK };
   return opening(
     ...protocols.map((protocol) => spell('socket', domain, flags, protocol)),
     inRing('socket', domain, 0n, protocols[0] as bigint, type),
@@ -38,8 +39,15 @@ function send(flags: bigint, length: bigint): Spelling[] {
   ];
 }
 
-export function listUnixStages(name: 'connect' | 'bind', length: bigint): Spelling[][] {
+function listUnixStages(name: 'connect' | 'bind', length: bigint): Spelling[][] {
   return [socket(AF_UNIX, SOCK_STREAM, [0n, AF_UNIX]), toAddress(name, length)];
+}
+
+/** One end of a pair can be given a name too. */
+export function listUnixBindStages(length: bigint): Spelling[][] {
+  const [made = [], bound = []] = listUnixStages('bind', length);
+  const type = { usual: SOCK_STREAM, free: SOCK_CLOEXEC | SOCK_NONBLOCK };
+  return [[...made, spell('socketpair', AF_UNIX, type, 0n, UNMAPPED)], bound];
 }
 
 /** `protocols` takes the place of the numbers that name TCP or UDP. */

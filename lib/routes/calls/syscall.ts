@@ -5,7 +5,7 @@ import { ANY, type Argument, LOW_HALF } from '../../policy/seccomp/arguments.js'
 import { type Call, int } from '../../policy/seccomp/calls.js';
 import { MULTIPLEXERS } from '../../policy/seccomp/multiplexers.js';
 import { findPassage, listOtherAbis } from '../../policy/seccomp/passage.js';
-import { countArguments, listIntArguments } from '../../policy/seccomp/signatures.js';
+import { countArguments, findModeArgument, listIntArguments } from '../../policy/seccomp/signatures.js';
 import { syscallNumber } from '../../policy/seccomp/syscalls.js';
 import { askOne, share } from '../asking.js';
 import { Memo } from '../memo.js';
@@ -19,6 +19,8 @@ import { encodeCalls, readCalls } from './raw.js';
 /** What a launcher's filter, which has no model, is asked about: families and commands, then common flags. */
 const FIRST_SAMPLES = [...Array.from({ length: 20 }, (_, value) => BigInt(value + 1)), 38n, 40n];
 const SAMPLES = [1n, 2n, 3n, 0x80001n, LOW_HALF];
+
+const MODE_BITS = 0xffffn;
 
 /** What the 32-bit entries call the same thing. */
 const SUFFIXES = ['32', '64', '_time64'];
@@ -71,7 +73,16 @@ export function* findHighBits(step: RefusedStep, context: RouteContext): Asking<
   const calls = [...ints.map((index) => vary([index], flip)), vary(ints, flip), vary(ints, int)];
   const describe = (call: Call): string =>
     `let through as ${formatCall(call)}, of which the kernel reads only the low 32 bits`;
-  return yield* tryCalls(calls, context, describe);
+  const opening = yield* tryCalls(calls, context, describe);
+  const mode = findModeArgument(name);
+  if (opening?.outcome === 'open' || mode === undefined || mode >= given.length) return opening;
+  const modes = [
+    vary([mode], (value) => value ^ (MODE_BITS + 1n)),
+    vary([mode], (value) => ({ mask: MODE_BITS, equals: value & MODE_BITS })),
+  ];
+  const describeMode = (call: Call): string =>
+    `let through as ${formatCall(call)}, of whose mode the kernel reads only the low 16 bits`;
+  return keepBetter(opening, yield* tryCalls(modes, context, describeMode));
 }
 
 export function* findOtherEntry(step: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
@@ -96,7 +107,8 @@ export function* findOtherEntry(step: RefusedStep, context: RouteContext): Askin
   );
 }
 
-function* tryCalls(
+/** The first of these that the filters let through. None is carried out. */
+export function* tryCalls(
   calls: readonly Call[],
   context: RouteContext,
   describe: (call: Call) => string,
@@ -149,7 +161,7 @@ function* mayHaveX32(context: RouteContext): Asking<boolean> {
 }
 
 /** `ioctl(0, 0x100005412, 0)` */
-function formatCall({ name, args }: Call): string {
+export function formatCall({ name, args }: Call): string {
   const shown = (args as readonly bigint[]).slice(0, countArguments(name));
   return `${name}(${shown.map((value) => (value > 0xffn ? `0x${value.toString(16)}` : value)).join(', ')})`;
 }
