@@ -24,7 +24,7 @@ const REFUSE_CALL =
 const REFUSE_ENTRY =
   'Have the seccomp filter refuse the call on every architecture that it admits, or admit only the native one.';
 const MASK_HIGH_BITS =
-  'Compare only the low 32 bits of that argument (SCMP_CMP_MASKED_EQ with the mask 0xffffffff), or list the values to allow.';
+  'Compare only the low 32 bits of that argument (SCMP_CMP_MASKED_EQ with the mask 0xffffffff, or 0xffff for a mode), or list the values to allow.';
 
 /** Every route, in the order in which they are tried: a step names the first that is open. */
 export const ROUTES: readonly RouteRow[] = [

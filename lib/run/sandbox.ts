@@ -106,6 +106,8 @@ class OpenSandbox implements Sandbox {
   /** Settles when every batch so far is over. */
   #idle: Promise<unknown> = Promise.resolve();
   #pending = 0;
+  /** A batch has reported the failure that ended the sandbox. */
+  #hasFailed = false;
   #closing: Promise<string[]> | undefined;
 
   constructor(session: Session, request: Request, state: SandboxState, limits: WitnessOptions) {
@@ -158,10 +160,15 @@ class OpenSandbox implements Sandbox {
     };
     throwIfAborted();
     this.#session.settings.system.disk.refresh();
+    const failedEarlier = this.#hasFailed;
     const report = await this.#session.run(steps, new Deadline(timeoutMs ?? this.#limits.timeoutMs, signal), {
       routes,
     });
     throwIfAborted();
-    return report;
+    if (report.normalized_outcome === 'ok') return report;
+    this.#hasFailed = !this.#closing && this.#session.backend.connection.ending !== undefined;
+    return failedEarlier
+      ? { ...report, error: `the sandbox ended in an earlier batch: ${report.error}` }
+      : report;
   }
 }

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, onTestFinished } from 'vitest';
 import { openSandbox, parseReport, probe, witness } from '../../lib/index.js';
 import { descendantsOf } from '../../scripts/processes.js';
@@ -198,4 +198,30 @@ test("the state is what the kernel says of the worker, and has no variable's val
   });
   expect(sandbox.state.capabilities.includes('CAP_KILL')).toBe((effective & (1n << 5n)) !== 0n);
   expect(JSON.stringify(sandbox.state)).not.toContain('hunter2');
+});
+
+withLandlock()('a file that somebody has filled since a probe made it is no longer ours', async () => {
+  const files = tree({});
+  const [notes, second] = [files.path('notes'), files.path('second')];
+  const sandbox = await openSandbox(allowAll);
+  await sandbox.run([probe.create(notes)]);
+  appendFileSync(notes, 'my work');
+  const { steps } = await sandbox.run([
+    probe.truncate(notes),
+    probe.unlink(notes),
+    probe.link(notes, second),
+  ]);
+  expect(steps.map((step) => step.reason)).toEqual(['refused', 'refused', null]);
+  expect(await sandbox.close()).toEqual([expect.stringMatching(/^1 of the entries/)]);
+  expect(readdirSync(files.root)).toEqual(['notes']);
+  expect(readFileSync(notes, 'utf8')).toBe('my work');
+});
+
+withLandlock()('a batch after a timeout says that an earlier one ended the sandbox', async () => {
+  const sandbox = await openSandbox(allowAll);
+  const first = await sandbox.run([probe.exec('/bin/sleep', ['10'])], { timeoutMs: 50 });
+  expect(first.error).toMatch(/^the worker was killed/);
+  expect((await sandbox.run([probe.read('/etc/hosts')])).error).toMatch(
+    /^the sandbox ended in an earlier batch/,
+  );
 });

@@ -123,16 +123,22 @@ static bool visit_entries(char path[PATH_MAX], bool (*visit)(char path[PATH_MAX]
   return all;
 }
 
+// No probe writes a byte, so whatever a file holds is somebody else's work.
+static bool holds_data(const char *path) {
+  struct stat status;
+  return lstat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
+}
+
 static bool is_created_tree(char path[PATH_MAX]) {
   struct pw_object object = object_at(path, false);
-  return find_claim(path, &object) == CREATED &&
+  return find_claim(path, &object) == CREATED && !holds_data(path) &&
          (object.type != PW_TYPE_DIRECTORY || visit_entries(path, is_created_tree));
 }
 
 bool was_created(const struct place *place, bool whole) {
   char path[PATH_MAX];
   return whole ? is_created_tree(strcpy(path, place->path))
-               : find_claim(place->path, &place->object) == CREATED;
+               : find_claim(place->path, &place->object) == CREATED && !holds_data(place->path);
 }
 
 static bool add_name(const struct place *place, bool is_link) {
@@ -198,7 +204,7 @@ void stop_expecting(void) {
 static bool remove_tree(char path[PATH_MAX]) {
   struct pw_object object = object_at(path, false);
   if (find_claim(path, &object) != CREATED) return true;
-  if (object.type != PW_TYPE_DIRECTORY) return unlink(path) == 0;
+  if (object.type != PW_TYPE_DIRECTORY) return !holds_data(path) && unlink(path) == 0;
   if (rmdir(path) == 0) return true;
   visit_entries(path, remove_tree);
   return rmdir(path) == 0;
@@ -208,7 +214,7 @@ static bool remove_tree(char path[PATH_MAX]) {
 static bool remove_link(char path[PATH_MAX]) {
   struct pw_object object = object_at(path, false);
   enum claim claim = find_claim(path, &object);
-  if (claim != LINKED && claim != LINKED_DISPOSABLE) return true;
+  if (claim == UNCLAIMED || (claim == CREATED && !holds_data(path))) return true;
   // Whatever became of the other names, the user's data must keep one.
   return (claim == LINKED_DISPOSABLE || object.links > 1) && unlink(path) == 0;
 }
