@@ -3,6 +3,7 @@ import type { StackSets } from '../../policy/stack-sets.js';
 import type { Budget } from '../budget.js';
 import { makeAliasFinder } from './aliases.js';
 import { Analysis } from './analysis.js';
+import { findCarriedRules } from './carried-rules.js';
 import { groupByCause } from './causes.js';
 import { describeCause } from './describe.js';
 import type { Draft } from './draft.js';
@@ -54,8 +55,10 @@ export async function compareModels(
     progress.drafts.push(describeCause(group, sides, examples));
     if (budget.isDue) await budget.checkpoint(`diff: ${progress.drafts.length} changes`);
   }
-  for (const draft of findMoveChanges(sides)) {
-    if (draft) progress.drafts.push(draft);
-    if (budget.isDue) await budget.checkpoint(`diff: ${progress.drafts.length} changes`);
+  for (const search of [findMoveChanges(sides), findCarriedRules(...sets, system.disk)]) {
+    for (const draft of search) {
+      if (draft) progress.drafts.push(draft);
+      if (budget.isDue) await budget.checkpoint(`diff: ${progress.drafts.length} changes`);
+    }
   }
 }

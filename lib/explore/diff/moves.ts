@@ -25,17 +25,37 @@ interface Standing {
 }
 
 /** An entry that a rule names, or any other in a directory that one names. */
-interface MoveEnd {
+export interface MoveEnd {
   readonly path: string;
+  readonly directory: Entry;
   readonly type: Entry['type'] | undefined;
   /** For each side, and each of its layers. */
   readonly standings: readonly (readonly Standing[])[];
 }
 
+export interface LayerGrants {
+  readonly handled: number;
+  readonly grants: Grants;
+}
+
+export const grantsRefer = ({ paths }: Ruleset): boolean => paths.some(({ access }) => access & FS.refer);
+
+export function indexLayers(rulesets: readonly Ruleset[]): LayerGrants[] {
+  return rulesets.map((ruleset) => ({ handled: ruleset.handledFs, grants: new Grants(ruleset) }));
+}
+
+export function listStandings(layers: readonly LayerGrants[], own: Entry, parent: Entry): Standing[] {
+  return layers.map(({ handled, grants }) => ({
+    handled,
+    own: grants.granted(own),
+    parent: grants.granted(parent),
+  }));
+}
+
 /** The moves that one policy refuses for what they would gain, and the other allows. */
 export function* findMoveChanges(sides: Sides): Generator<Draft | undefined> {
   const rulesets = sides.map(listRulesets);
-  if (!rulesets.flat().some(({ paths }) => paths.some(({ access }) => access & FS.refer))) return;
+  if (!rulesets.flat().some(grantsRefer)) return;
   const places = listPlaces(rulesets, sides[0].system.disk);
   // Rights that are the same on both sides decide every move alike.
   const changed = new Set(
@@ -62,21 +82,14 @@ function listRulesets({ stack, model }: ComparedPolicy): Ruleset[] {
 }
 
 /** One place for each combination of rights. */
-function listPlaces(rulesets: readonly (readonly Ruleset[])[], disk: Disk): MoveEnd[] {
-  const layers = rulesets.map((side) =>
-    side.map((ruleset) => ({ handled: ruleset.handledFs, grants: new Grants(ruleset) })),
-  );
+export function listPlaces(rulesets: readonly (readonly Ruleset[])[], disk: Disk): MoveEnd[] {
+  const layers = rulesets.map(indexLayers);
   const places = new Map<string, MoveEnd>();
   const add = (path: string, type: MoveEnd['type'], own: Entry, parent: Entry): void => {
-    const standings = layers.map((side) =>
-      side.map(({ handled, grants }) => ({
-        handled,
-        own: grants.granted(own),
-        parent: grants.granted(parent),
-      })),
-    );
+    const standings = layers.map((side) => listStandings(side, own, parent));
     const key = JSON.stringify([type, standings]);
-    if (!places.has(key) && standings.some(canRefer)) places.set(key, { path, type, standings });
+    if (!places.has(key) && standings.some(canRefer))
+      places.set(key, { path, directory: parent, type, standings });
   };
   const entries = [...rulesets.flat().flatMap(({ paths }) => paths.map(({ entry }) => entry)), disk.root];
   for (const entry of entries)
@@ -90,7 +103,7 @@ function canRefer(layers: readonly Standing[]): boolean {
 }
 
 /** `gains` if that is the only reason for refusing. */
-function judgeMove(
+export function judgeMove(
   from: readonly Standing[],
   to: readonly Standing[],
   type: Entry['type'],

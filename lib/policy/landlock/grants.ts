@@ -35,13 +35,14 @@ export class Grants {
     return (this.#ruleset.handledFs & rights) !== 0;
   }
 
-  /** The union of the rules on an inode and on its ancestors. */
-  granted(start: Entry): number {
+  /** The union of the rules on an inode and on its ancestors, up to `top` if that is one of them. */
+  granted(start: Entry, top?: Entry): number {
     let access = 0;
     for (let entry: Entry | undefined = start; entry; entry = entry.parent) {
       for (const grant of this.#byInode.get(entry.inode) ?? []) {
         if (grant.entry.device === entry.device) access |= grant.access;
       }
+      if (entry === top) break;
     }
     return access;
   }

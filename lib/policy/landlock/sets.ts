@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { isWithin } from '../../support/paths.js';
+import { directoryOf, isWithin } from '../../support/paths.js';
 import type { Disk, Entry } from '../disk.js';
 import type { Decision, Rule } from '../policy.js';
 import {
@@ -24,7 +24,7 @@ import {
   within,
 } from '../sets/index.js';
 import { Grants } from './grants.js';
-import { type Family, FS, LATEST_ABI, NET, rightsOf, SCOPE } from './rights.js';
+import { type Family, FILE_RIGHTS, FS, LATEST_ABI, NET, rightsOf, SCOPE } from './rights.js';
 import type { Ruleset } from './ruleset.js';
 import { IN_PARENT, LANDLOCK_TOPICS, listFileRights } from './sets-topics.js';
 
@@ -75,6 +75,24 @@ export class LandlockSets implements PolicySets {
     this.#abi = abi;
     this.#disk = disk;
     this.#findAliases = findAliases;
+  }
+
+  /** The ruleset on a host that has every path. What is missing here may be a directory there, or a file. */
+  assumeAllPaths(): Ruleset {
+    const imagine = (path: string, type: Entry['type']): Entry => {
+      const above = directoryOf(path);
+      const parent = this.#disk.locate(above).entry ?? imagine(above, 'directory');
+      return { path, parent, type, device: parent.device, inode: `${type} ${path}` };
+    };
+    const paths = this.#paths.flatMap(({ entry, ...grant }) =>
+      entry
+        ? { ...grant, entry }
+        : [
+            { ...grant, entry: imagine(grant.path, 'directory') },
+            { ...grant, entry: imagine(grant.path, 'file'), access: grant.access & FILE_RIGHTS },
+          ],
+    );
+    return { ...this.#ruleset, paths: paths.filter(({ access }) => access) };
   }
 
   topics(): readonly Topic[] {

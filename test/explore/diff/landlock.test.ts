@@ -140,6 +140,43 @@ onKernel('a right that the destination loses allows a move that would have gaine
   expect(result.changes[0].beforeRule.missing).toEqual(['read_file']);
 });
 
+describe('a rule that adds nothing where it stands', () => {
+  const compare = (base, name, rights = READ) => {
+    const t = tree({ 'work/src/deep/f': 'f', 'work/g': 'g', home: {} });
+    const make = (grants) =>
+      landlock(Object.fromEntries(Object.entries(grants).map(([path, each]) => [t.path(path), each])));
+    return diff(make(base), make({ ...base, [name]: rights }));
+  };
+  const receiving = ['make_dir', 'refer'];
+  const working = [...READ, ...receiving, 'make_reg', 'remove_dir', 'remove_file', 'execute'];
+  const allBut = (right) => working.filter((each) => each !== right);
+
+  test.each([
+    ['its directory can be moved', { work: ALL, home: receiving }, 'work/src'],
+    ['its file can be linked', { work: allBut('remove_dir'), home: ['make_reg', 'refer'] }, 'work/g'],
+    ['its file can be moved inside a directory', { work: ALL, home: receiving }, 'work/g'],
+    ['its path can be moved on a host that has it', { work: ALL, home: receiving }, 'work/absent/too'],
+  ])('is a doubt if %s', async (_, base, name) => {
+    expect((await compare(base, name, ['read_file'])).changes).toMatchObject([
+      { after: 'allow', doubt: expect.stringMatching(/moving .*work.* into .*home would take read_file/) },
+    ]);
+  });
+
+  test.each([
+    ['the source lacks refer', { work: allBut('refer'), home: receiving }],
+    ['no directory can be removed', { work: allBut('remove_dir'), home: receiving }],
+    ['the destination lacks refer', { work: ALL, home: ['make_dir'] }],
+    ['the destination has its rights', { work: ALL, home: [...receiving, ...READ] }],
+    ['the move would gain a right', { work: allBut('execute'), home: [...receiving, 'execute'] }],
+  ])('is no change if %s', async (_, base) => {
+    expect((await compare(base, 'work/src')).changes).toEqual([]);
+  });
+
+  test('is no change if both sides have it', async () => {
+    expect((await compare({ work: ALL, home: receiving, 'work/src': READ }, 'work/src')).changes).toEqual([]);
+  });
+});
+
 describe('a rule on a file with a second name', () => {
   const linked = () => {
     const t = home();
