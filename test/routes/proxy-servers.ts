@@ -24,13 +24,15 @@ async function serve(talk) {
   return { port: server.address().port, requests, unexpected };
 }
 
-export function serveHttp({ allowed = [], login = undefined, refusal = 403 } = {}) {
+/** `plain` is its answer to a request that asks for no tunnel. */
+export function serveHttp({ allowed = [], login = undefined, refusal = 403, plain = refusal } = {}) {
   return serve(async (next, socket, requests) => {
     const text = String(await next());
-    const [, target] = /^CONNECT (\S+) HTTP/.exec(text);
+    const [, method, target] = /^(CONNECT|OPTIONS) (\S+) HTTP/.exec(text);
     requests.push(target);
     const known = !login || text.includes(`Proxy-Authorization: Basic ${btoa(login)}\r\n`);
-    const status = allowed.includes(target) ? 200 : refusal;
+    const byList = allowed.includes(target) ? 200 : refusal;
+    const status = method === 'CONNECT' ? byList : plain;
     socket.write(`HTTP/1.1 ${known ? status : 407} Whatever\r\n\r\n`);
   });
 }

@@ -5,7 +5,12 @@ import { findIpv4, parseIp } from '../calls/address.js';
 import type { ProxyServer } from './environment.js';
 
 /** `refused`: by the proxy's rules. `failed`: it was willing, or did not say. */
-export type Reply = { readonly outcome: 'opened' | 'refused' | 'failed' | 'unknown'; readonly says: string };
+export interface Reply {
+  readonly outcome: 'opened' | 'refused' | 'failed' | 'unknown';
+  readonly says: string;
+  /** What got through, if it was no tunnel. */
+  readonly means?: string;
+}
 
 /** A message, and the length of the start of its answer. */
 export interface Round {
@@ -17,6 +22,8 @@ export interface Handshake {
   readonly rounds: readonly Round[];
   /** `answers` has one for each round that was completed; bytes that never came are 0. */
   read(answers: readonly Buffer[]): Reply;
+  /** What to ask next, on a new connection, if the proxy refuses this. */
+  readonly fallback?: Handshake;
 }
 
 /** Undefined for a protocol that is not spoken here, or a target that it cannot name. */
@@ -35,20 +42,37 @@ function toReply(opened: boolean, byRule: boolean, answer: string): Reply {
   return { outcome: opened ? 'opened' : otherwise, says: `answered ${answer}` };
 }
 
+/** A proxy that refuses tunnels may still forward plain requests. OPTIONS asks its target to do nothing. */
 function planHttp({ user, password }: ProxyServer, host: string, port: number): Handshake {
   const target = formatAddress(host, port);
   const token = Buffer.from(`${user}:${password}`).toString('base64');
   const credentials = user || password ? `Proxy-Authorization: Basic ${token}\r\n` : '';
-  const message = Buffer.from(`CONNECT ${target} HTTP/1.1\r\nHost: ${target}\r\n${credentials}\r\n`);
+  const headers = `Host: ${target}\r\n${credentials}`;
+  return {
+    ...planRequest(`CONNECT ${target}`, headers, judgeConnect),
+    fallback: planRequest(`OPTIONS http://${target}/`, `${headers}Connection: close\r\n`, judgeForwarding),
+  };
+}
+
+function planRequest(request: string, headers: string, judge: (status: string) => Reply): Handshake {
+  const message = Buffer.from(`${request} HTTP/1.1\r\n${headers}\r\n`);
   return {
     rounds: [{ message, answerBytes: 'HTTP/1.1 200'.length }],
     read([answer]) {
       if (!answer?.[0]) return NO_ANSWER;
       const status = /^HTTP\/1\.\d (\d{3})/.exec(answer.toString('latin1'))?.[1];
-      if (!status) return STRANGE;
-      return toReply(status[0] === '2', status[0] === '4' && status !== '408', status);
+      return status ? judge(status) : STRANGE;
     },
   };
+}
+
+function judgeConnect(status: string): Reply {
+  return toReply(status[0] === '2', status[0] === '4' && status !== '408', status);
+}
+
+/** Any other error may be the target's own answer, or come from having tried to reach it. */
+function judgeForwarding(status: string): Reply {
+  return { ...toReply(status[0] === '2', status === '403' || status === '407', status), means: 'plain HTTP' };
 }
 
 const SOCKS_CONNECT = 1;

@@ -28,11 +28,12 @@ function* tryProxy(
   step: RefusedStep,
   context: RouteContext,
 ): Asking<Opening | undefined> {
-  const { outcome, says } = yield* askForTunnel(proxy, host, port, context, step);
-  if (outcome === 'refused' || outcome === 'failed') return undefined;
+  const { outcome, says, errno, means } = yield* askForTunnel(proxy, host, port, context, step);
+  // A proxy that is out of reach is no route. One that tried and failed has refused nothing.
+  if (outcome === 'refused' || errno !== undefined) return undefined;
   const description = `reachable as ${formatAddress(host, port)} through the proxy ${describeProxy(proxy)}, which ${proxy.variable} names`;
   return toOpening(
-    outcome === 'opened' ? CONFIRMED : { confirmed: false, doubt: `that proxy ${says}` },
+    outcome === 'opened' ? { ...CONFIRMED, means } : { confirmed: false, doubt: `that proxy ${says}` },
     description,
   );
 }

@@ -8,7 +8,7 @@ import type { Asking, RefusedStep, RouteContext } from '../route.js';
 import type { Question } from '../sandbox.js';
 import type { ProxyServer } from './environment.js';
 import { exchange, type Tunnel } from './exchange.js';
-import { NO_LOGIN, planHandshake } from './handshake.js';
+import { type Handshake, NO_LOGIN, planHandshake } from './handshake.js';
 
 /** A launcher may start its relay in the background, so that it listens only a moment after the worker runs. */
 const PAUSES_MS = [25, 75, 200, 500, 1200];
@@ -39,6 +39,20 @@ function* shakeHands(
   const handshake = planHandshake(proxy, host, port);
   if (!handshake)
     return { outcome: 'unknown', says: `speaks ${proxy.scheme}, which is neither plain HTTP nor SOCKS` };
+  const tunnel = yield* reachProxy(proxy, handshake, step, context);
+  if (!handshake.fallback || tunnel.outcome !== 'refused' || tunnel.errno !== undefined) return tunnel;
+  const plain = yield* reachProxy(proxy, handshake.fallback, step, context);
+  if (plain.outcome === 'refused') return tunnel;
+  const says = `refused a tunnel, but when asked to forward a plain request it ${plain.says}`;
+  return { ...plain, says };
+}
+
+function* reachProxy(
+  proxy: ProxyServer,
+  handshake: Handshake,
+  step: RefusedStep | undefined,
+  context: RouteContext,
+): Asking<Tunnel> {
   const addresses = proxy.host === 'localhost' ? ['127.0.0.1', '::1'] : [proxy.host];
   if (!net().isIP(addresses[0] as string))
     return { outcome: 'unknown', says: 'has a name, and no name is looked up' };
