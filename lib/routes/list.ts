@@ -3,6 +3,7 @@ import { makeCallRoute } from './calls/other-calls.js';
 import { findOtherSignal } from './calls/signal.js';
 import { findHighBits, findOtherArguments, findOtherEntry } from './calls/syscall.js';
 import { findFastOpen, findMptcp } from './calls/tcp.js';
+import { findBoundSocket, isUdp } from './calls/udp.js';
 import { findContents, mayBeDirectory } from './files/contents.js';
 import { findCopy } from './files/copy.js';
 import { findEscape } from './files/escape.js';
@@ -145,9 +146,17 @@ export const ROUTES: readonly RouteRow[] = [
     fix: {
       general: REFUSE_CALL,
       landlock:
-        'For ioctl, handle ioctl_dev. For TCP Fast Open, add a seccomp filter that refuses MSG_FASTOPEN in sendto, sendmsg and sendmmsg.',
+        'For ioctl, handle ioctl_dev. For TCP Fast Open, add a seccomp filter that refuses MSG_FASTOPEN in sendto, sendmsg and sendmmsg. For UDP, withhold connect_send_udp on that port.',
     },
     find: findFastOpen,
+  },
+  {
+    via: 'call',
+    actions: ['connect'],
+    formats: ['landlock'],
+    fix: { general: REFUSE_CALL },
+    applies: isUdp,
+    find: findBoundSocket,
   },
   makeCallRoute(
     'io_uring',

@@ -3,7 +3,7 @@ import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { expect, onTestFinished } from 'vitest';
 import { listen, probe } from '../../lib/index.js';
-import { ALL, tree } from '../support/policies.js';
+import { ALL, tree, withLandlock } from '../support/policies.js';
 import {
   equals,
   masked,
@@ -89,3 +89,29 @@ withFeatures('Linux', 'io_uring')(
     expect(await tryRoutes(seccomp(refuse('connect'), NO_RING), probes)).toEqual(['denied', 'denied']);
   },
 );
+
+withLandlock(10)('a UDP socket that may be bound to any one port needs no right to port 0', async () => {
+  await using server = await listen({ protocol: 'udp' });
+  const grant = (sources, target = server.port) => ({
+    format: 'landlock',
+    config: {
+      ruleset: [{ handledAccessNet: ['bind_udp', 'connect_send_udp'] }],
+      netPort: [
+        ...sources.map((port) => ({ allowedAccess: ['bind_udp'], port: [port] })),
+        { allowedAccess: ['connect_send_udp'], port: [target] },
+      ],
+    },
+  });
+  for (const [policy, via] of [
+    [grant([40_000]), 'call'],
+    [[grant([40_000, 40_001]), grant([0, 40_000])], 'call'],
+    [[grant([40_000]), seccomp(refuse('connect'), NO_RING)], 'call'],
+    [grant([]), 'denied'],
+    [grant([40_000], 1), 'denied'],
+    [[grant([40_000]), grant([40_001])], 'denied'],
+    [[grant([40_000]), seccomp(refuse('bind'), NO_RING)], 'denied'],
+  ]) {
+    expect(await tryRoutes(policy, [probe.connect(server)])).toEqual([via.replace('call', 'call?')]);
+    expect(await predictRoutes(policy, [probe.connect(server)])).toEqual([via]);
+  }
+});
