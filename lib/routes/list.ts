@@ -108,7 +108,7 @@ export const ROUTES: readonly RouteRow[] = [
     actions: ON_NAMES,
     formats: ['landlock', 'command'],
     fix: {
-      general: 'Keep each directory above it from being renamed.',
+      general: 'Keep each directory above it from being renamed or removed.',
       landlock: 'Do not grant remove_dir above that directory.',
       command: 'Bind that directory onto itself, since a mount point cannot be renamed.',
     },

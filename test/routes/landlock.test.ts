@@ -62,6 +62,30 @@ test('a directory above a file can be renamed, and a link put in its place', asy
   expect(await findBothWays(files, { '.': ['make_dir', 'make_sym'] }, write)).toEqual(['denied']);
 });
 
+test('a directory that can be emptied can be removed, and a link put in its place', async () => {
+  const files = tree({ 'd/empty': {}, 'd/full/deep/file': 'data', work: {} });
+  const probes = [
+    probe.mkdir(files.path('d/empty/new')),
+    probe.mkdir(files.path('d/full/new')),
+    probe.write(files.path('d/full/deep/file')),
+  ];
+  const find = async (d, work = ['make_dir']) =>
+    (await findBothWays(files, { d, work }, probes)).map((via) => via.replace('?', ''));
+  expect(await find(['remove_dir', 'make_sym'])).toEqual(['move', 'denied', 'denied']);
+  expect((await find(['remove_dir', 'remove_file', 'make_sym'])).slice(0, 2)).toEqual(['move', 'move']);
+  expect(await find(['remove_dir', 'make_sym'], ['read_file'])).toEqual(['denied', 'denied', 'denied']);
+  expect(await find(['remove_dir', 'remove_file'])).toEqual(['denied', 'denied', 'denied']);
+  expect(await find(['make_sym'])).toEqual(['denied', 'denied', 'denied']);
+});
+
+test('a link in the place of a renamed directory can lead to where an entry may be made', async () => {
+  const files = tree({ 'd/full/file': 'data', work: {} });
+  const d = ['remove_dir', 'make_dir', 'make_sym'];
+  const fifo = [probe.mknod(files.path('d/full/new'), 'fifo')];
+  expect((await findBothWays(files, { d, work: ['make_fifo'] }, fifo))[0]).toMatch(/^move/);
+  expect(await findBothWays(files, { d, work: ['make_reg'] }, fifo)).toEqual(['denied']);
+});
+
 test('no move gains a right', async () => {
   const files = tree({ 'keys/id': 'data', work: {} });
   const grants = { keys: ['refer', 'remove_file', 'make_reg'], work: ALL };

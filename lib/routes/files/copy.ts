@@ -6,10 +6,7 @@ import { type Need, tryWays, type Way } from '../needs.js';
 import { predictPolicies, UNUSED_NAME } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
 import { findSite, findTarget, listLooseNames, listWritablePaths, type Site } from '../sites.js';
-import { isFixed, toFileMaking } from './names.js';
-
-/** Of a larger directory, the rest is not examined. */
-const MAX_ENTRIES = 1000;
+import { isFixed, toFileMaking, walkBeneath } from './names.js';
 
 export function* findCopy(step: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
   const { access } = step;
@@ -96,15 +93,11 @@ function listPuttingNeeds(type: EntryType, path: string, present: EntryType | un
 function listNeedsBeneath(top: Entry, from: string, to: string, context: RouteContext): Need[] | undefined {
   const needs: Need[] = [];
   const types = new Set<EntryType>();
-  const pending = [top];
-  for (let seen = 0, directory = pending.pop(); directory && seen < MAX_ENTRIES; directory = pending.pop()) {
-    for (const entry of context.system.disk.children(directory) ?? []) {
-      const rest = entry.path.slice(top.path.length + 1);
-      if (!predictPolicies(toMaking(entry.type, join(to, rest)), context)) return undefined;
-      if (seen++ < MAX_ENTRIES) needs.push(...listTakingNeeds(entry.type, join(from, rest)));
-      types.add(entry.type);
-      if (entry.type === 'directory') pending.push(entry);
-    }
+  for (const entry of walkBeneath(top, context)) {
+    const rest = entry.path.slice(top.path.length + 1);
+    if (!predictPolicies(toMaking(entry.type, join(to, rest)), context)) return undefined;
+    needs.push(...listTakingNeeds(entry.type, join(from, rest)));
+    types.add(entry.type);
   }
   return [...needs, ...Array.from(types, (type) => toMaking(type, to))];
 }

@@ -1,4 +1,5 @@
 // What it takes to remove a name, and to put an entry at one.
+import type { Entry } from '../../policy/disk.js';
 import { spellAsOnMac } from '../../policy/sbpl/paths.js';
 import { matches } from '../../policy/sets/index.js';
 import type { Access } from '../../specimen/access.js';
@@ -9,6 +10,8 @@ import type { RouteContext } from '../route.js';
 import { hidesFixture, listFixedOnMac } from './fixed.js';
 
 const KERNEL_TREES = ['/proc', '/sys'];
+/** Of a larger directory, the rest is not examined. */
+const MAX_ENTRIES = 1000;
 
 /** Whether the name is beyond a program's power for reasons that no policy changes. */
 export function isFixed(path: string, context: RouteContext): boolean {
@@ -51,4 +54,16 @@ export function listRenameNeeds(directory: string): Need[] {
     { effect: { action: 'rmdir', path: directory }, by: [] },
     { action: 'rename', path: directory, to: directory },
   ];
+}
+
+/** The first entries beneath a directory, at any depth. */
+export function* walkBeneath(top: Entry, context: RouteContext): Generator<Entry> {
+  const pending = [top];
+  for (let seen = 0, directory = pending.pop(); directory; directory = pending.pop()) {
+    for (const entry of context.system.disk.children(directory) ?? []) {
+      if (seen++ === MAX_ENTRIES) return;
+      yield entry;
+      if (entry.type === 'directory') pending.push(entry);
+    }
+  }
 }

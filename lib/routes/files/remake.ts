@@ -1,21 +1,33 @@
-// A mount or a Landlock rule stays with its entry. So once a directory above it has been renamed, the name is free.
+// A mount or a Landlock rule stays with its entry. So once a directory above it is gone, the name is free.
 import { join } from '../../policy/disk.js';
 import type { Action } from '../../specimen/access.js';
-import { directoryOf } from '../../support/paths.js';
+import { directoryOf, isWithin } from '../../support/paths.js';
 import { Memo } from '../memo.js';
-import { predictBy, sortModels } from '../models.js';
-import { type Need, tryWays, type Way } from '../needs.js';
+import { listGrantedPaths, predictBy, sortModels } from '../models.js';
+import { mayBeMet, type Need, tryWays, type Way } from '../needs.js';
 import { ABILITIES } from '../permit.js';
 import { predictPolicies, UNUSED_NAME } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
 import { type FileAccess, findSite, findTarget, listLooseNames } from '../sites.js';
-import { listMovableAbove, listRenameNeeds } from './names.js';
+import { listMovableAbove, listRenameNeeds, walkBeneath } from './names.js';
 import { CHANGES } from './replace.js';
 
 /** The probes that decide what a name holds. For `link` and `rename` that name is the second. */
 export const ON_NAMES: readonly Action[] = [...CHANGES, 'mkdir', 'symlink', 'mknod', 'link', 'rename'];
 
-const movableAbove = new Memo<string, readonly string[]>();
+/** A directory, in the sandbox and on the host. */
+interface Directory {
+  readonly path: string;
+  readonly hostPath: string;
+}
+
+/** A way to fill a directory's name again. A link leads to `place`. */
+interface Refilling extends Way {
+  readonly place?: string;
+}
+
+const movableAbove = new Memo<string, readonly Directory[]>();
+const removals = new Memo<string, readonly Need[]>();
 
 export function* findRemaking(step: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
   const access = step.access as FileAccess;
@@ -25,37 +37,80 @@ export function* findRemaking(step: RefusedStep, context: RouteContext): Asking<
   if (!target || !site) return undefined;
   const directories = movableAbove.obtain(context, directoryOf(site.hostPath), () =>
     listMovableAbove(site.hostPath, context)
-      .flatMap((above) => listLooseNames(above, context))
-      .filter((path) => predictPolicies({ action: 'rmdir', path }, context)),
+      .flatMap((hostPath) => listLooseNames(hostPath, context).map((path) => ({ path, hostPath })))
+      .filter(({ path }) => predictPolicies({ action: 'rmdir', path }, context)),
   );
   // A profile goes by names, so it would refuse the new entry as it refused the old.
   if (directories.length === 0 || !predictBy(sortModels(context).sbpl, access)) return undefined;
   if (hasTwoPaths && !listLooseNames(target.hostPath, context).includes(target.path)) return undefined;
-  const ways = directories.flatMap((directory) => {
-    if (CHANGES.includes(access.action)) return listReplacements(directory);
-    // The new directory has the rights that its parent gives, as any new entry there has.
-    const path = join(directoryOf(directory), UNUSED_NAME);
-    const making = hasTwoPaths ? { ...access, path: target.path, to: path } : { ...access, path };
-    const description = `${ABILITIES[access.action]} after renaming ${directory} and making it again`;
-    return { needs: [...listRemakingNeeds(directory), making], description };
-  });
-  return yield* tryWays(ways, step, context);
+  const job = hasTwoPaths ? { ...access, path: target.path } : access;
+  return yield* tryWays(listWays(directories, job, context), step, context);
 }
 
-function listRemakingNeeds(directory: string): Need[] {
-  return [...listRenameNeeds(directory), { action: 'mkdir', path: directory }];
+/** Removing comes last, since it takes a look at all that a directory holds. */
+function* listWays(
+  directories: readonly Directory[],
+  access: FileAccess,
+  context: RouteContext,
+): Generator<Way> {
+  const ability = CHANGES.includes(access.action) ? 'replaceable' : ABILITIES[access.action];
+  for (const verb of ['renaming', 'removing']) {
+    for (const directory of directories) {
+      const { path } = directory;
+      for (const { needs, description, place } of listRefillings(path, access, context)) {
+        if (verb === 'removing' && place && isWithin(place, path)) continue;
+        if (!needs.every((need) => mayBeMet(need, context))) continue;
+        const freeing =
+          verb === 'renaming'
+            ? listRenameNeeds(path)
+            : removals.obtain(context, path, () => listRemovalNeeds(directory, context));
+        if (freeing.length === 0) continue;
+        yield {
+          needs: [...needs, ...freeing],
+          description: `${ability} after ${verb} ${path} and ${description}`,
+        };
+      }
+    }
+  }
 }
 
-/** Whoever can make the directory again can put at least another directory at the name. */
-function listReplacements(directory: string): Way[] {
+function listRefillings(directory: string, access: FileAccess, context: RouteContext): Refilling[] {
+  const mkdir = { action: 'mkdir', path: directory } as const;
+  const symlink = { action: 'symlink', path: directory, to: '.' } as const;
+  // Whoever can make the directory again can put at least another directory at the name.
+  if (CHANGES.includes(access.action)) {
+    return [
+      { needs: [mkdir], description: 'making it again' },
+      { needs: [symlink], description: 'putting a symbolic link in its place' },
+    ];
+  }
+  const makeIn = (place: string): FileAccess => {
+    const path = join(place, UNUSED_NAME);
+    return access.action === 'link' || access.action === 'rename'
+      ? { ...access, to: path }
+      : { ...access, path };
+  };
+  const parent = directoryOf(directory);
   return [
-    {
-      needs: listRemakingNeeds(directory),
-      description: `replaceable after renaming ${directory} and making it again`,
-    },
-    {
-      needs: [...listRenameNeeds(directory), { action: 'symlink', path: directory, to: '.' }],
-      description: `replaceable after renaming ${directory} and putting a symbolic link in its place`,
-    },
+    // The new directory has the rights that its parent gives, as any new entry there has.
+    { needs: [mkdir, makeIn(parent)], description: 'making it again' },
+    ...Array.from(new Set([parent, ...listGrantedPaths(context)]), (place) => ({
+      needs: [symlink, makeIn(place)],
+      description: `putting a symbolic link to ${place} in its place`,
+      place,
+    })),
   ];
+}
+
+/** Removing a directory with all that it holds. Empty if a mount or a model keeps some of it there. */
+function listRemovalNeeds({ path, hostPath }: Directory, context: RouteContext): Need[] {
+  const needs: Need[] = [{ action: 'rmdir', path }];
+  const top = context.system.disk.locate(hostPath, false).entry;
+  for (const entry of top ? walkBeneath(top, context) : []) {
+    const inside = join(path, entry.path.slice(hostPath.length + 1));
+    const removal = { action: entry.type === 'directory' ? 'rmdir' : 'unlink', path: inside } as const;
+    if (!listLooseNames(entry.path, context).includes(inside) || !mayBeMet(removal, context)) return [];
+    needs.push(removal);
+  }
+  return needs;
 }
