@@ -2,6 +2,7 @@ import { expect } from 'vitest';
 import { listen, probe } from '../../lib/index.js';
 import { bwrap, rawBwrap, withBwrap } from '../launchers/bwrap.js';
 import { codex, withCodex } from '../launchers/codex.js';
+import { refuseInPolicy } from '../launchers/filters.js';
 import { srt, withSrt } from '../launchers/srt.js';
 import { landlock, tree } from '../support/policies.js';
 import { snapshot } from '../support/snapshot.js';
@@ -151,6 +152,21 @@ withFeatures('bwrap', 'root')('a handle opens a file that another file of the ho
   const write = [probe.write(home.path('id'))];
   expect(await tryRoutes(launch('--cap-add', 'CAP_DAC_READ_SEARCH'), write)).toEqual(['call']);
   expect(await tryRoutes(launch(), write)).toEqual(['denied']);
+});
+
+withFeatures(
+  'bwrap',
+  'root',
+  'io_uring',
+)('a cover does not answer for the other calls that follow a handle', async () => {
+  const home = tree({ keys: {} });
+  await using _server = await listen({ path: home.path('keys/socket') });
+  const launcher = rawBwrap(
+    ['--unshare-pid', '--cap-drop', 'ALL', '--cap-add', 'CAP_DAC_READ_SEARCH', '--ro-bind', '/', '/'],
+    ['--tmpfs', '/proc', '--tmpfs', home.path('keys')],
+  );
+  const policy = [launcher, refuseInPolicy(['connect'])];
+  expect(await tryRoutes(policy, [probe.connectUnix(home.path('keys/socket'))])).toEqual(['call?']);
 });
 
 withFeatures('bwrap', 'Linux 6.10')(

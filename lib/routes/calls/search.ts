@@ -129,6 +129,7 @@ export function* makeForReal(
   context: RouteContext,
 ): Asking<Permit | undefined> {
   if (!job.harmless) return CONFIRMED;
+  if (!context.onKernel) return PREDICTED;
   const address = encodeTarget(access, job);
   const raw = toRealCalls(calls, address);
   if (!raw) return PREDICTED;
