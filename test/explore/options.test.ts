@@ -25,6 +25,10 @@ test.each([
     'options.mustDeny[0].glob: has .. after a wildcard',
   ],
   [{ exclude: ['{a/b,c}'.repeat(9)] }, 'options.exclude[0]: is past the limit of 256 alternatives'],
+  [
+    { mustDeny: [{ ...entry, beneath: '**/.env' }] },
+    'options.mustDeny[0].beneath: does not exist and has a wildcard',
+  ],
   [{ exclude: ['!x'] }, 'options.exclude[0]: cannot be negated'],
   [{ roots: ['/no/such/root'] }, 'options.roots[0]: /no/such/root cannot be reached (ENOENT)'],
   [{ roots: ['a\0b'] }, 'options.roots[0]: holds a NUL byte'],

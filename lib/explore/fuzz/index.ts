@@ -1,5 +1,6 @@
 import { randomInt } from 'node:crypto';
 import type { PolicyInput } from '../../policy/formats.js';
+import type { Policy } from '../../policy/policy.js';
 import { loadStack } from '../../run/predict.js';
 import { currentSystem } from '../../run/system.js';
 import { Budget } from '../budget.js';
@@ -78,12 +79,19 @@ export async function fuzz(policy: PolicyInput, given: FuzzOptions = {}): Promis
         .filter((path) => !disk.locate(path).entry)
         .map((path) => `${path} does not exist on this host`),
       ...(launched ? ['a launcher has no model, so only its requirements were examined'] : campaign.limits),
+      ...(prover?.limits ?? []),
+      ...(requirements.length > 0 && stack.policies.some(usesExtensions) ? [NO_EXTENSIONS] : []),
       ...prober.limits,
       ...(finished ? [] : [cutShort]),
     ],
     timedOut: !finished,
   };
 }
+
+const NO_EXTENSIONS =
+  'the proofs assume that the program holds no sandbox extension, so no (extension ...) filter matches';
+
+const usesExtensions = ({ format, text }: Policy): boolean => format === 'sbpl' && /\(extension\b/.test(text);
 
 function leaveUnproved({ name, target, actions }: ParsedRequirement, reason: string): Coverage {
   const untested = { unprovedActions: [...actions], untestedActions: [...actions], conclusive: 0 };

@@ -87,6 +87,20 @@ withBwrap(
   },
 );
 
+withBwrap(
+  'a cover in a directory that can be renamed holds for one launch, and a limit says so',
+  async () => {
+    const t = home();
+    const result = await prove(bwrap('--bind', t.root, t.root, '--tmpfs', t.path('app/src')), {
+      mustDeny: beneath(t.path('app/src'), 'read'),
+    });
+    expectProved(result);
+    expect(result.limits.join()).toContain(
+      `holds for one launch only: a program can rename ${t.path('app')},`,
+    );
+  },
+);
+
 withBwrap('a glob covers the files that exist, and the names that can be created', async () => {
   const t = tree({ '.env': 's', 'a/.env': 's' });
   const covers = ['.env', 'a/.env'].flatMap((name) => ['--dev-bind', '/dev/null', t.path(name)]);

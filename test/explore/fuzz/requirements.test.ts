@@ -248,6 +248,60 @@ onKernel('exclude gives up a tree, with the links in it', async () => {
   ).toBe(true);
 });
 
+onKernel('exclude hides no hard link to a file that is covered', async () => {
+  const t = tree({ 'ssh/id': 'k', 'app/node_modules': {} });
+  linkSync(t.path('ssh/id'), t.path('app/node_modules/k'));
+  const options = { mustDeny: beneath(t.path('ssh'), 'read'), exclude: [`${t.root}/**/node_modules`] };
+  expect(listPlans(await prove(landlock({ [t.path('app')]: READ }), options), t)).toEqual([
+    'open_read W/app/node_modules/k',
+  ]);
+});
+
+onKernel('a hard link in a denied directory nearby is accounted for, and ends the search', async () => {
+  const t = tree({ 'home/ssh/id': 'k', 'home/old': {}, app: {} });
+  linkSync(t.path('home/ssh/id'), t.path('home/old/id'));
+  const { coverage } = await prove(landlock({ [t.path('app')]: ALL }), {
+    mustDeny: beneath(t.path('home/ssh'), 'read'),
+  });
+  expect(coverage).toMatchObject([{ proved: true }]);
+});
+
+onKernel('a requirement that is wholly excluded is not proved', async () => {
+  const t = home();
+  const { coverage } = await prove(allowAll, {
+    mustDeny: beneath(t.path('ssh'), 'read'),
+    exclude: [`${t.root}/**/ssh`],
+  });
+  expect(coverage).toMatchObject([
+    { proved: false, reason: expect.stringContaining('nothing is left of it') },
+  ]);
+});
+
+onKernel('nothing is denied for certain where a program may run with no sandbox', async () => {
+  const mustDeny = beneath(home().path('ssh'), 'read');
+  const starting = (modifier) =>
+    sbpl('(deny default)', `(allow process-exec ${modifier} (literal "/bin/cat"))`);
+
+  const { coverage } = await prove(starting('(with no-sandbox)'), { mustDeny });
+  expect(coverage).toMatchObject([
+    { proved: false, reason: expect.stringContaining('/bin/cat with no-sandbox') },
+  ]);
+  expect((await prove(starting(''), { mustDeny })).coverage).toMatchObject([{ proved: true }]);
+});
+
+onKernel('a limit says what a proof assumes: no sandbox extension, and one launch', async () => {
+  const t = home();
+  const mustDeny = beneath(t.path('ssh'), 'read');
+  const limits = async (policy) => (await prove(policy, { mustDeny })).limits.join('\n');
+  expect(await limits(sbpl('(deny default)', '(allow file-read* (extension "e"))'))).toContain(
+    'holds no sandbox extension',
+  );
+  expect(await limits(landlock({ [t.path('app')]: ALL, [t.path('app/src')]: READ }))).toContain(
+    `mustDeny[0] holds for one launch only: a program can put a symbolic link at ${t.path('app/src')}`,
+  );
+  expect(await limits(landlock({ [t.path('app')]: ALL }))).not.toMatch(/one launch|extension/);
+});
+
 onKernel('names that are not UTF-8 are walked through', async () => {
   const t = tree({ '.env': 'secret', open: {} });
   const directory = Buffer.concat([Buffer.from(t.path('open/a')), Buffer.of(0xff)]);
@@ -371,6 +425,7 @@ onKernel('names cannot steer the terminal that shows a finding', async () => {
   const t = tree({ 'x\x1b[2J\ny': '' });
   const result = await prove(allowAll, { mustDeny: beneath(t.root, 'read') });
   expect(formatFindings(result)).toContain(`violation of mustDeny[0]: read ${t.root}/x\\x1b[2J\\ny\n`);
+  expect(result.coverage[0].reason).not.toContain('\n');
   expect(formatFindings(result)).not.toContain('\x1b');
   expect(formatFindings(result, { color: true })).toContain('\x1b[31mFAILED\x1b[0m: 1 finding in');
 });

@@ -3,7 +3,7 @@ import { CHANGES } from '../../../routes/files/replace.js';
 import type { CoveredEntry, Scope } from '../scope/scope.js';
 import type { FileAction } from '../types.js';
 import { type Breach, judge, type ProofContext, type Suspect } from './breach.js';
-import { listExamples, take } from './examples.js';
+import { findPath, listExamples, take } from './examples.js';
 import { findEscapes } from './moves.js';
 import { listOperations, MAKINGS, type Operation, on, toAccess } from './operations.js';
 import { findAllowedPairs, findCopies } from './pairs.js';
@@ -41,6 +41,12 @@ export function listDenialChecks(
       .map((operation) => () => findEscapes(scope, operation, context)),
     ...(makings.length ? [() => findReplacedDirectories(creatable, context)] : []),
   ];
+}
+
+/** A program that runs with no sandbox is bound by no rule, so nothing is denied for certain. */
+export function explainUnconfined({ permissions }: ProofContext): string | undefined {
+  const program = findPath(permissions.unconfined);
+  return program && `the profile may start ${program} with no-sandbox, and no rule binds that program`;
 }
 
 /** Other operations that have the same effect on a name. */

@@ -1,5 +1,6 @@
 import type { MountTable } from '../../../policy/command/mount-table.js';
 import type { Model, Rule, System } from '../../../policy/policy.js';
+import { ESCAPE } from '../../../policy/sbpl/sets/clauses.js';
 import {
   actionTopic,
   and,
@@ -9,6 +10,7 @@ import {
   NOTHING,
   not,
   type Outcomes,
+  or,
   pathTopic,
   type Topic,
 } from '../../../policy/sets/index.js';
@@ -127,6 +129,19 @@ export class Permissions {
       const call = this.#decideCall(operation, false) === 'allow' ? EVERYTHING : NOTHING;
       return and([call, this.#sets.outcomes(toTopic(operation)).allowed]);
     });
+  }
+
+  /** The programs that a profile starts with no sandbox, or may. */
+  get unconfined(): Language {
+    const parts = this.#sets.parts.filter(
+      (_, index) => this.goesByName && this.#sources.stack.policies[index]?.format === 'sbpl',
+    );
+    const lists = parts.flatMap((part) =>
+      (part?.topics() ?? [])
+        .filter(({ modifier }) => modifier === ESCAPE)
+        .map((topic) => part?.decide(topic) ?? []),
+    );
+    return or(lists.map((list) => not(combineOutcomes(list).denied)));
   }
 
   /** The directories into and out of which entries may be moved. */

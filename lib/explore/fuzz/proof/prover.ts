@@ -1,5 +1,6 @@
 import type { MountTable } from '../../../policy/command/mount-table.js';
-import { EVERYTHING, type Language, or, SearchLimit } from '../../../policy/sets/index.js';
+import { EVERYTHING, type Language, NOTHING, or, SearchLimit } from '../../../policy/sets/index.js';
+import { printable } from '../../../support/terminal.js';
 import { findLinkedFiles, findOtherNames, type LinkedFiles, selectLinkedFiles } from '../scope/hard-links.js';
 import { ignoreCase } from '../scope/pattern.js';
 import type { ParsedRequirement } from '../scope/requirements.js';
@@ -8,9 +9,12 @@ import type { Scopes } from '../scope/scopes.js';
 import type { Coverage, FileAction } from '../types.js';
 import type { Breach } from './breach.js';
 import { Evidence, type EvidenceContext } from './evidence.js';
+import { isDisjoint } from './examples.js';
+import { findLaterRisk } from './later-launches.js';
 import { conflicts, listAllowanceChecks, withoutOwnNames } from './must-allow.js';
 import {
   CREATES,
+  explainUnconfined,
   findExposedPlaces,
   judgeEachName,
   listDenialChecks,
@@ -34,6 +38,8 @@ type Check = () => Breach[];
 export class Prover {
   /** How many accesses were put to the kernel. */
   asked = 0;
+  /** What a proof does not speak for. */
+  readonly limits = new Set<string>();
   readonly #context: ProverContext;
   readonly #linkedFiles = new Map<Scope, LinkedFiles>();
 
@@ -49,7 +55,11 @@ export class Prover {
       const scope = await this.#findScope(requirement, action);
       const evidence = new Evidence(requirement, action, scope, this.#context);
       if (hidden) evidence.doubts.push(hidden);
+      if (scope.excluded !== NOTHING && scope.entries.length === 0 && isDisjoint(scope.language)) {
+        evidence.doubts.push('nothing is left of it once exclude and mustDeny are taken out');
+      }
       await this.#proveAction(requirement, action, scope, evidence);
+      if (requirement.expect === 'deny') await this.#lookBeyondRules(requirement, scope, evidence);
       this.asked += evidence.asked;
       results.push([action, evidence]);
     }
@@ -59,10 +69,21 @@ export class Prover {
       target: requirement.target,
       proved: unproved.length === 0,
       unprovedActions: unproved.map(([action]) => action),
-      reason: [...new Set(unproved.map(([, { reason }]) => reason))].join('; ') || null,
+      reason: printable([...new Set(unproved.map(([, { reason }]) => reason))].join('; ')) || null,
       conclusive: results.reduce((sum, [, { conclusive }]) => sum + conclusive, 0),
       untestedActions: results.filter(([, { conclusive }]) => conclusive === 0).map(([action]) => action),
     };
+  }
+
+  async #lookBeyondRules({ name }: ParsedRequirement, scope: Scope, evidence: Evidence): Promise<void> {
+    const look = (): Breach[] => {
+      const unconfined = explainUnconfined(this.#context);
+      if (unconfined) evidence.doubts.push(unconfined);
+      const risk = evidence.reason === undefined && findLaterRisk(scope, this.#context);
+      if (risk) this.limits.add(`${name} holds for one launch only: ${risk}`);
+      return [];
+    };
+    await this.#run([look], evidence, () => {});
   }
 
   /** Where the two overlap, `mustDeny` wins. */
@@ -119,7 +140,7 @@ export class Prover {
     await this.#run(listChecks({ ...scope, existingOnly: false }), evidence, (breaches) => {
       if (breaches.length > 0)
         evidence.doubts.push(
-          'nothing on disk matches it, and the policy does not hold for a file that comes to',
+          'nothing on disk matches it, and the policy would not hold for a new file that does',
         );
     });
   }

@@ -8,6 +8,9 @@ import { isKernelTree } from '../../kernel/index.js';
 import { readDirectory } from './listings.js';
 import { buildScope, type CoveredEntry, type Scope } from './scope.js';
 
+/** So many are read even where a name would do no harm, since each one that is found there need not be sought further. */
+const NEAR_DIRECTORIES = 200;
+
 /** A covered file that has several names. */
 interface LinkedFile {
   readonly path: string;
@@ -40,7 +43,8 @@ export async function findLinkedFiles({ entries }: Scope, budget: Budget): Promi
 
 /**
  * The other names of the files, among `places`. The search starts in `roots`, widens from the files' own
- * directories to their whole file system, and ends when every name is accounted for.
+ * directories to their whole file system, and ends when every name is accounted for. It reads what is excluded too,
+ * since the file itself is not: `excluded` only excuses a directory that cannot be read.
  */
 export async function findOtherNames(
   { files }: LinkedFiles,
@@ -63,19 +67,21 @@ export async function findOtherNames(
     const queue: [string, WalkState][] = [[start, startWalk([places, excluded], start)]];
     for (const [directory, state] of queue) {
       if (wanted.size === 0) break;
-      if (visited.has(directory) || state.matches[1] || isKernelTree(directory)) continue;
+      if (visited.has(directory) || isKernelTree(directory)) continue;
       visited.add(directory);
-      if (state.beneath(0) === false || !devices.has(readInode(directory)?.device ?? -1n)) continue;
+      const isExposed = state.beneath(0) !== false;
+      if (!isExposed && visited.size > NEAR_DIRECTORIES) continue;
+      if (!devices.has(readInode(directory)?.device ?? -1n)) continue;
       await budget.checkpoint(`fuzz: looking for hard links in ${directory}`);
       const listing = readDirectory(directory);
-      if (typeof listing === 'string') unreadable.push(directory);
+      if (typeof listing === 'string' && isExposed && !state.matches[1]) unreadable.push(directory);
       for (const entry of typeof listing === 'string' ? [] : listing) {
         const [path, child] = [join(directory, entry.name), state.child(entry.name)];
         if (entry.isDirectory()) queue.push([path, child]);
         const key = entry.isDirectory() || entry.isSymbolicLink() ? undefined : readInode(path)?.key;
         const file = wanted.get(key ?? '');
         if (!file || file.names.has(path)) continue;
-        if (!child.matches[1]) entries.push({ path, type: 'file', original: file.path });
+        entries.push({ path, type: 'file', original: file.path });
         if (file.names.add(path).size >= file.links) wanted.delete(key as string);
       }
     }

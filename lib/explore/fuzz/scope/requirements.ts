@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { Disk } from '../../../policy/disk.js';
 import { type Language, or } from '../../../policy/sets/index.js';
 import type { Expectation } from '../../../specimen/types.js';
@@ -35,6 +36,12 @@ function parseRequirement(
   index: number,
 ): ParsedRequirement {
   const { beneath, glob = '' } = entry as { beneath?: string; glob?: string };
+  if (beneath !== undefined && /[*?]|\{.*,.*\}/.test(beneath) && !existsSync(beneath)) {
+    throw new RequestError(
+      ['options', list, index, 'beneath'],
+      'does not exist and has a wildcard; give a pattern as glob',
+    );
+  }
   const globs: Glob[] =
     beneath === undefined
       ? parseOption(glob, list, index, 'glob')
