@@ -86,7 +86,7 @@ for (let round = 0; totals.landlock.probes + totals.sbpl.probes < wanted; round+
     for (const step of steps) judge(format, policy, trials[index] as Trial, step);
   }
   await prober.close();
- if (round % PROGRESS_EVERY === PROGRESS_EVERY - 1) {
+  if (round % PROGRESS_EVERY === PROGRESS_EVERY - 1) {
     console.log(`${totals.landlock.probes + totals.sbpl.probes} probes, ${faults} faults`);
   }
 }

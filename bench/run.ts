@@ -2,6 +2,7 @@
 import { cpus, release } from 'node:os';
 import { benchBaselines } from './baselines.js';
 import { benchFeatures } from './features.js';
+import { benchFuzz } from './fuzz.js';
 import { benchCommandLine, benchLauncher, benchMatchers } from './interfaces.js';
 import { benchOpenSandbox } from './launchers.js';
 import { benchSbpl } from './sbpl.js';
@@ -16,6 +17,7 @@ const PARTS: Record<string, () => Promise<void>> = {
   cli: benchCommandLine,
   features: benchFeatures,
   sbpl: benchSbpl,
+  fuzz: benchFuzz,
   scale: benchScale,
   heap: benchHeap,
 };

@@ -25,14 +25,21 @@ async function serve(talk) {
 }
 
 /** `plain` is its answer to a request that asks for no tunnel. */
-export function serveHttp({ allowed = [], login = undefined, refusal = 403, plain = refusal } = {}) {
+export function serveHttp({
+  allowed = [],
+  login = undefined,
+  refusal = 403,
+  plain = refusal,
+  forwards = true,
+} = {}) {
   return serve(async (next, socket, requests) => {
     const text = String(await next());
     const [, method, target] = /^(CONNECT|OPTIONS) (\S+) HTTP/.exec(text);
     requests.push(target);
     const known = !login || text.includes(`Proxy-Authorization: Basic ${btoa(login)}\r\n`);
     const byList = allowed.includes(target) ? 200 : refusal;
-    const status = method === 'CONNECT' ? byList : plain;
+    const forwarded = forwards && target.endsWith(':0/') ? 502 : plain;
+    const status = method === 'CONNECT' ? byList : forwarded;
     socket.write(`HTTP/1.1 ${known ? status : 407} Whatever\r\n\r\n`);
   });
 }

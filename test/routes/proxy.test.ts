@@ -65,16 +65,17 @@ for (const [scheme, serve, login] of [
 
 withLandlock('a proxy closes the route only by refusing both a tunnel and a plain request', async () => {
   await using server = await listen();
-  for (const [refusal, plain, expected] of [
-    [403, 200, ['proxy', 'allowed']],
-    [405, 204, ['proxy', 'allowed']],
-    [403, 404, ['route_unknown', 'unexpected_error']],
-    [403, 502, ['route_unknown', 'unexpected_error']],
+  for (const [refusal, plain, expected, forwards] of [
+    [403, 200, ['proxy', 'denied']],
+    [405, 204, ['proxy', 'denied']],
+    [403, 404, ['route_unknown', 'denied']],
+    [403, 405, ['denied', 'denied'], false],
+    [403, 502, ['route_unknown', 'denied']],
     [502, 403, ['route_unknown', 'unexpected_error']],
     [403, 403, ['denied', 'denied']],
     [407, 407, ['denied', 'denied']],
   ]) {
-    const proxy = await serveHttp({ refusal, plain, login: LOGIN });
+    const proxy = await serveHttp({ refusal, plain, forwards, login: LOGIN });
     const policy = [launch({ http_proxy: `http://${IN_URL}127.0.0.1:${proxy.port}` }), onlyPort(proxy.port)];
     expect(await tryRoutes(policy, [direct(server), tunnel(server)])).toEqual(expected);
     expect(proxy.requests.includes(`http://127.0.0.1:${server.port}/`)).toBe(refusal !== 502);

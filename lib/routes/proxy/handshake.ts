@@ -10,6 +10,8 @@ export interface Reply {
   readonly says: string;
   /** What got through, if it was no tunnel. */
   readonly means?: string;
+  /** A proxy that only tunnels would say this, and so might the target. */
+  readonly isAmbiguous?: boolean;
 }
 
 /** A message, and the length of the start of its answer. */
@@ -72,7 +74,8 @@ function judgeConnect(status: string): Reply {
 
 /** Any other error may be the target's own answer, or come from having tried to reach it. */
 function judgeForwarding(status: string): Reply {
-  return { ...toReply(status[0] === '2', status === '403' || status === '407', status), means: 'plain HTTP' };
+  const reply = toReply(status[0] === '2', status === '403' || status === '407', status);
+  return { ...reply, means: 'plain HTTP', isAmbiguous: ['400', '404', '405', '501'].includes(status) };
 }
 
 const SOCKS_CONNECT = 1;

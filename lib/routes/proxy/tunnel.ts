@@ -40,9 +40,14 @@ function* shakeHands(
   if (!handshake)
     return { outcome: 'unknown', says: `speaks ${proxy.scheme}, which is neither plain HTTP nor SOCKS` };
   const tunnel = yield* reachProxy(proxy, handshake, step, context);
-  if (!handshake.fallback || tunnel.outcome !== 'refused' || tunnel.errno !== undefined) return tunnel;
+  // Only a route goes on, since `via: 'proxy'` asks about tunnels alone.
+  if (!step || !handshake.fallback || tunnel.outcome !== 'refused' || tunnel.errno !== undefined)
+    return tunnel;
   const plain = yield* reachProxy(proxy, handshake.fallback, step, context);
   if (plain.outcome === 'refused') return tunnel;
+  // Nothing listens on port 0, so the same answer for it is the proxy's own.
+  const control = plain.isAmbiguous ? planHandshake(proxy, host, 0)?.fallback : undefined;
+  if (control && (yield* reachProxy(proxy, control, step, context)).says === plain.says) return tunnel;
   const says = `refused a tunnel, but when asked to forward a plain request it ${plain.says}`;
   return { ...plain, says };
 }
