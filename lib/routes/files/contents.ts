@@ -1,22 +1,26 @@
 // A directory that cannot be opened protects nothing, if a file beneath it can be.
-import { type Dirent, readdirSync } from 'node:fs';
 import { join } from '../../policy/disk.js';
 import { EVERYTHING, not, SearchLimit, startWalk, type WalkState } from '../../policy/sets/index.js';
 import type { Access } from '../../specimen/access.js';
-import { decodePath, encodePath } from '../../support/path-bytes.js';
+import { decodePath } from '../../support/path-bytes.js';
 import { isWithin } from '../../support/paths.js';
-import { together } from '../asking.js';
 import { mayPassFilters } from '../calls/jobs.js';
+import { findBest } from '../launcher/detour.js';
 import { hasLauncher, listGrantedPaths, predictByLandlock, sortModels } from '../models.js';
-import { askNeeds } from '../needs.js';
-import { keepBetter, needBoth, type Permit, PREDICTED, toOpening } from '../permit.js';
+import { tryWays } from '../needs.js';
+import { keepBetter, needBoth, PREDICTED, toOpening } from '../permit.js';
 import { predictPolicies, UNUSED_NAME } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
-import { findTarget, isAsOnHost, leadsTo } from '../sites.js';
+import { findTarget, isAsOnHost, isOnStockMac, leadsTo, type Site } from '../sites.js';
+import { listEntries, listExposedParts, MAX_ENTRIES, tryPart } from './beneath.js';
+import { isFixed } from './names.js';
 import { decideByProfiles, spellAsInSets } from './profile-sets.js';
 
-const MAX_ENTRIES = 50_000;
 const MAX_QUESTIONS = 4096;
+const TOO_MANY: Opening = toOpening(
+  { confirmed: false, doubt: 'it holds too many files to ask about them all' },
+  'readable in part, at a file beneath it',
+);
 
 interface Directory {
   readonly path: string;
@@ -41,38 +45,54 @@ export function* findContents(step: RefusedStep, context: RouteContext): Asking<
   const { access } = step;
   const endsWithSlash = 'path' in access && access.path.endsWith('/');
   if (site.entry ? site.entry.type !== 'directory' : !endsWithSlash) return undefined;
-  if (!mayPassFilters(access, context)) return undefined;
-  const describe = (permit: Permit | undefined, what: string): Opening | undefined =>
-    permit && toOpening(permit, `readable in part, ${what}`);
+  const within = mayPassFilters(access, context) ? yield* findWithin(site, step, context) : undefined;
+  // This machine's system directories say nothing of the links in a Mac's.
+  if (within?.outcome === 'open' || (isOnStockMac(context) && isFixed(site.path, context))) return within;
+  const parts = listExposedParts(site.hostPath, context);
+  return keepBetter(within, yield* tryEach(parts, (part) => tryPart(part, step, context)));
+}
 
-  const files = listFiles(
-    { path: site.path, hostPath: site.hostPath, profile: startProfileWalk(site.path, context) },
-    context,
+/** Tries the files at their own paths beneath the directory. */
+function* findWithin(
+  { path, hostPath }: Site,
+  step: RefusedStep,
+  context: RouteContext,
+): Asking<Opening | undefined> {
+  const files = listFiles({ path, hostPath, profile: startProfileWalk(path, context) }, context);
+  const best = yield* tryEach(files, (file) =>
+    tryWays(
+      [{ needs: [{ action: 'read', path: file }], description: `readable in part, at ${file}` }],
+      step,
+      context,
+    ),
   );
+  if (sortModels(context).sbpl.length === 0 || context.view) return best;
+  // A profile goes by names, so it leaves open whatever is put there later.
+  const permit = needBoth(
+    predictPolicies({ action: 'read', path: join(path, UNUSED_NAME) }, context),
+    PREDICTED,
+  );
+  return keepBetter(
+    best,
+    permit && toOpening(permit, 'readable in part, since any file that is put there is'),
+  );
+}
+
+/** `files` gives whether it has listed them all. */
+function* tryEach<File>(
+  files: Generator<File, boolean>,
+  tryFile: (file: File) => Asking<Opening | undefined>,
+): Asking<Opening | undefined> {
   let best: Opening | undefined;
   let next = files.next();
   // The first file settles it as a rule, so the questions start few and grow.
   for (let size = 1, asked = 0; !next.done && asked < MAX_QUESTIONS; asked += size, size *= 8) {
-    const paths: string[] = [];
-    for (; !next.done && paths.length < size; next = files.next()) paths.push(next.value);
-    const permits = yield* together(paths.map((path) => askNeeds([{ action: 'read', path }], step, context)));
-    for (const [index, permit] of permits.entries())
-      best = keepBetter(best, describe(permit, `at ${paths[index]}`));
+    const batch: File[] = [];
+    for (; !next.done && batch.length < size; next = files.next()) batch.push(next.value);
+    best = keepBetter(best, yield* findBest(batch.map(tryFile)));
     if (best?.outcome === 'open') return best;
   }
-  // A profile goes by names, so it leaves open whatever is put there later.
-  if (sortModels(context).sbpl.length > 0 && !context.view) {
-    const permit = predictPolicies({ action: 'read', path: join(site.path, UNUSED_NAME) }, context);
-    best = keepBetter(best, describe(needBoth(permit, PREDICTED), 'since any file that is put there is'));
-  }
-  if (next.done && next.value) return best;
-  return (
-    best ??
-    describe(
-      { confirmed: false, doubt: 'it holds too many files to ask about them all' },
-      'at a file beneath it',
-    )
-  );
+  return next.done && next.value ? best : (best ?? TOO_MANY);
 }
 
 function startProfileWalk(path: string, context: RouteContext): WalkState {
@@ -101,14 +121,6 @@ function* listFiles(top: Directory, context: RouteContext): Generator<string, bo
     }
   }
   return true;
-}
-
-function listEntries(path: string): Dirent<Buffer>[] {
-  try {
-    return readdirSync(encodePath(path), { withFileTypes: true, encoding: 'buffer' });
-  } catch {
-    return [];
-  }
 }
 
 function mayHoldReadable({ path, hostPath, profile }: Directory, context: RouteContext): boolean {
