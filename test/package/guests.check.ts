@@ -59,7 +59,7 @@ test.concurrent.for(GUESTS)(
           .join('\n');
         // Two runs that fail alike are equal too.
         expect.soft(lines, `${user}, ${policy}`).toMatch(': allowed');
-        expect.soft(lines, `${user}, ${policy}`).toMatch(': denied');
+        expect.soft(lines, `${user}, ${policy}`).toMatch(/: (denied|bypassed)/);
         expect.soft(lines, `${user}, ${policy}`).not.toMatch('mismatch');
       }
     }

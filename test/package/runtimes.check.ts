@@ -17,8 +17,8 @@ const TEST = `test('the kernel decides', async () => {
   await expect(policy).toAllow(probe.list('/usr'));
   await expect(policy).toDeny(probe.list('/etc'));
   await expect(expect(policy).toDeny(probe.list('/usr'))).rejects.toThrow('allowed');
-  const regex = { format: 'sbpl', sbpl_source: '(version 1) (allow default) (deny file-read* (regex #"^/et+c$"))' };
-  await expect(regex).toDeny(probe.list('/etc'), { evidence: 'prediction' });
+  const regex = { format: 'sbpl', sbpl_source: '(version 1) (allow default) (deny file-read* (regex #"^/us+r$"))' };
+  await expect(regex).toDeny(probe.list('/usr'), { evidence: 'prediction' });
 });`;
 
 // One process loads the addon for two test files, each with a module registry of its own.

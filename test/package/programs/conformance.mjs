@@ -1,4 +1,5 @@
 // Prints, as one line of JSON, how a broad set of probes fares on this kernel. An argument caps the Landlock ABI.
+import './node18.mjs';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { copyFileSync, existsSync, readdirSync, readFileSync } from 'node:fs';
@@ -6,21 +7,6 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { capabilities, fixture, listen, probe, witness, workerPath } from 'policywitness';
-
-// Debian's guests have Node 18, which is older than the package supports.
-for (const [copying, inPlace] of Object.entries({
-  toReversed: 'reverse',
-  toSorted: 'sort',
-  toSpliced: 'splice',
-})) {
-  if (copying in []) continue;
-  function value(...args) {
-    const copy = [...this];
-    copy[inPlace](...args);
-    return copy;
-  }
-  Object.defineProperty(Array.prototype, copying, { value });
-}
 
 const host = capabilities();
 const abi = process.argv[2] === undefined ? undefined : Number(process.argv[2]);
@@ -195,10 +181,10 @@ async function runAll(witnessSbpl) {
   const results = {};
   for (const name of await withTree((tree) => Object.keys(policiesFor({ ...shared, tree })))) {
     results[name] = await withTree(async (tree) => {
-      const world = { ...shared, tree };
+      const targets = { ...shared, tree };
       const specimen = {
-        policy: policiesFor(world)[name],
-        probe_plan: probesFor(world),
+        policy: policiesFor(targets)[name],
+        probe_plan: probesFor(targets),
         mutable: [tree.root],
       };
       const run = name.startsWith('SBPL') ? witnessSbpl : witness;
