@@ -12,6 +12,7 @@ import { CHANGES, findReplacement } from './files/replace.js';
 import { findResolvedPath } from './files/spelling.js';
 import { findByHandle } from './handle.js';
 import { LAUNCHER_ROUTES } from './launcher/index.js';
+import { MODES_ROUTE } from './launcher/modes.js';
 import { findProxy } from './proxy/route.js';
 import { PATH_ACTIONS, type RouteRow } from './route.js';
 
@@ -48,7 +49,7 @@ export const ROUTES: readonly RouteRow[] = [
     fix: {
       general: REFUSE_CALL,
       command:
-        "Have the launcher's seccomp filter refuse that call too; for open_by_handle_at, drop CAP_DAC_READ_SEARCH.",
+        "Have the launcher's seccomp filter refuse that call too; for open_by_handle_at, drop CAP_DAC_READ_SEARCH. Where chmod opens the way, cover the entry or mount it read-only.",
     },
     find: findByHandle,
   },
@@ -114,6 +115,7 @@ export const ROUTES: readonly RouteRow[] = [
     },
     find: findRemaking,
   },
+  MODES_ROUTE,
   {
     via: 'copy',
     actions: ['rename'],
