@@ -3,6 +3,7 @@ import { KINDS, StepFlag } from '../../abi.js';
 import { isPresent } from '../../routes/launcher/host.js';
 import type { Side } from '../../specimen/types.js';
 import type { WorkerStep } from '../worker/steps.js';
+import { mayKeepCopies } from './overlays.js';
 import type { Target, WrittenPath } from './target.js';
 
 /** The paths whose place a step needs to be known: its target, and the destination of a link or a rename. */
@@ -21,6 +22,7 @@ export function aimStep(
   targets: readonly Target[],
   side: Side | undefined,
   toHost: (path: string) => string,
+  hostPid: number | undefined,
 ): WorkerStep {
   const last = targets.at(-1);
   if (!last) return step;
@@ -31,9 +33,11 @@ export function aimStep(
   const aimed = hasHostPaths ? { ...step, hostTarget, hostSecond } : { ...step, flags: StepFlag.noHostPath };
   const withFlag = (flag: number): WorkerStep => ({ ...aimed, flags: (aimed.flags ?? 0) | flag });
 
-  switch (KINDS[step.kind].guard) {
-    case 'none':
-    case 'open':
+  const { guard } = KINDS[step.kind];
+  if (guard === 'none' || guard === 'open') return aimed;
+  if (targets.some((target) => mayKeepCopies(target, hostPid))) return withFlag(StepFlag.ask);
+
+  switch (guard) {
     case 'write':
       return aimed;
     case 'create':

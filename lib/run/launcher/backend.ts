@@ -1,5 +1,5 @@
 // A launcher starts the worker, over pipes, in a sandbox whose files may not be the host's.
-import { Note, SetupFlag } from '../../abi.js';
+import { Note, SetupFlag, StepFlag } from '../../abi.js';
 import type { MountTable } from '../../policy/command/mount-table.js';
 import { PolicyError } from '../../policy/errors.js';
 import type { Enforcement } from '../../policy/policy.js';
@@ -79,7 +79,9 @@ export class LauncherBackend implements Backend {
     const targets = await this.#findTargets(steps, plain, view, deadline);
     const toHost = (path: string): string =>
       avoidPlaceholders(path, this.#placeholders.paths, `policywitness-${this.#token}`);
-    const aimed = plain.map((step, index) => aimStep(step, targets[index] ?? [], steps[index]?.side, toHost));
+    const aimed = plain.map((step, index) =>
+      aimStep(step, targets[index] ?? [], steps[index]?.side, toHost, view?.hostPid),
+    );
     const predictions = steps.map((step, index) => {
       const [target] = targets[index] ?? [];
       const prediction = predictStep(step, model);
@@ -94,7 +96,8 @@ export class LauncherBackend implements Backend {
     }
     const observations = results.map(({ seen }) => seen);
     return judgeOnHost(steps, predictions, observations, this.connection, this.#settings).map(
-      (judged, index) => this.#judge(judged, targets[index] ?? [], view, results[index]?.unexplained),
+      (judged, index) =>
+        this.#judge(judged, targets[index] ?? [], view, aimed[index], results[index]?.unexplained),
     );
   }
 
@@ -141,6 +144,7 @@ export class LauncherBackend implements Backend {
     judged: JudgedStep,
     targets: readonly Target[],
     view: FullView | undefined,
+    sent: WorkerStep | undefined,
     unexplained = false,
   ): JudgedStep {
     const { step, seen, judgement } = judged;
@@ -149,7 +153,8 @@ export class LauncherBackend implements Backend {
     if (access.action === 'env')
       return view ? { ...judged, ...judgeVariable(access.name, view) } : { ...judged, judgement: undefined };
     if (seen.notes & Note.left) this.#left.push((targets.at(-1) as Target).path);
-    const attempt = { access, side, seen, targets, unexplained, hostPid: view?.hostPid };
+    const wasAsked = ((sent?.flags ?? 0) & StepFlag.ask) !== 0;
+    const attempt = { access, side, seen, targets, wasAsked, unexplained, hostPid: view?.hostPid };
     return {
       ...judged,
       judgement: judgeBehindLauncher(attempt, judgement),

@@ -34,6 +34,8 @@ export interface Target extends LaunchedPath {
   readonly controlPath: string | null;
   /** Whether the host has an entry at `controlPath`, other than a placeholder. */
   readonly isOnHost: boolean;
+  /** Whether the host has a directory for the path as written, other than a placeholder. */
+  readonly hasHostDirectory: boolean;
 }
 
 export interface Surroundings {
@@ -86,6 +88,7 @@ export function findTarget(
     backingPath,
     controlPath,
     isOnHost: !!resolved?.entry && !isWithinAny(resolved.path, placeholders),
+    hasHostDirectory: hasDirectory(samePath) && !isWithinAny(directoryOf(samePath), placeholders),
   };
 }
 
@@ -139,8 +142,11 @@ function listCovered(path: string, mounts: MountTable): string[] {
 
 /** The first of the paths that the host has or, for a new entry, has a directory for. */
 function findHidden(paths: readonly string[], adds: boolean): string | undefined {
-  const hasDirectory = (path: string): boolean => !!statHost(directoryOf(path), true)?.isDirectory();
   return paths.find((path) => statHost(path, false)) ?? (adds ? paths.find(hasDirectory) : undefined);
+}
+
+function hasDirectory(path: string): boolean {
+  return !!statHost(directoryOf(path), true)?.isDirectory();
 }
 
 function identify(

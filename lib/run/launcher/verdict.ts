@@ -18,6 +18,8 @@ export interface LaunchedAttempt {
   readonly seen: Observation;
   /** Its target, and then the destination of a link or a rename. */
   readonly targets: readonly Target[];
+  /** The kernel was asked, and nothing was changed. */
+  readonly wasAsked: boolean;
   /** A removal was refused, yet nothing in the sandbox refuses it when asked. */
   readonly unexplained: boolean;
   readonly hostPid: number | undefined;
@@ -26,6 +28,11 @@ export interface LaunchedAttempt {
 const UNEXPLAINED = inconclusive(
   'unexpected_error',
   'nothing in the sandbox refuses this removal when asked, so something else, such as SELinux, may have refused it',
+);
+
+const NOT_ON_HOST = inconclusive(
+  'control_failed',
+  'the host has nothing at this path, so this proves nothing about the launcher',
 );
 
 /** `onHost` is the verdict if the worker's files were the host's. */
@@ -57,14 +64,14 @@ function mask(message: string): Judgement {
   return { verdict: 'masked', reason: null, message };
 }
 
-function judgeSuccess({ access, side, seen }: LaunchedAttempt, target: Target): Judgement {
+function judgeSuccess({ access, side, seen, wasAsked }: LaunchedAttempt, target: Target): Judgement {
   const { identity, object, mount, isOnHost } = target;
   if (identity === 'host') return ALLOWED;
   // Each mount of procfs has inodes of its own, and shows the one kernel.
   if (identity === 'other' && (side !== 'host' || access.action === 'sysctl')) return ALLOWED;
   const isNew = !isPresent(object);
   const asLocated = isNew
-    ? seen.notes & Note.appeared
+    ? wasAsked || seen.notes & Note.appeared
     : !isPresent(seen.seen) || isSameObject(seen.seen, object);
   if (identity === 'unknown' || identity === 'missing' || !asLocated) {
     return inconclusive(
@@ -72,14 +79,10 @@ function judgeSuccess({ access, side, seen }: LaunchedAttempt, target: Target): 
       "it succeeded, but on an object that cannot be shown to be the host's, nor to be a stand-in",
     );
   }
+  if (identity === 'other' && !target.hasHostDirectory) return NOT_ON_HOST;
   if (isNew)
     return mask(`the new entry is in the ${mount?.type} at ${mount?.path}, and not at that path on the host`);
-  if (!isOnHost && access.action !== 'create') {
-    return inconclusive(
-      'control_failed',
-      'the host has nothing at this path, so this proves nothing about the launcher',
-    );
-  }
+  if (!isOnHost && access.action !== 'create') return NOT_ON_HOST;
   if (identity === 'other') return mask(`the mount at ${mount?.path} shows something else in its place`);
   return mask(
     `the launcher shows ${object.type === 'nullDevice' ? '/dev/null' : `an empty ${object.type}`} in its place`,
