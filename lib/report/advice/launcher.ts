@@ -33,10 +33,14 @@ export function adviseOnLauncher(step: StepReport): string | undefined {
 
 function adviseOnAllowed({ mount }: StepReport, action: Action): string | undefined {
   if (!mount) return BY_ACTION[action];
+  const onSide =
+    mount.host_path === mount.path || action === 'sysctl'
+      ? ''
+      : " If you mean only the host's own object at this path, give the probe `side: 'host'`.";
   if (READING.includes(action))
-    return `The mount at ${mount.path} shows it. Mount less, or cover the path after that mount.`;
+    return `The mount at ${mount.path} shows it. Mount less, or cover the path after that mount.${onSide}`;
   if (mount.read_only) return undefined;
-  return `The mount at ${mount.path} is writable. Make it read-only, or bind the path read-only after it.`;
+  return `The mount at ${mount.path} is writable. Make it read-only, or bind the path read-only after it.${onSide}`;
 }
 
 function adviseOnDenied({ mount, attempt }: StepReport): string | undefined {
