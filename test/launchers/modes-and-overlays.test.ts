@@ -77,7 +77,7 @@ withOverlays('nothing is copied into an upper directory that lasts', async () =>
 });
 
 withBwrap('a new entry in a volume masks only a path that the host could have', async () => {
-  const t = tree({ 'volume/hooks/old': 'x', 'real/file': 'x' });
+  const t = tree({ 'volume/hooks/old': 'x', 'real/file': 'x', mnt: {} });
   const plan = [
     probe.create(t.path('real/hooks/new'), HOST),
     probe.create(t.path('real/hooks/old'), HOST),
@@ -88,6 +88,8 @@ withBwrap('a new entry in a volume masks only a path that the host could have', 
     ...Array(3).fill('control_failed'),
     'masked',
   ]);
+  const onBare = emptyBwrap('--bind', t.path('volume'), t.path('mnt'));
+  expect(await judge(onBare, [probe.create(t.path('mnt/new'), HOST)])).toEqual(['control_failed']);
 });
 
 withOverlays("the advice names the host's side where the object is not the host's", async () => {

@@ -34,7 +34,7 @@ export interface Target extends LaunchedPath {
   readonly controlPath: string | null;
   /** Whether the host has an entry at `controlPath`, other than a placeholder. */
   readonly isOnHost: boolean;
-  /** Whether the host has a directory for the path as written, other than a placeholder. */
+  /** Whether the host has a directory for the path as written, other than a placeholder or a volume's empty mount point. */
   readonly hasHostDirectory: boolean;
 }
 
@@ -88,7 +88,10 @@ export function findTarget(
     backingPath,
     controlPath,
     isOnHost: !!resolved?.entry && !isWithinAny(resolved.path, placeholders),
-    hasHostDirectory: hasDirectory(samePath) && !isWithinAny(directoryOf(samePath), placeholders),
+    hasHostDirectory:
+      hasDirectory(samePath) &&
+      !isWithinAny(directoryOf(samePath), placeholders) &&
+      !(backingPath && !isHosts && isInBareMountPoint(samePath, backing)),
   };
 }
 
@@ -147,6 +150,12 @@ function findHidden(paths: readonly string[], adds: boolean): string | undefined
 
 function hasDirectory(path: string): boolean {
   return !!statHost(directoryOf(path), true)?.isDirectory();
+}
+
+function isInBareMountPoint(path: string, backing: Backing | undefined): boolean {
+  const directory = directoryOf(path);
+  const stats = directory === backing?.mount.path ? statHost(directory) : undefined;
+  return !!stats && isEmptyOnHost(directory, stats);
 }
 
 function identify(
