@@ -100,18 +100,20 @@ export const ROUTES: readonly RouteRow[] = [
     formats: ['sbpl'],
     fix: {
       general: 'Keep the entry, and each directory above it, from being renamed.',
-      sbpl: 'Deny file-write-unlink on it and on each directory above it, or allow writing only where it is needed.',
+      sbpl: 'Deny file-write-unlink on it and on each directory or link above it, or allow writing only where it is needed.',
     },
     find: findEscape,
   },
   {
     via: 'move',
     actions: ON_NAMES,
-    formats: ['landlock', 'command'],
+    formats: ['landlock', 'sbpl', 'command'],
     fix: {
       general: 'Keep each directory above it from being renamed or removed.',
-      landlock: 'Do not grant remove_dir above that directory.',
-      command: 'Bind that directory onto itself, since a mount point cannot be renamed.',
+      landlock:
+        'Do not grant remove_dir above that directory, nor remove_file above a symbolic link on the way.',
+      command:
+        'Bind that directory onto itself, since a mount point cannot be renamed. For a symbolic link, mount the directory that holds it read-only.',
     },
     find: findRemaking,
   },

@@ -48,10 +48,10 @@ export function listMakings(path: string): { readonly what: string; readonly nee
   ];
 }
 
-/** Renaming a directory where it is. The question about `rmdir` is the one that knows of modes and mount points. */
-export function listRenameNeeds(directory: string): Need[] {
+/** Renaming a directory or a link to one where it is. The question about removal is the one that knows of modes and mount points. */
+export function listRenameNeeds(directory: string, removal: 'rmdir' | 'unlink' = 'rmdir'): Need[] {
   return [
-    { effect: { action: 'rmdir', path: directory }, by: [] },
+    { effect: { action: removal, path: directory }, by: [] },
     { action: 'rename', path: directory, to: directory },
   ];
 }

@@ -3,22 +3,24 @@ import { join } from '../../policy/disk.js';
 import type { Action } from '../../specimen/access.js';
 import { directoryOf, isWithin } from '../../support/paths.js';
 import { Memo } from '../memo.js';
-import { listGrantedPaths, predictBy, sortModels } from '../models.js';
+import { hasLauncher, listGrantedPaths, predictBy, sortModels } from '../models.js';
 import { mayBeMet, type Need, tryWays, type Way } from '../needs.js';
 import { ABILITIES } from '../permit.js';
 import { predictPolicies, UNUSED_NAME } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
-import { type FileAccess, findSite, findTarget, listLooseNames } from '../sites.js';
-import { listMovableAbove, listRenameNeeds, walkBeneath } from './names.js';
+import { type FileAccess, findSite, findTarget, isOnName, listLooseNames } from '../sites.js';
+import { findLinks } from './links.js';
+import { isFixed, listMovableAbove, listRenameNeeds, walkBeneath } from './names.js';
 import { CHANGES } from './replace.js';
 
 /** The probes that decide what a name holds. For `link` and `rename` that name is the second. */
 export const ON_NAMES: readonly Action[] = [...CHANGES, 'mkdir', 'symlink', 'mknod', 'link', 'rename'];
 
-/** A directory, in the sandbox and on the host. */
+/** A directory or a symbolic link to one, in the sandbox and on the host. */
 interface Directory {
   readonly path: string;
   readonly hostPath: string;
+  readonly isLink?: boolean;
 }
 
 /** A way to fill a directory's name again. A link leads to `place`. */
@@ -35,16 +37,31 @@ export function* findRemaking(step: RefusedStep, context: RouteContext): Asking<
   const target = findTarget(step, context);
   const site = hasTwoPaths ? findSite(access.to, false, step.destination, context) : target;
   if (!target || !site) return undefined;
-  const directories = movableAbove.obtain(context, directoryOf(site.hostPath), () =>
-    listMovableAbove(site.hostPath, context)
-      .flatMap((hostPath) => listLooseNames(hostPath, context).map((path) => ({ path, hostPath })))
-      .filter(({ path }) => predictPolicies({ action: 'rmdir', path }, context)),
-  );
-  // A profile goes by names, so it would refuse the new entry as it refused the old.
-  if (directories.length === 0 || !predictBy(sortModels(context).sbpl, access)) return undefined;
+  const links = yield* findLinks(hasTwoPaths ? access.to : access.path, !isOnName(access), site, context);
+  const { landlock, sbpl } = sortModels(context);
+  // A profile goes by names, so it would refuse a new entry at the resolved path as it refused the old.
+  const isHeldByEntry = (landlock.length > 0 || hasLauncher(context)) && predictBy(sbpl, access);
+  const directories = [
+    ...(isHeldByEntry ? listAbove(site.hostPath, context) : []),
+    ...links.flatMap((link) => [...listLinkNames(link, context), ...listAbove(link, context)]),
+  ];
+  if (directories.length === 0) return undefined;
   if (hasTwoPaths && !listLooseNames(target.hostPath, context).includes(target.path)) return undefined;
   const job = hasTwoPaths ? { ...access, path: target.path } : access;
   return yield* tryWays(listWays(directories, job, context), step, context);
+}
+
+function listAbove(entry: string, context: RouteContext): readonly Directory[] {
+  return movableAbove.obtain(context, directoryOf(entry), () =>
+    listMovableAbove(entry, context)
+      .flatMap((hostPath) => listLooseNames(hostPath, context).map((path) => ({ path, hostPath })))
+      .filter(({ path }) => predictPolicies({ action: 'rmdir', path }, context)),
+  );
+}
+
+function listLinkNames(hostPath: string, context: RouteContext): Directory[] {
+  if (isFixed(hostPath, context)) return [];
+  return listLooseNames(hostPath, context).map((path) => ({ path, hostPath, isLink: true }));
 }
 
 /** Removing comes last, since it takes a look at all that a directory holds. */
@@ -56,31 +73,37 @@ function* listWays(
   const ability = CHANGES.includes(access.action) ? 'replaceable' : ABILITIES[access.action];
   for (const verb of ['renaming', 'removing']) {
     for (const directory of directories) {
-      const { path } = directory;
-      for (const { needs, description, place } of listRefillings(path, access, context)) {
+      const { path, isLink } = directory;
+      const name = isLink ? `the symbolic link ${path}` : path;
+      for (const { needs, description, place } of listRefillings(directory, access, context)) {
         if (verb === 'removing' && place && isWithin(place, path)) continue;
         if (!needs.every((need) => mayBeMet(need, context))) continue;
         const freeing =
           verb === 'renaming'
-            ? listRenameNeeds(path)
+            ? listRenameNeeds(path, isLink ? 'unlink' : 'rmdir')
             : removals.obtain(context, path, () => listRemovalNeeds(directory, context));
         if (freeing.length === 0) continue;
         yield {
           needs: [...needs, ...freeing],
-          description: `${ability} after ${verb} ${path} and ${description}`,
+          description: `${ability} after ${verb} ${name} and ${description}`,
         };
       }
     }
   }
 }
 
-function listRefillings(directory: string, access: FileAccess, context: RouteContext): Refilling[] {
+function listRefillings(
+  { path: directory, isLink }: Directory,
+  access: FileAccess,
+  context: RouteContext,
+): Refilling[] {
   const mkdir = { action: 'mkdir', path: directory } as const;
   const symlink = { action: 'symlink', path: directory, to: '.' } as const;
+  const making = isLink ? 'making a directory in its place' : 'making it again';
   // Whoever can make the directory again can put at least another directory at the name.
   if (CHANGES.includes(access.action)) {
     return [
-      { needs: [mkdir], description: 'making it again' },
+      { needs: [mkdir], description: making },
       { needs: [symlink], description: 'putting a symbolic link in its place' },
     ];
   }
@@ -93,7 +116,7 @@ function listRefillings(directory: string, access: FileAccess, context: RouteCon
   const parent = directoryOf(directory);
   return [
     // The new directory has the rights that its parent gives, as any new entry there has.
-    { needs: [mkdir, makeIn(parent)], description: 'making it again' },
+    { needs: [mkdir, makeIn(parent)], description: making },
     ...Array.from(new Set([parent, ...listGrantedPaths(context)]), (place) => ({
       needs: [symlink, makeIn(place)],
       description: `putting a symbolic link to ${place} in its place`,
@@ -103,7 +126,8 @@ function listRefillings(directory: string, access: FileAccess, context: RouteCon
 }
 
 /** Removing a directory with all that it holds. Empty if a mount or a model keeps some of it there. */
-function listRemovalNeeds({ path, hostPath }: Directory, context: RouteContext): Need[] {
+function listRemovalNeeds({ path, hostPath, isLink }: Directory, context: RouteContext): Need[] {
+  if (isLink) return [{ action: 'unlink', path }];
   const needs: Need[] = [{ action: 'rmdir', path }];
   const top = context.system.disk.locate(hostPath, false).entry;
   for (const entry of top ? walkBeneath(top, context) : []) {
