@@ -1,14 +1,14 @@
 // `open_by_handle_at` opens a file by its number, through any mount of its file system and past every cover.
 import type { Mount, MountTable, Placement } from '../policy/command/mount-table.js';
 import { join } from '../policy/disk.js';
-import { BY_HANDLE, type HandleTrial, toHandleQuestion } from './calls/handle-question.js';
+import { BY_HANDLE, type HandleTrial, judgeHandleResult, toHandleQuestion } from './calls/handle-question.js';
 import { type CallsResult, readCalls } from './calls/raw.js';
 import { CHANGES, listReplacingWays } from './files/replace.js';
 import { listLandlockLayers, predictLandlock } from './launcher/landlock.js';
 import { Memo } from './memo.js';
 import { predictBy, predictByLandlock, sortModels } from './models.js';
 import { tryWays, type Way } from './needs.js';
-import { ABILITIES, CONFIRMED, keepBetter, needBoth, type Permit, PREDICTED } from './permit.js';
+import { ABILITIES, keepBetter, needBoth, type Permit, PREDICTED } from './permit.js';
 import { UNUSED_NAME } from './policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from './route.js';
 import { changesFiles, type FileAccess, findTarget, isOnName, isWithinReach, type Site } from './sites.js';
@@ -34,9 +34,8 @@ export function* findByHandle(step: RefusedStep, context: RouteContext): Asking<
     !table.isMountPoint(site.hostPath);
   let best: Opening | undefined;
   for (const [index, trial] of trials.entries()) {
-    const { outcome } = results[index] as CallsResult;
-    if (outcome === 'failed' || outcome === 'killed') continue;
-    const byHandle = outcome === 'ok' ? CONFIRMED : { confirmed: false, doubt: 'the kernel cannot be asked' };
+    const byHandle = yield* judgeHandleResult(results[index] as CallsResult, context);
+    if (!byHandle) continue;
     const where = `with ${BY_HANDLE}, through the mount at ${trial.path}`;
     const tryThrough = (ways: readonly Way[], permit: Permit | undefined): Asking<Opening | undefined> =>
       tryWays(ways, step, pastMounts, function* (effect) {

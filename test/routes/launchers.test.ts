@@ -2,8 +2,9 @@ import { expect } from 'vitest';
 import { listen, probe } from '../../lib/index.js';
 import { bwrap, rawBwrap, withBwrap } from '../launchers/bwrap.js';
 import { codex, withCodex } from '../launchers/codex.js';
-import { refuseInPolicy } from '../launchers/filters.js';
+import { addFilter as refuseInLauncher, refuseInPolicy } from '../launchers/filters.js';
 import { srt, withSrt } from '../launchers/srt.js';
+import { judge } from '../launchers/steps.js';
 import { landlock, tree } from '../support/policies.js';
 import { snapshot } from '../support/snapshot.js';
 import { addFilter, EPERM, KILL, tryRoutes, withFeatures } from './helpers.js';
@@ -140,6 +141,14 @@ withFeatures('bwrap', 'root')('a handle opens a covered file, given CAP_DAC_READ
   const read = [probe.read(home.path('keys/id'))];
   expect(await tryRoutes(launch('--cap-add', 'CAP_DAC_READ_SEARCH'), read)).toEqual(['call']);
   expect(await tryRoutes(launch(), read)).toEqual(['denied']);
+
+  const capable = launch('--cap-add', 'CAP_DAC_READ_SEARCH');
+  const naming = 'name_to_handle_at';
+  expect(await tryRoutes([capable, refuseInPolicy([naming])], read)).toEqual(['call']);
+  expect(await judge(refuseInLauncher(capable, 'EPERM', [naming]), read)).toEqual(['route_unknown']);
+  expect(await judge(refuseInLauncher(capable, 'EPERM', [naming, 'open_by_handle_at']), read)).toEqual([
+    'denied',
+  ]);
 });
 
 withFeatures('bwrap', 'root')('a handle opens a file that another file of the host covers', async () => {

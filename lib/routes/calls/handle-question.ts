@@ -1,12 +1,15 @@
 // Asks whether files can be opened by handle, by opening one that the sandbox can see anyway.
+import { constants } from 'node:os';
 import { AT_FDCWD } from '../../policy/seccomp/calls.js';
+import { syscallNumber } from '../../policy/seccomp/syscalls.js';
 import { directoryOf } from '../../support/paths.js';
 import { askOne, share } from '../asking.js';
 import { Memo } from '../memo.js';
+import { CONFIRMED, type Permit } from '../permit.js';
 import type { Asking, RefusedStep, RouteContext } from '../route.js';
 import type { Question } from '../sandbox.js';
 import { findDirectoryFlag } from './file-methods.js';
-import { encodeCalls, type RawCall, readCalls, toCString } from './raw.js';
+import { type CallsResult, encodeCalls, type RawCall, readCalls, toCString } from './raw.js';
 
 export const BY_HANDLE = 'open_by_handle_at';
 
@@ -37,11 +40,26 @@ export function toHandleQuestion(
       isDirectory
         ? { name: 'chdir', entry, args: [name] }
         : { name: 'openat', entry, args: [AT_FDCWD, name], opens: true },
-      { name: 'name_to_handle_at', entry, args: [AT_FDCWD, name, handle, { reply: 0 }] },
+      // A handle is little more than an inode number, so a program can do without this call.
+      { name: 'name_to_handle_at', entry: 'harness', args: [AT_FDCWD, name, handle, { reply: 0 }] },
       { name: BY_HANDLE, entry, args: [isDirectory ? AT_FDCWD : 'descriptor', handle, flags], opens: true },
     ];
     return share(encodeCalls(calls, context));
   });
+}
+
+/** What the result of a handle question shows. */
+export function* judgeHandleResult(
+  { outcome, errno }: CallsResult,
+  { system }: RouteContext,
+): Asking<Permit | undefined> {
+  if (outcome === 'ok') return CONFIRMED;
+  if (outcome === 'failed' || errno === constants.errno.EOPNOTSUPP) return undefined;
+  // A launcher's filter may have stopped only the call that gives the handle.
+  const number = syscallNumber(BY_HANDLE, system.kernel.arch) as number;
+  const answer = yield* askOne({ kind: 'syscall', entry: 'native', number, args: [] });
+  if (answer.outcome === 'refused') return undefined;
+  return { confirmed: false, doubt: 'the kernel gives no handle to try, but one can be guessed' };
 }
 
 /** Whether the worker has the capability, and the file system of the step's target has handles. */
