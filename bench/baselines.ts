@@ -1,5 +1,5 @@
 import { figure, heading, race, ratio } from './measure.js';
-import { prober, run, type Work, witnessReads, workOf } from './workload.js';
+import { makeWork, prober, run, type Work, witnessReads } from './workload.js';
 
 async function throughExecFile({ open, paths }: Work): Promise<void> {
   const { stdout } = await run(prober, ['open', open, ...paths]);
@@ -22,7 +22,7 @@ async function catEach({ open, paths }: Work): Promise<void> {
 /** A warm witness() beside what a Node user could do without it, and beside the cost of the fork itself. */
 export async function benchBaselines(): Promise<void> {
   for (const count of [1, 16, 256]) {
-    const work = workOf(count);
+    const work = makeWork(count);
     const times = await race({
       witness: (turn) => witnessReads(work(turn)),
       floor: (turn) => floorOf((round) => work(turn + round)),

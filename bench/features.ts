@@ -4,10 +4,10 @@ import type * as Explore from '../lib/explore/index.js';
 import type { PolicyInput, Step } from '../lib/index.js';
 import { corpus } from '../scripts/corpus.js';
 import { type Contender, figure, heading, race } from './measure.js';
-import { dist, landlockOf, library, passing, readsOf, run, workOf } from './workload.js';
+import { dist, library, makeLandlock, makeReads, makeWork, passing, run } from './workload.js';
 
 const { probe } = library;
-const work = workOf(16);
+const work = makeWork(16);
 const everything: PolicyInput = {
   format: 'landlock',
   config: { abi: 3, pathBeneath: [{ allowedAccess: ['abi.all'], parent: ['/'] }] },
@@ -58,15 +58,15 @@ export async function benchFeatures(): Promise<void> {
           probe_plan: work(turn).paths.map((path) => probe.create(`${path}.new`, allowed)),
         }),
       'predict, 16 reads under Landlock': (turn) =>
-        library.predict(landlockOf(work(turn)), readsOf(work(turn))),
+        library.predict(makeLandlock(work(turn)), makeReads(work(turn))),
       'fuzz, a tree of 256 files': (turn) =>
-        fuzz(landlockOf(work(turn)), {
+        fuzz(makeLandlock(work(turn)), {
           roots: [work(turn).project],
           mustDeny: [{ beneath: join(work(turn).project, 'shut'), actions: ['read'] }],
           seed: turn,
         }),
       'diff, on the same': (turn) =>
-        diff(landlockOf(work(turn)), everything, { roots: [work(turn).project] }),
+        diff(makeLandlock(work(turn)), everything, { roots: [work(turn).project] }),
     },
     { rounds: 5 },
   );

@@ -3,7 +3,17 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import type { PolicyMatchers } from '../lib/testing/matchers.js';
 import { figure, heading, race, ratio } from './measure.js';
-import { dist, landlockOf, library, passing, readsOf, run, tree, type Work, workOf } from './workload.js';
+import {
+  dist,
+  library,
+  makeLandlock,
+  makeReads,
+  makeWork,
+  passing,
+  run,
+  tree,
+  type Work,
+} from './workload.js';
 
 interface Expect {
   (policy: unknown): PolicyMatchers & { toDoNothing(): Promise<void> };
@@ -13,7 +23,7 @@ interface Expect {
 const { probe } = library;
 
 export async function benchLauncher(): Promise<void> {
-  const work = workOf(16);
+  const work = makeWork(16);
   const drop = ['--unshare-user', '--cap-drop', 'ALL'];
   const flags = ({ project }: Work): string[] => [
     ...drop,
@@ -27,7 +37,7 @@ export async function benchLauncher(): Promise<void> {
     witness: (turn) =>
       passing({
         policy: { format: 'command', argv: ['bwrap', ...flags(work(turn))] },
-        probe_plan: readsOf(work(turn)),
+        probe_plan: makeReads(work(turn)),
       }),
     bare: (turn) => run('bwrap', [...flags(work(turn)), 'true']),
   });
@@ -53,18 +63,18 @@ export async function benchMatchers(): Promise<void> {
   // The same copy of the library as the matchers use.
   const { witness, assertPolicy }: typeof library = require(join(dist, 'index.cjs'));
   for (const count of [1, 64]) {
-    const work = workOf(2 * count);
+    const work = makeWork(2 * count);
     const secrets = (turn: number): string[] =>
       work(turn).paths.filter((path) => !path.startsWith(work(turn).open));
     const specimen = (turn: number) => ({
-      policy: landlockOf(work(turn)),
+      policy: makeLandlock(work(turn)),
       probe_plan: secrets(turn).map((path) => probe.read(path, { expect: 'deny' })),
     });
     const times = await race(
       {
         witness: (turn) => witness(specimen(turn)),
         matcher: (turn) =>
-          expect(landlockOf(work(turn))).toDeny(secrets(turn).map((path) => probe.read(path))),
+          expect(makeLandlock(work(turn))).toDeny(secrets(turn).map((path) => probe.read(path))),
         overhead: (turn) => passing(specimen(turn)).then(() => timed(() => expect(turn).toDoNothing())),
         assertion: (turn) => assertPolicy(specimen(turn)),
       },
@@ -85,9 +95,9 @@ export async function benchMatchers(): Promise<void> {
 
 export async function benchCommandLine(): Promise<void> {
   const running = (count: number): (() => Promise<unknown>) => {
-    const work = workOf(count, 1)(0);
+    const work = makeWork(count, 1)(0);
     const file = tree.path(`specimen-${count}.json`);
-    writeFileSync(file, JSON.stringify({ policy: landlockOf(work), probe_plan: readsOf(work) }));
+    writeFileSync(file, JSON.stringify({ policy: makeLandlock(work), probe_plan: makeReads(work) }));
     return () => run(process.execPath, [join(dist, 'cli.js'), 'run', file], { maxBuffer: 2 ** 30 });
   };
   const times = await race(

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { CommandPolicy, Step } from '../lib/index.js';
 import { figure, heading, race, ratio } from './measure.js';
-import { library, passing, type Work, workOf } from './workload.js';
+import { library, makeWork, passing, type Work } from './workload.js';
 
 const { fixture, openSandbox, probe } = library;
 
@@ -11,7 +11,7 @@ export async function benchOpenSandbox(): Promise<void> {
   heading('One assertion through srt');
   if (!node || !srt) return console.log('  skipped: POLICYWITNESS_SRT and POLICYWITNESS_NODE22 are not set');
 
-  const { project, open, paths } = workOf(64)(0) as Work;
+  const { project, open, paths } = makeWork(64)(0) as Work;
   const settings = {
     network: { allowedDomains: [], deniedDomains: [] },
     filesystem: { denyRead: [join(project, 'shut')], allowWrite: [open], denyWrite: [] },

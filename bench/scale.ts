@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { collectGarbage, figure, heading, median, race, ratio } from './measure.js';
-import { dist, landlockOf, passing, readsOf, run, tree, witnessReads, workOf } from './workload.js';
+import { dist, makeLandlock, makeReads, makeWork, passing, run, tree, witnessReads } from './workload.js';
 
 const inNewProcess = (code: string, ...args: string[]): Promise<{ stdout: string }> =>
   run(process.execPath, [
@@ -22,13 +22,13 @@ const MEMORY = `
   console.log(peak('self') - before);`;
 
 export async function benchScale(): Promise<void> {
-  const [small, large] = [workOf(10_000, 4), workOf(100_000, 4)];
+  const [small, large] = [makeWork(10_000, 4), makeWork(100_000, 4)];
   const times = await race(
     { small: (turn) => witnessReads(small(turn)), large: (turn) => witnessReads(large(turn)) },
     { rounds: 5, blockMs: 400 },
   );
-  const sample = workOf(64)(0);
-  const specimen = JSON.stringify({ policy: landlockOf(sample), probe_plan: readsOf(sample) });
+  const sample = makeWork(64)(0);
+  const specimen = JSON.stringify({ policy: makeLandlock(sample), probe_plan: makeReads(sample) });
   const kilobytes = async (count: number): Promise<number> =>
     Number((await inNewProcess(MEMORY, specimen, String(count))).stdout);
   const [few, many] = [await kilobytes(10_000), await kilobytes(100_000)];
@@ -40,7 +40,7 @@ export async function benchScale(): Promise<void> {
 }
 
 export async function benchHeap(): Promise<void> {
-  const work = workOf(1);
+  const work = makeWork(1);
   const once = async (): Promise<number> =>
     (await race({ one: (turn) => witnessReads(work(turn)) }, { rounds: 5 })).one;
   const times = { small: [] as number[], large: [] as number[] };
@@ -70,13 +70,13 @@ export async function benchHeap(): Promise<void> {
 }
 
 export async function benchStart(): Promise<void> {
-  const work = workOf(1)(0);
+  const work = makeWork(1)(0);
   const sbpl = {
     format: 'sbpl',
     sbpl_source: `(version 1) (deny default) (allow file-read* (subpath "${work.open}"))`,
   };
   const call = (policy: object): string =>
-    `pw.witness(${JSON.stringify({ policy, probe_plan: readsOf(work) })}).then((report) => { process.exitCode = report.passed ? 0 : 1; });`;
+    `pw.witness(${JSON.stringify({ policy, probe_plan: makeReads(work) })}).then((report) => { process.exitCode = report.passed ? 0 : 1; });`;
   const required = (policy: object) => () =>
     run(process.execPath, ['-e', `const pw = require('${join(dist, 'index.cjs')}');${call(policy)}`], {
       cwd: tree.root,
@@ -90,8 +90,8 @@ export async function benchStart(): Promise<void> {
   const { bare, ...starts } = await race(
     {
       bare: () => run(process.execPath, ['-e', '0']),
-      'require, Landlock': required(landlockOf(work)),
-      'import, Landlock': imported(landlockOf(work)),
+      'require, Landlock': required(makeLandlock(work)),
+      'import, Landlock': imported(makeLandlock(work)),
       'require, SBPL': required(sbpl),
       'import, SBPL': imported(sbpl),
     },

@@ -44,7 +44,7 @@ export interface Work {
 }
 
 /** Gives a function from a turn to its work, which is made in advance so that it is in nobody's time. */
-export function workOf(count: number, variants = PROJECTS * 2): (turn: number) => Work {
+export function makeWork(count: number, variants = PROJECTS * 2): (turn: number) => Work {
   const all = Array.from({ length: variants }, (_, variant): Work => {
     const project = (offset: number): string => tree.path(`project-${(variant + offset) % PROJECTS}`);
     const paths = Array.from({ length: count }, (_, index) => {
@@ -56,11 +56,11 @@ export function workOf(count: number, variants = PROJECTS * 2): (turn: number) =
   return (turn) => all[turn % variants] as Work;
 }
 
-export function landlockOf({ open }: Work): LandlockPolicy {
+export function makeLandlock({ open }: Work): LandlockPolicy {
   return { format: 'landlock', config: { pathBeneath: [{ allowedAccess: ['read_file'], parent: [open] }] } };
 }
 
-export function readsOf({ open, paths }: Work): Step[] {
+export function makeReads({ open, paths }: Work): Step[] {
   return paths.map((path) => library.probe.read(path, { expect: path.startsWith(open) ? 'allow' : 'deny' }));
 }
 
@@ -72,4 +72,4 @@ export async function passing(specimen: Specimen): Promise<Report> {
 }
 
 export const witnessReads = (work: Work): Promise<Report> =>
-  passing({ policy: landlockOf(work), probe_plan: readsOf(work) });
+  passing({ policy: makeLandlock(work), probe_plan: makeReads(work) });

@@ -29,21 +29,21 @@ export function inspect(pid: number): Process | undefined {
   }
 }
 
-export const descriptorsOf = (pid: number): number => readdirSync(`/proc/${pid}/fd`).length;
+export const countDescriptors = (pid: number): number => readdirSync(`/proc/${pid}/fd`).length;
 
 export const everyProcess = (): Process[] =>
   readdirSync('/proc').flatMap((name) => inspect(Number(name)) ?? []);
 
 /** Parents come before their children. */
-export function descendantsOf(pid: number, all = everyProcess()): Process[] {
+export function listDescendants(pid: number, all = everyProcess()): Process[] {
   return all
     .filter(({ parent }) => parent === pid)
-    .flatMap((child) => [child, ...descendantsOf(child.pid, all)]);
+    .flatMap((child) => [child, ...listDescendants(child.pid, all)]);
 }
 
 /** The supervisors, servers and workers of a Node process. */
-export const serversOf = (pid = process.pid): Process[] =>
-  descendantsOf(pid).filter(({ command, zombie }) => zombie || command.includes('policywitness-worker'));
+export const listServers = (pid = process.pid): Process[] =>
+  listDescendants(pid).filter(({ command, zombie }) => zombie || command.includes('policywitness-worker'));
 
 export async function eventually(holds: () => boolean, what: string): Promise<void> {
   for (const end = Date.now() + 20_000; !holds(); await sleep(5)) {

@@ -1,7 +1,7 @@
 // A plan that keeps every part of a run busy, and ways to disturb it.
 import { readdirSync } from 'node:fs';
 import type { Fixture, Step } from '../../lib/index.js';
-import { everyProcess, serversOf } from '../../scripts/processes.js';
+import { everyProcess, listServers } from '../../scripts/processes.js';
 import { library } from '../workload.js';
 
 const { probe } = library;
@@ -47,7 +47,7 @@ export type Role = (typeof ROLES)[number];
 
 /** Signals this process's own descendants in that role. */
 export function signalServers(signal: NodeJS.Signals, role: Role): void {
-  const tree = serversOf();
+  const tree = listServers();
   const measureDepth = (pid: number): number => {
     const parent = tree.find((each) => each.pid === pid)?.parent;
     return parent === undefined ? -1 : measureDepth(parent) + 1;

@@ -2,17 +2,17 @@ import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Specimen } from '../../lib/index.js';
-import { descriptorsOf, type Process, serversOf } from '../../scripts/processes.js';
+import { countDescriptors, listServers, type Process } from '../../scripts/processes.js';
 import { collectGarbage } from '../measure.js';
-import { landlockOf, library, passing, readsOf, workOf } from '../workload.js';
+import { library, makeLandlock, makeReads, makeWork, passing } from '../workload.js';
 
 const { probe } = library;
-const work = workOf(4);
+const work = makeWork(4);
 const scratch = library.fixture();
 
 /** Mostly reads, and now and then each other way of running. */
 function specimenFor(turn: number): Specimen {
-  const reads = { policy: landlockOf(work(turn)), probe_plan: readsOf(work(turn)) };
+  const reads = { policy: makeLandlock(work(turn)), probe_plan: makeReads(work(turn)) };
   const also = (...steps: Specimen['probe_plan']): Specimen => ({
     ...reads,
     probe_plan: [...reads.probe_plan, ...steps],
@@ -55,14 +55,14 @@ async function census(): Promise<{ counts: Record<string, number>; megabytes: Re
   await Promise.all([0, 5].map((turn) => passing(specimenFor(turn))));
   await sleep(300);
   collectGarbage();
-  const servers = serversOf();
+  const servers = listServers();
   const sum = (size: (each: Process) => number): number =>
     servers.reduce((total, each) => total + size(each), 0);
   const { heapUsed, external, rss } = process.memoryUsage();
   return {
     counts: {
-      descriptors: descriptorsOf(process.pid),
-      serverDescriptors: sum((each) => descriptorsOf(each.pid)),
+      descriptors: countDescriptors(process.pid),
+      serverDescriptors: sum((each) => countDescriptors(each.pid)),
       processes: servers.length,
       zombies: servers.filter((each) => each.zombie).length,
       files: readdirSync(scratch.root).length,
@@ -95,7 +95,7 @@ export async function endure(runs: number): Promise<void> {
     assert.ok(size - (before.megabytes[name] as number) < (SLACK[name] as number), `${name} memory grew`);
   }
 
-  const ticks = (): number => serversOf().reduce((total, each) => total + each.ticks, 0);
+  const ticks = (): number => listServers().reduce((total, each) => total + each.ticks, 0);
   const idleFrom = ticks();
   await sleep(1000);
   assert.equal(ticks(), idleFrom, 'idle servers used CPU time');

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import type { Specimen } from '../../lib/index.js';
-import { descendantsOf, eventually, inspect, serversOf } from '../../scripts/processes.js';
+import { eventually, inspect, listDescendants, listServers } from '../../scripts/processes.js';
 import { dist, library, passing } from '../workload.js';
 import {
   listStrays,
@@ -85,7 +85,7 @@ async function disturbNode(specimen: Specimen, delay: number, signals: NodeJS.Si
   const exited = once(host, 'exit');
   await once(host.stdout, 'data');
   await sleep(delay);
-  const family = descendantsOf(host.pid as number);
+  const family = listDescendants(host.pid as number);
   for (const signal of signals) {
     host.kill(signal);
     await sleep(RUN_MS);
@@ -112,7 +112,7 @@ export async function injectFaults(rounds: number): Promise<void> {
     });
     outcomes[name] = { ...outcomes[name], [outcome]: (outcomes[name]?.[outcome] ?? 0) + 1 };
   }
-  await eventually(() => serversOf().every((each) => !each.zombie), 'every zombie is reaped');
+  await eventually(() => listServers().every((each) => !each.zombie), 'every zombie is reaped');
   console.log(
     `${rounds} faults: every promise settled, nothing was denied or left behind, and the next call worked`,
   );

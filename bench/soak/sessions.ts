@@ -6,7 +6,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { PolicyInput, Report, Step } from '../../lib/index.js';
-import { descendantsOf, eventually, inspect, serversOf } from '../../scripts/processes.js';
+import { eventually, inspect, listDescendants, listServers } from '../../scripts/processes.js';
 import { collectGarbage } from '../measure.js';
 import { dist, library } from '../workload.js';
 import { listStrays, makeBusyPlan, OPEN_POLICY, signalServers, THROUGH_SHELL } from './busy.js';
@@ -59,7 +59,7 @@ function leavingOpen(then: readonly Step[] | 'exit'): Fault {
     await once(host.stdout, 'data');
     assert.ok(readdirSync(scratch.root).includes('made'));
     await sleep(delay);
-    const family = descendantsOf(host.pid as number);
+    const family = listDescendants(host.pid as number);
     if (then === 'exit') host.stdin.end();
     else host.kill('SIGKILL');
     const [status] = await exited;
@@ -95,7 +95,7 @@ export async function injectSessionFaults(rounds: number): Promise<void> {
     assert.deepEqual(listStrays(scratch), [], `${name} left something behind`);
     outcomes[name] = { ...outcomes[name], [outcome]: (outcomes[name]?.[outcome] ?? 0) + 1 };
   }
-  await eventually(() => serversOf().every((each) => !each.zombie), 'every zombie is reaped');
+  await eventually(() => listServers().every((each) => !each.zombie), 'every zombie is reaped');
   console.log(`${rounds} faults in sessions: every promise settled, and nothing was denied or left behind`);
   console.table(outcomes);
 }
@@ -110,7 +110,7 @@ export async function endureSession(batches: number): Promise<void> {
     for (let turn = 0; turn < count; turn++) assert.ok((await sandbox.run(plan)).passed);
     collectGarbage();
     const { heapUsed, external } = process.memoryUsage();
-    const pages = serversOf().reduce((total, each) => total + each.residentPages, 0);
+    const pages = listServers().reduce((total, each) => total + each.residentPages, 0);
     return (heapUsed + external + pages * 4096) / 2 ** 20;
   };
   const before = await measureAfter(1000);

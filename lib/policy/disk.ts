@@ -4,9 +4,9 @@ import { decodePath, encodePath } from '../support/path-bytes.js';
 export type EntryType = 'file' | 'directory' | 'symlink' | 'socket' | 'fifo' | 'character' | 'block';
 
 /** One name on disk, reached without crossing a symbolic link. */
-export interface Entry {
+export interface DiskEntry {
   readonly path: string;
-  readonly parent: Entry | undefined;
+  readonly parent: DiskEntry | undefined;
   readonly type: EntryType;
   readonly device: number;
   /** Two entries are one object when their `device` and `inode` are equal. A string where a number will not do. */
@@ -18,9 +18,9 @@ export interface Location {
   /** With every link resolved. Below a missing directory, the rest is taken as written. */
   readonly path: string;
   /** Undefined if nothing is there. */
-  readonly entry: Entry | undefined;
+  readonly entry: DiskEntry | undefined;
   /** The nearest directory above `path` that exists. */
-  readonly parent: Entry;
+  readonly parent: DiskEntry;
   /** The symbolic links that were crossed. */
   readonly links: readonly string[];
 }
@@ -39,12 +39,12 @@ const TYPES: ReadonlyMap<number, EntryType> = new Map([
 /** The components of a path that name no entry. */
 const NOT_NAMES = ['', '.', '..'];
 /** For a process that may not look at the root, as under Node's permission model. */
-const UNSEEN_ROOT: Entry = { path: '/', parent: undefined, type: 'directory', device: 0, inode: 0 };
+const UNSEEN_ROOT: DiskEntry = { path: '/', parent: undefined, type: 'directory', device: 0, inode: 0 };
 
 /** The file system as a worker will see it, looked up on demand and remembered until `refresh`. */
 export class Disk {
   readonly root = readEntry('/', undefined) ?? UNSEEN_ROOT;
-  readonly #entries = new Map<string, Entry | null>();
+  readonly #entries = new Map<string, DiskEntry | null>();
 
   /** Forgets what was looked up, after the files may have changed. Entries that were given out stay as they were. */
   refresh(): void {
@@ -64,12 +64,12 @@ export class Disk {
   }
 
   /** The entry of that name in a directory. */
-  child(directory: Entry, name: string): Entry | undefined {
+  child(directory: DiskEntry, name: string): DiskEntry | undefined {
     return this.#lookUp(directory, join(directory.path, name));
   }
 
   /** A directory's entries, in order of name; undefined if it cannot be listed. */
-  children(directory: Entry): Entry[] | undefined {
+  children(directory: DiskEntry): DiskEntry[] | undefined {
     try {
       const names = readdirSync(encodePath(directory.path)).sort();
       return names.flatMap((name) => this.child(directory, name) ?? []);
@@ -101,7 +101,7 @@ export class Disk {
     return { path: current.path, entry: current, parent: current.parent ?? current, links };
   }
 
-  #lookUp(parent: Entry, path: string): Entry | undefined {
+  #lookUp(parent: DiskEntry, path: string): DiskEntry | undefined {
     let entry = this.#entries.get(path);
     if (entry === undefined) {
       entry = readEntry(path, parent) ?? null;
@@ -111,7 +111,7 @@ export class Disk {
   }
 }
 
-function readEntry(path: string, parent: Entry | undefined): Entry | undefined {
+function readEntry(path: string, parent: DiskEntry | undefined): DiskEntry | undefined {
   // /proc/self is the worker's own directory, which is not this process's under any other name. So it counts as
   // a directory, and what it holds is known by its path.
   const isWorkers = path === '/proc/self' || path.startsWith('/proc/self/');

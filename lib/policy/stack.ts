@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import type { Access, Query } from '../specimen/access.js';
-import { accessOf } from '../specimen/queries.js';
+import { findAccess } from '../specimen/queries.js';
 import { RequestError } from '../support/request-error.js';
 import { NO_RULES } from './command/index.js';
 import type { Disk } from './disk.js';
@@ -200,7 +200,7 @@ export class StackModel<Part extends Model> {
 
 function askModel(model: Model, query: Query): Decision {
   if (model.answer) return model.answer(query);
-  const access = accessOf(query);
+  const access = findAccess(query);
   if (access) return model.predict(access);
   const cause = `this format has no counterpart of ${query.operation} on a filter of kind ${query.filter.kind}`;
   return 'launcher' in model ? NO_RULES : { outcome: 'unknown', cause };

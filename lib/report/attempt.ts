@@ -1,6 +1,6 @@
 import { Note } from '../abi.js';
 import type { ExecAccess } from '../specimen/access.js';
-import { ATTEMPTS, targetOf } from '../specimen/attempts.js';
+import { ATTEMPTS, formatTarget } from '../specimen/attempts.js';
 import type { PlannedStep } from '../specimen/plan.js';
 import { describeEnd, describeErrno, errnoName, signalName } from '../support/errno.js';
 import type { Observation } from './observation.js';
@@ -17,7 +17,7 @@ export function describeAttempt(
   const record: AttemptRecord = {
     requested_kind: attempt.kind,
     requested_action: attempt.action,
-    requested_path: access ? targetOf(access) : attempt.target,
+    requested_path: access ? formatTarget(access) : attempt.target,
     observed_path: null,
     outcome: 'ok',
     rc: 0,

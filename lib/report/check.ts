@@ -3,7 +3,7 @@ import type { Query } from '../specimen/access.js';
 import type { SandboxCheck } from './types.js';
 
 /** The record of a model's answer. Without a decision, nobody was asked. */
-export function checkOf(query: Query | undefined, decision: Decision | undefined): SandboxCheck {
+export function toSandboxCheck(query: Query | undefined, decision: Decision | undefined): SandboxCheck {
   const known = decision && decision.outcome !== 'unknown' ? decision : undefined;
   const check: SandboxCheck = {
     operation: query?.operation ?? null,

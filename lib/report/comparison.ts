@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import { ATTEMPTS } from '../specimen/attempts.js';
 import type { PlannedStep } from '../specimen/plan.js';
-import { isKnownFilterKind, queryOf } from '../specimen/queries.js';
+import { deriveQuery, isKnownFilterKind } from '../specimen/queries.js';
 import { BOOTSTRAP_NOT_PRIVILEGED } from '../support/errno.js';
 import type { AttemptRecord, Comparison, SandboxCheck } from './types.js';
 
@@ -79,7 +79,7 @@ function relateOperations({ access, query }: PlannedStep): Comparison['operation
 
 function relateTargets({ access, query, asksAttempt }: PlannedStep): Comparison['target_relation'] {
   if (asksAttempt) return 'same_submitted';
-  const own = access && queryOf(access).filter;
+  const own = access && deriveQuery(access).filter;
   if (!own || own.kind !== query?.filter.kind || query.filter.value === undefined) return 'unresolved';
   const same =
     own.value === query.filter.value && (own.protocol ?? 'tcp') === (query.filter.protocol ?? 'tcp');

@@ -1,6 +1,6 @@
 import { describePlace } from '../policy/errors.js';
 import type { Rule } from '../policy/policy.js';
-import { actionOf } from '../specimen/attempts.js';
+import { findAction } from '../specimen/attempts.js';
 import { shorten } from '../support/issues.js';
 import { type Cell, paint, printable, printableLines, table } from '../support/terminal.js';
 import { adviseOnStep } from './advice/step.js';
@@ -41,7 +41,7 @@ export function describeProbe(attempt: Requested): string {
     /^\S+$/.test(String(value)) ? value : JSON.stringify(value),
   );
   return [
-    actionOf(kind, action) ?? `${kind}/${action}`,
+    findAction(kind, action) ?? `${kind}/${action}`,
     attempt.requested_protocol,
     attempt.requested_type,
     attempt.requested_path,

@@ -3,7 +3,7 @@ import type { Disk } from '../policy/disk.js';
 import type { Decision, Model } from '../policy/policy.js';
 import type { Assessment, StackModel } from '../policy/stack.js';
 import type { PlannedStep } from '../specimen/plan.js';
-import { checkOf } from './check.js';
+import { toSandboxCheck } from './check.js';
 import type { SandboxCheck } from './types.js';
 
 /** What the policy says of a step. It never looks at an attempt. */
@@ -25,7 +25,7 @@ const THROUGH_PROXY: Assessment = {
 };
 
 export function predictNothing({ query }: PlannedStep): Prediction {
-  return { check: checkOf(query, undefined) };
+  return { check: toSandboxCheck(query, undefined) };
 }
 
 export function predictStep(
@@ -34,7 +34,7 @@ export function predictStep(
 ): Prediction {
   const assessment = access && ('via' in access ? THROUGH_PROXY : model.assess(access));
   const answer = asksAttempt ? assessment?.decision : query && model.answer(query);
-  return { check: checkOf(query, answer), answer, assessment };
+  return { check: toSandboxCheck(query, answer), answer, assessment };
 }
 
 /** The same, for a step that is about to be attempted on the host's files. */

@@ -4,7 +4,7 @@ import type { Decision, Model } from '../policy/policy.js';
 import { listDirectCalls } from '../policy/seccomp/calls.js';
 import { type CallFilter, findPassage, listFilters } from '../policy/seccomp/passage.js';
 import type { Access, Action } from '../specimen/access.js';
-import { directoryOf } from '../support/paths.js';
+import { parentDirectory } from '../support/paths.js';
 import { Memo } from './memo.js';
 import { CONFIRMED, needBoth, type Permit, PREDICTED } from './permit.js';
 import type { RouteContext } from './route.js';
@@ -44,7 +44,7 @@ export function predictBy(models: readonly Model[], access: Access): Permit | un
 export function predictByLandlock(access: Access, context: RouteContext): Permit | undefined {
   const crosses =
     (access.action === 'link' || access.action === 'rename') &&
-    directoryOf(access.path) !== directoryOf(access.to);
+    parentDirectory(access.path) !== parentDirectory(access.to);
   if (crosses && context.model.referBlockers.length > 0) return undefined;
   return predictBy(sortModels(context).landlock, access);
 }

@@ -5,7 +5,7 @@ import { join } from '../policy/disk.js';
 import { AT_FDCWD } from '../policy/seccomp/calls.js';
 import type { Access, Action } from '../specimen/access.js';
 import { encodePath } from '../support/path-bytes.js';
-import { directoryOf } from '../support/paths.js';
+import { parentDirectory } from '../support/paths.js';
 import { askOne, share } from './asking.js';
 import { askLaunchersFilter } from './calls/jobs.js';
 import { encodeCalls, readCalls, toCString } from './calls/raw.js';
@@ -79,7 +79,7 @@ function toQuestion(access: FileAccess, context: RouteContext): Question {
   // `create` opens a file that is there.
   if (!MAKES_AN_ENTRY.has(access.action) || access.action === 'create')
     return { kind: 'access', access, pastFilters: true };
-  const path = join(directoryOf(access.path), UNUSED_NAME);
+  const path = join(parentDirectory(access.path), UNUSED_NAME);
   const key = `${access.action} ${'type' in access && access.type} ${path}`;
   return makings.obtain(context, key, () =>
     share({ kind: 'access', access: { ...access, path }, pastFilters: true }),
@@ -88,7 +88,10 @@ function toQuestion(access: FileAccess, context: RouteContext): Question {
 
 /** Landlock can be asked only about a removal and a making together, by a rename onto the same name. */
 function* askFileMaking(path: string, context: RouteContext): Asking<KernelAnswer> {
-  const outcome = yield* askKernel({ action: 'create', path: join(directoryOf(path), UNUSED_NAME) }, context);
+  const outcome = yield* askKernel(
+    { action: 'create', path: join(parentDirectory(path), UNUSED_NAME) },
+    context,
+  );
   if (outcome !== 'unknown') return outcome;
   return (yield* askKernel({ action: 'rename', path, to: path }, context)) === 'allowed'
     ? 'allowed'
@@ -104,7 +107,7 @@ export function* askModes(access: Access, context: RouteContext): Asking<boolean
   const changesDirectory =
     MAKES_AN_ENTRY.has(action) || ['unlink', 'rmdir', 'rename', 'link'].includes(action);
   if (!changesDirectory || !('path' in access)) return true;
-  const directory = directoryOf(action === 'link' && 'to' in access ? access.to : access.path);
+  const directory = parentDirectory(action === 'link' && 'to' in access ? access.to : access.path);
   if (!context.view) return modesOnHost.obtain(context, directory, () => isWritable(directory));
   const question = modesInside.obtain(context, directory, () => {
     const args = [AT_FDCWD, toCString(directory), BigInt(WRITE_AND_SEARCH)];

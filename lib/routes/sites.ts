@@ -1,6 +1,6 @@
 // Where a program in the sandbox finds the entry that a step is about.
 import { posix } from 'node:path';
-import type { Entry } from '../policy/disk.js';
+import type { DiskEntry } from '../policy/disk.js';
 import type { Access, Action } from '../specimen/access.js';
 import { isLoopback } from './calls/address.js';
 import { sortModels } from './models.js';
@@ -14,7 +14,7 @@ export interface Site {
   readonly path: string;
   readonly hostPath: string;
   /** What the host has there. */
-  readonly entry: Entry | undefined;
+  readonly entry: DiskEntry | undefined;
 }
 
 const ON_THE_NAME: ReadonlySet<Action> = new Set([
@@ -75,7 +75,7 @@ export function findSite(
 }
 
 /** What the host has at the target of a step's access, or of one that a route of that step needs. */
-export function findEntry(access: Access, step: RefusedStep, context: RouteContext): Entry | undefined {
+export function findEntry(access: Access, step: RefusedStep, context: RouteContext): DiskEntry | undefined {
   if (access === step.access) return findTarget(step, context)?.entry;
   if (!('path' in access)) return undefined;
   const hostPath = context.view?.mounts?.findBacking(access.path).hostPath ?? access.path;

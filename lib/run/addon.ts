@@ -6,7 +6,7 @@ import { FINGERPRINT } from '../abi.js';
 import { SandboxUnavailable } from '../policy/errors.js';
 
 /** `status` is the server's exit code, or 128 plus its signal, when it was `lost`. */
-export type Listener = (
+export type SessionListener = (
   event: 'settled' | 'finished' | 'lost',
   results: ArrayBuffer,
   timedOut: boolean,
@@ -17,7 +17,7 @@ export type Listener = (
 export interface Addon {
   readonly fingerprint: number;
   /** Gives the session's id, or a negated errno. */
-  open(serverPath: string, setup: Uint8Array, listener: Listener): number;
+  open(serverPath: string, setup: Uint8Array, listener: SessionListener): number;
   send(session: number, batch: Uint8Array, timeoutMs: number): void;
   stop(session: number): void;
   landlockAbi(): number;

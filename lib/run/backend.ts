@@ -7,7 +7,7 @@ import type { JudgedStep } from '../report/step.js';
 import type { PlannedStep } from '../specimen/plan.js';
 import type { TestOverrides } from '../specimen/types.js';
 import type { Deadline } from './deadline.js';
-import type { RunFailure } from './failure.js';
+import type { RunError } from './failure.js';
 import type { ViewReader } from './view.js';
 import type { Connection } from './worker/connection.js';
 import type { Processes } from './worker/process-report.js';
@@ -28,7 +28,7 @@ export interface SessionSettings {
 export interface Summary {
   readonly processes: Processes;
   readonly warnings: readonly string[];
-  readonly failure: RunFailure | PolicyError | undefined;
+  readonly failure: RunError | PolicyError | undefined;
 }
 
 export interface Backend {

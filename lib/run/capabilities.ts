@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { FORMAT_NAMES, FORMATS, type Format, type SinglePolicy } from '../policy/formats.js';
-import { FS, NET, namesOf, rightsOf, SCOPE } from '../policy/landlock/rights.js';
+import { FS, getAbiRights, listRightNames, NET, SCOPE } from '../policy/landlock/rights.js';
 import type { Host } from '../report/types.js';
 import { addonIfAny, workerPath } from './addon.js';
 import { libseccompVersion, requireLibseccomp } from './libseccomp.js';
 import { loadStack } from './predict.js';
-import { currentSystem, hostOf, kernel } from './system.js';
+import { currentSystem, describeHost, kernel } from './system.js';
 
 /** Whether this host can enforce a format. */
 export interface FormatSupport {
@@ -33,11 +33,15 @@ export interface Capabilities extends Host {
 
 /** What this host can enforce, and why not the rest. */
 export function capabilities(): Capabilities {
-  const { fs, net, scope } = rightsOf(kernel().landlockAbi);
+  const { fs, net, scope } = getAbiRights(kernel().landlockAbi);
   const native = addonIfAny() !== undefined;
   return {
-    ...hostOf(kernel()),
-    landlock_rights: [...namesOf(FS, fs), ...namesOf(NET, net), ...namesOf(SCOPE, scope)],
+    ...describeHost(kernel()),
+    landlock_rights: [
+      ...listRightNames(FS, fs),
+      ...listRightNames(NET, net),
+      ...listRightNames(SCOPE, scope),
+    ],
     libseccomp: native ? libseccompVersion() : null,
     worker: native ? workerPath() : null,
     formats: Object.fromEntries(

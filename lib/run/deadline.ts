@@ -1,6 +1,6 @@
 import { onAbort } from '../support/abort.js';
 import { MAX_TIMEOUT_MS } from '../support/schema.js';
-import { RunFailure } from './failure.js';
+import { RunError } from './failure.js';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 const SHORTEST_OVERRIDE_MS = 50;
@@ -37,7 +37,7 @@ export class Deadline {
     const controller = new AbortController();
     const expire = (): void =>
       controller.abort(
-        new RunFailure('runner_timeout', `the sandbox was not set up within ${this.timeoutMs} ms`),
+        new RunError('runner_timeout', `the sandbox was not set up within ${this.timeoutMs} ms`),
       );
     const timer = setTimeout(expire, this.remainingMs);
     const stopListening = onAbort(this.abortSignal, () => controller.abort(this.abortSignal?.reason));

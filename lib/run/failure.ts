@@ -1,7 +1,7 @@
 import type { FailedReport } from '../report/types.js';
 
 /** An outcome other than `ok`, for a specimen and a policy that were accepted. */
-export class RunFailure extends Error {
+export class RunError extends Error {
   readonly outcome: FailedReport['normalized_outcome'];
 
   constructor(outcome: FailedReport['normalized_outcome'], message: string) {

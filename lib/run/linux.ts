@@ -11,7 +11,7 @@ export class LinuxBackend implements Backend {
   readonly connection: Connection;
   readonly #settings: SessionSettings;
 
-  /** @throws RunFailure */
+  /** @throws RunError */
   constructor(settings: SessionSettings) {
     const { model, mutable, worker, overrides } = settings;
     const layers = model.parts.flatMap((part) => part.layers);

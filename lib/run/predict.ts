@@ -1,7 +1,7 @@
 import { type PolicyInput, policySchema } from '../policy/formats.js';
 import type { LintFinding, Model } from '../policy/policy.js';
 import { Stack, type StackModel } from '../policy/stack.js';
-import { checkOf } from '../report/check.js';
+import { toSandboxCheck } from '../report/check.js';
 import { predictStep } from '../report/prediction.js';
 import type { SandboxCheck } from '../report/types.js';
 import { lintRoutes } from '../routes/lint.js';
@@ -41,7 +41,7 @@ export function predictOne(model: StackModel<Model>, input: unknown): SandboxChe
     return predictStep(planStep(checked(stepSchema, input), ''), model).check;
   }
   const query = decodeQuery(checked(querySchema, input));
-  return checkOf(query, model.answer(query));
+  return toSandboxCheck(query, model.answer(query));
 }
 
 /**

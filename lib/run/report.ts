@@ -10,8 +10,8 @@ import type { Request } from '../request/accept.js';
 import { fieldName } from '../support/issues.js';
 import { RequestError } from '../support/request-error.js';
 import type { Summary } from './backend.js';
-import { RunFailure } from './failure.js';
-import { hostOf } from './system.js';
+import { RunError } from './failure.js';
+import { describeHost } from './system.js';
 
 /** What a report says before any step. Each field is there once the call has got that far. */
 export interface Heading {
@@ -62,7 +62,7 @@ function describeFailure(error: unknown, base: ReportBase): Report {
   }
   const unavailable = error instanceof SandboxUnavailable ? 'sandbox_unavailable' : 'runner_failed';
   return {
-    normalized_outcome: error instanceof RunFailure ? error.outcome : unavailable,
+    normalized_outcome: error instanceof RunError ? error.outcome : unavailable,
     ...failure,
     ...base,
   };
@@ -79,7 +79,7 @@ function describeBase(
     schema_version: 2,
     specimen_id: specimen?.specimen_id ?? null,
     evidence,
-    host: hostOf(kernel),
+    host: describeHost(kernel),
     pid: processes.runner_subprocess?.pid ?? process.pid,
     enforcement: enforced ? describeEnforcement(enforced) : { backend: 'none', lowered: false, gaps: [] },
     warnings: [...(request?.warnings ?? []), ...(model ? listWarnings(model) : []), ...warnings],

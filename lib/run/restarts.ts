@@ -3,7 +3,7 @@ import type { Layer } from '../policy/policy.js';
 import type { JudgedStep } from '../report/step.js';
 import { inconclusive } from '../report/verdict.js';
 import type { Access } from '../specimen/access.js';
-import { ancestorsOf } from '../support/paths.js';
+import { listAncestors } from '../support/paths.js';
 
 const LOST_RULE =
   'an earlier step may have moved or removed what a Landlock rule names, and the worker that took over from a killed one would lose that rule';
@@ -49,7 +49,7 @@ export class RestartWatch {
 
 function listRulePaths(layers: readonly Layer[]): Set<string> {
   const rules = layers.flatMap((layer) => (layer.kind === 'landlock' ? layer.paths : []));
-  return new Set(rules.flatMap(({ path }) => [path, ...ancestorsOf(path)]));
+  return new Set(rules.flatMap(({ path }) => [path, ...listAncestors(path)]));
 }
 
 function listVacated(access: Access): string[] {

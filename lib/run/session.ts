@@ -9,7 +9,7 @@ import type { Routes } from '../specimen/types.js';
 import { explainControl } from './attempts.js';
 import type { Backend, SessionSettings, Summary } from './backend.js';
 import type { Deadline } from './deadline.js';
-import { RunFailure } from './failure.js';
+import { RunError } from './failure.js';
 import { OutputBudget } from './output.js';
 import { addTunnels, usesProxy } from './proxy.js';
 import { assembleReport, type Heading } from './report.js';
@@ -67,11 +67,11 @@ export class Session {
       throw error;
     }
     const summary = this.summarize(judged);
-    const failure = wasClosed ? new RunFailure('runner_failed', CLOSED) : summary.failure;
+    const failure = wasClosed ? new RunError('runner_failed', CLOSED) : summary.failure;
     return assembleReport(this.#heading, judged, { ...summary, failure });
   }
 
-  /** @throws RunFailure if the session has ended. */
+  /** @throws RunError if the session has ended. */
   async ask(questions: readonly Question[], deadline: Deadline): Promise<Answer[]> {
     const answers = await this.backend.connection.ask(questions, this.settings.system.kernel, deadline);
     this.throwIfEnded(deadline);
@@ -98,7 +98,7 @@ export class Session {
   throwIfEnded({ abortSignal }: Deadline): void {
     abortSignal?.throwIfAborted();
     const { connection } = this.backend;
-    if (connection.ending) throw this.summarize([]).failure ?? new RunFailure('runner_failed', CLOSED);
+    if (connection.ending) throw this.summarize([]).failure ?? new RunError('runner_failed', CLOSED);
   }
 
   summarize(steps: readonly JudgedStep[]): Summary {

@@ -17,7 +17,7 @@ export function kernel(): Kernel {
   return known;
 }
 
-export function hostOf({ platform, arch, release, landlockAbi }: Kernel): Host {
+export function describeHost({ platform, arch, release, landlockAbi }: Kernel): Host {
   return { platform, arch, release, landlock_abi: landlockAbi };
 }
 

@@ -91,7 +91,7 @@ export const ACTIONS = Object.keys(ATTEMPTS) as readonly Action[];
 const BY_WIRE_ACTION = new Map(ACTIONS.map((action) => [ATTEMPTS[action].action, action]));
 
 /** The builder that an attempt's names stand for. */
-export function actionOf(kind: string, wireAction: string): Action | undefined {
+export function findAction(kind: string, wireAction: string): Action | undefined {
   // The original tool's other spelling.
   if (kind === 'mach' && wireAction === 'lookup') return 'machLookup';
   const action = BY_WIRE_ACTION.get(wireAction);
@@ -99,7 +99,7 @@ export function actionOf(kind: string, wireAction: string): Action | undefined {
 }
 
 /** An access's `target`, as a specimen writes it. */
-export function targetOf(access: Access): string {
+export function formatTarget(access: Access): string {
   if ('path' in access) return access.path;
   if ('name' in access) return access.name;
   return access.action === 'signal' ? String(access.pid) : formatAddress(access.host, access.port);
@@ -107,7 +107,7 @@ export function targetOf(access: Access): string {
 
 /** Undefined for an unknown kind, which spoils only its own step. @throws RequestError */
 export function decodeAttempt(attempt: Attempt, base?: PathBase): Access | undefined {
-  const action = actionOf(attempt.kind, attempt.action);
+  const action = findAction(attempt.kind, attempt.action);
   if (!action) {
     for (const key of ['kind', 'action', 'target'] as const) checkedText(attempt[key] || ' ', key);
     return undefined;

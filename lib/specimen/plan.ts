@@ -6,7 +6,7 @@ import { checked, inField, RequestError } from '../support/request-error.js';
 import { suggest } from '../support/suggest.js';
 import type { Access, Query } from './access.js';
 import { ATTEMPTS, decodeAttempt } from './attempts.js';
-import { decodeQuery, queryOf } from './queries.js';
+import { decodeQuery, deriveQuery } from './queries.js';
 import { stepSchema } from './schema.js';
 import type { Attempt, Expectation, Routes, Side, Step } from './types.js';
 
@@ -59,7 +59,7 @@ export function planStep(step: Step, id: string, base?: PathBase): PlannedStep {
   const { attempt, sandbox_check, expect, expect_errno, routes, side } = step;
   const expectErrno = expect_errno === undefined ? undefined : checkErrno(expect_errno);
   const access = inField('attempt', () => markRespelt(decodeAttempt(attempt, base), attempt.target, base));
-  const derived = access && queryOf(access);
+  const derived = access && deriveQuery(access);
   const query = sandbox_check
     ? inField('sandbox_check', () =>
         markRespelt(decodeQuery(sandbox_check, base), sandbox_check.filter?.value, base),

@@ -1,7 +1,7 @@
 import { checkedPath, type PathBase } from '../support/paths.js';
 import { RequestError } from '../support/request-error.js';
 import type { Access, Query } from './access.js';
-import { ATTEMPTS, decodeAttempt, targetOf } from './attempts.js';
+import { ATTEMPTS, decodeAttempt, formatTarget } from './attempts.js';
 import type { SandboxQuery } from './types.js';
 
 const VALUED_KINDS: ReadonlySet<string> = new Set([
@@ -24,9 +24,9 @@ export function isKnownFilterKind(kind: string): boolean {
 }
 
 /** The query that an attempt stands for. */
-export function queryOf(access: Access): Query {
+export function deriveQuery(access: Access): Query {
   const { operation, filterKind: kind } = ATTEMPTS[access.action];
-  const value = access.action === 'signal' ? 'others' : targetOf(access);
+  const value = access.action === 'signal' ? 'others' : formatTarget(access);
   return {
     operation,
     filter: 'protocol' in access ? { kind, value, protocol: access.protocol } : { kind, value },
@@ -51,7 +51,7 @@ export function decodeQuery({ operation, filter }: SandboxQuery, base?: PathBase
 }
 
 /** The attempt that a query describes, for the formats that have no operations of their own. */
-export function accessOf({ operation, filter }: Query): Access | undefined {
+export function findAccess({ operation, filter }: Query): Access | undefined {
   const wanted = operation === 'process-exec' ? 'process-exec*' : operation;
   const row = Object.values(ATTEMPTS).find(
     (candidate) =>

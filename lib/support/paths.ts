@@ -62,14 +62,14 @@ export function checkedPath(path: string, field: Key, base?: PathBase): string {
 }
 
 /** The directory that holds whatever the last component of `path` is, or is the start of. */
-export function directoryOf(path: string): string {
+export function parentDirectory(path: string): string {
   return path.slice(0, Math.max(1, path.lastIndexOf('/')));
 }
 
 /** The directories above a path, from the nearest to the root. */
-export function ancestorsOf(path: string): string[] {
+export function listAncestors(path: string): string[] {
   const ancestors: string[] = [];
-  for (let rest = path; rest.length > 1; ancestors.push(rest)) rest = directoryOf(rest);
+  for (let rest = path; rest.length > 1; ancestors.push(rest)) rest = parentDirectory(rest);
   return ancestors;
 }
 

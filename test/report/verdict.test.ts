@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { Note } from '../../lib/abi.js';
 import { probe } from '../../lib/index.js';
 import { landlockDeniesWith } from '../../lib/policy/landlock/model.js';
-import { checkOf } from '../../lib/report/check.js';
+import { toSandboxCheck } from '../../lib/report/check.js';
 import { applyGaps } from '../../lib/report/gaps.js';
 import { NOT_RUN } from '../../lib/report/observation.js';
 import { reportSteps } from '../../lib/report/step.js';
@@ -18,7 +18,7 @@ function report(facts, predicted = 'deny', lowered = false, action = 'read') {
   const step = planStep(probe[action]('/f'), 'id');
   const decision = { outcome: predicted, rule: { text: '' } };
   const parts = [{ deniesWith: landlockDeniesWith, kills: false, lowered }];
-  const prediction = { check: checkOf(step.query, decision), assessment: { decision } };
+  const prediction = { check: toSandboxCheck(step.query, decision), assessment: { decision } };
   const seen = { ...NOT_RUN, ...facts };
   const judged = {
     step,

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { expect } from 'vitest';
 import { probe, witness } from '../../lib/index.js';
-import { descendantsOf } from '../../scripts/processes.js';
+import { listDescendants } from '../../scripts/processes.js';
 import { compile, withCompiler } from '../support/native.js';
 import { ALL, allowAll, denyAll, landlock, tree, withLandlock } from '../support/policies.js';
 import { root } from '../support/prerequisites.js';
@@ -34,7 +34,7 @@ function lingering() {
     traces: () => [...readdirSync(t.root), ...sleepers()],
     /** The supervisor, the server and the worker. */
     chain(host = process.pid) {
-      const all = descendantsOf(host);
+      const all = listDescendants(host);
       const above = (child) => all.find(({ pid }) => pid === child.parent);
       const worker = sleepers()
         .map(above)
@@ -75,7 +75,7 @@ test('whatever happens to idle processes, the next call works', async () => {
   for (const signal of ['SIGKILL', 'SIGSTOP']) {
     for (const depth of [0, 1, 2, undefined]) {
       await witness(quick);
-      const idle = descendantsOf(process.pid).filter(({ command }) => command.includes('--serve'));
+      const idle = listDescendants(process.pid).filter(({ command }) => command.includes('--serve'));
       for (const { pid } of depth === undefined ? idle.toReversed() : idle.slice(depth, depth + 1)) {
         if (isRunning(pid)) process.kill(pid, signal);
       }
@@ -100,7 +100,7 @@ for (const signal of ['SIGKILL', 'SIGINT']) {
     const run = lingering();
     const host = startScript('await pw.witness(data);', run.specimen);
     await run.underWay();
-    const processes = descendantsOf(host.pid);
+    const processes = listDescendants(host.pid);
     process.kill(run.chain(host.pid).supervisor.pid, 'SIGSTOP');
     host.kill(signal);
     await poll(() => processes.filter(({ pid }) => isRunning(pid))).toEqual([]);
@@ -113,7 +113,7 @@ for (const signal of ['SIGTERM', 'SIGHUP', 'SIGINT']) {
     const run = lingering();
     const host = startScript('await pw.witness(data);', run.specimen);
     await run.underWay();
-    const processes = descendantsOf(host.pid);
+    const processes = listDescendants(host.pid);
     for (const pid of [...processes.map(({ pid }) => pid).toReversed(), host.pid]) {
       signalIfAlive(pid, signal);
     }
@@ -164,8 +164,8 @@ for (const [waiting, specimen] of [
         parentPort.postMessage(0);
         for (;;);
       });`;
-    const before = new Set(descendantsOf(process.pid).map(({ pid }) => pid));
-    const started = () => descendantsOf(process.pid).filter(({ pid }) => !before.has(pid));
+    const before = new Set(listDescendants(process.pid).map(({ pid }) => pid));
+    const started = () => listDescendants(process.pid).filter(({ pid }) => !before.has(pid));
     const thread = new Worker(code, {
       eval: true,
       workerData: { library: join(root, 'dist/index.cjs'), specimen },

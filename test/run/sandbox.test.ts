@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, onTestFinished } from 'vitest';
 import { openSandbox, parseReport, probe, witness } from '../../lib/index.js';
-import { descendantsOf } from '../../scripts/processes.js';
+import { listDescendants } from '../../scripts/processes.js';
 import { ALL, allowAll, landlock, tree, withLandlock } from '../support/policies.js';
 import { isRunning, processesWith, startScript, uniqueSeconds } from '../support/processes.js';
 
@@ -128,7 +128,7 @@ describe.for([
         { stdio: ['pipe', 'pipe', 'inherit'] },
       );
       expect(String(await once(host.stdout, 'data'))).toBe('true\n');
-      const family = descendantsOf(host.pid);
+      const family = listDescendants(host.pid);
       expect(readdirSync(t.root)).toEqual(['f']);
       host.stdin.end();
       await once(host, 'exit');

@@ -1,7 +1,7 @@
 import { PolicyError } from '../../policy/errors.js';
 import type { Model } from '../../policy/policy.js';
 import type { StackModel } from '../../policy/stack.js';
-import { checkOf } from '../../report/check.js';
+import { toSandboxCheck } from '../../report/check.js';
 import { loadStack, predictOne } from '../../run/predict.js';
 import { currentSystem } from '../../run/system.js';
 import { currentDirectory } from '../../support/paths.js';
@@ -45,7 +45,7 @@ function answer(model: StackModel<Model>, line: Uint8Array, number: number): str
     record = predictOne(model, id === undefined ? query : rest);
   } catch (error) {
     record = {
-      ...checkOf(undefined, undefined),
+      ...toSandboxCheck(undefined, undefined),
       outcome: 'error',
       error: `line ${number}: ${describeError(error)}`,
     };

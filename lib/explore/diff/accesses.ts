@@ -4,7 +4,7 @@ import { ABSTRACT_SOCKET, type Example, type Topic } from '../../policy/sets/ind
 import type { Access, Action, Query } from '../../specimen/access.js';
 import { formatAddress } from '../../specimen/address.js';
 import { DEFAULT_EXEC_TIMEOUT_MS } from '../../specimen/attempts.js';
-import { directoryOf } from '../../support/paths.js';
+import { parentDirectory } from '../../support/paths.js';
 import { OWN_SOCKET } from '../kernel/index.js';
 
 /** The name of an entry that an example needs, and that does not exist. */
@@ -81,7 +81,7 @@ export function toAccess(
     case 'rename': {
       if (topic.operation === 'refer')
         return { action, path: join(path, NEW_NAME), to: join(path, `${NEW_NAME}-directory/${NEW_NAME}`) };
-      const other = join(directoryOf(path), `${NEW_NAME}-link`);
+      const other = join(parentDirectory(path), `${NEW_NAME}-link`);
       return topic.operation === 'file-link'
         ? { action, path, to: other }
         : { action, path: other, to: path };

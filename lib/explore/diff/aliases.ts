@@ -1,8 +1,8 @@
 import { lstatSync, readFileSync } from 'node:fs';
 import { type MountTable, parseMountTable } from '../../policy/command/mount-table.js';
-import type { Disk, Entry } from '../../policy/disk.js';
+import type { Disk, DiskEntry } from '../../policy/disk.js';
 import { EVERYTHING, type SetOptions } from '../../policy/sets/index.js';
-import { directoryOf } from '../../support/paths.js';
+import { parentDirectory } from '../../support/paths.js';
 import { DiskSearch } from './disk-search.js';
 
 const ENTRIES_PER_ROOT = 50_000;
@@ -10,10 +10,10 @@ const ENTRIES_BESIDE = 2000;
 
 type Aliases = ReturnType<NonNullable<SetOptions['findAliases']>>;
 
-const identify = ({ device, inode }: Entry): string => `${device} ${inode}`;
+const identify = ({ device, inode }: DiskEntry): string => `${device} ${inode}`;
 
 /** A Landlock rule holds for an inode, and so for its hard links and wherever it is mounted. */
-export function makeAliasFinder(disk: Disk, roots: readonly string[]): (entry: Entry) => Aliases {
+export function makeAliasFinder(disk: Disk, roots: readonly string[]): (entry: DiskEntry) => Aliases {
   const known = new Map<string, Aliases>();
   const search = new DiskSearch(disk, roots);
   const files = new Map<string, Set<string>>();
@@ -29,11 +29,11 @@ export function makeAliasFinder(disk: Disk, roots: readonly string[]): (entry: E
     }
   };
 
-  const find = (entry: Entry): Aliases => {
+  const find = (entry: DiskEntry): Aliases => {
     const links = entry.type === 'directory' ? 1 : countLinks(entry.path);
     if (links > 1) {
       for (const root of roots) survey(root, ENTRIES_PER_ROOT);
-      survey(directoryOf(entry.path), ENTRIES_BESIDE);
+      survey(parentDirectory(entry.path), ENTRIES_BESIDE);
     }
     const names = new Set([entry.path, ...(links > 1 ? (files.get(identify(entry)) ?? []) : [])]);
     mounts ??= readMounts();
@@ -50,7 +50,7 @@ export function makeAliasFinder(disk: Disk, roots: readonly string[]): (entry: E
   };
 }
 
-function leadsTo(path: string, entry: Entry, disk: Disk): boolean {
+function leadsTo(path: string, entry: DiskEntry, disk: Disk): boolean {
   const found = disk.locate(path, false).entry;
   return found !== undefined && identify(found) === identify(entry);
 }

@@ -1,7 +1,7 @@
 // A Landlock rule is bound to an inode, and goes where that goes. So a rule that adds nothing where it stands can
 // grant rights elsewhere, once its entry is moved out from under the rules that made it redundant.
-import type { Disk, Entry } from '../../policy/disk.js';
-import { FS, namesOf } from '../../policy/landlock/rights.js';
+import type { Disk, DiskEntry } from '../../policy/disk.js';
+import { FS, listRightNames } from '../../policy/landlock/rights.js';
 import { isEmpty, type PathGrant, type Ruleset } from '../../policy/landlock/ruleset.js';
 import { LandlockSets } from '../../policy/landlock/sets.js';
 import type { Rule } from '../../policy/policy.js';
@@ -43,7 +43,12 @@ function listRulesets({ parts }: StackSets): Ruleset[] {
 }
 
 /** What all the layers allow on an entry once `moved`, which is it or a directory above it, is in `directory`. */
-function findRights(layers: readonly LayerGrants[], entry: Entry, moved: Entry, directory: Entry): number {
+function findRights(
+  layers: readonly LayerGrants[],
+  entry: DiskEntry,
+  moved: DiskEntry,
+  directory: DiskEntry,
+): number {
   return layers.reduce(
     (rights, { handled, grants }) =>
       rights & (~handled | grants.granted(entry, moved) | grants.granted(directory)),
@@ -70,7 +75,7 @@ function findCarryingMove(
       if (!gained) continue;
       return makeDraft(undefined, {
         query: { operation: 'refer', filter: { kind: 'path', value: entry.path } },
-        doubt: `a rule moves with its inode, so moving ${moved.path} into ${directory.path} would take ${namesOf(FS, gained).join(', ')} there`,
+        doubt: `a rule moves with its inode, so moving ${moved.path} into ${directory.path} would take ${listRightNames(FS, gained).join(', ')} there`,
         afterRule: rule,
         operations: ['refer'],
       });
@@ -90,7 +95,7 @@ class Destinations {
     this.#layers = layers;
   }
 
-  list(entry: Entry, parent: Entry): MoveEnd[] {
+  list(entry: DiskEntry, parent: DiskEntry): MoveEnd[] {
     const from = listStandings(this.#layers, entry, parent);
     const direct = this.#listDirect(from, entry.type);
     if (entry.type === 'directory') return direct;
@@ -99,7 +104,7 @@ class Destinations {
     return [...new Set([...direct, ...inside])];
   }
 
-  #listDirect(from: MoveEnd['standings'][number], type: Entry['type']): MoveEnd[] {
+  #listDirect(from: MoveEnd['standings'][number], type: DiskEntry['type']): MoveEnd[] {
     const key = JSON.stringify([from, type]);
     const found =
       this.#known.get(key) ??

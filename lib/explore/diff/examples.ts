@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { type Disk, join } from '../../policy/disk.js';
 import { assume, type Example, type TextSet, type Topic } from '../../policy/sets/index.js';
-import { directoryOf } from '../../support/paths.js';
+import { parentDirectory } from '../../support/paths.js';
 import { NEW_NAME } from './accesses.js';
 import type { Instance } from './analysis.js';
 import { classifyOperation } from './causes.js';
@@ -78,7 +78,7 @@ export class Examples {
   *#findNewNames({ difference: { found } }: Instance): Generator<Example> {
     if (!found) return;
     const { value = '/' } = found.example;
-    const parent = directoryOf(value);
+    const parent = parentDirectory(value);
     const paths = [
       ...[...this.#roots, value, parent].map((directory) => join(directory, NEW_NAME)),
       ...this.#roots.map((root) => join(root, basename(value))),
@@ -92,7 +92,7 @@ export class Examples {
 
   #isFree(path: string): boolean {
     const { entry, parent } = this.#disk.locate(path, false);
-    return !entry && parent.path === directoryOf(path);
+    return !entry && parent.path === parentDirectory(path);
   }
 }
 

@@ -1,6 +1,6 @@
 // A launcher has no rules to read. The kernel can show that something changed, and never that nothing did.
 import { isDeepStrictEqual } from 'node:util';
-import { FS, namesOf } from '../../policy/landlock/rights.js';
+import { FS, listRightNames } from '../../policy/landlock/rights.js';
 import type { SandboxState } from '../../run/state.js';
 import type { Budget } from '../budget.js';
 import { confirmDrafts } from './confirm.js';
@@ -113,7 +113,7 @@ function listGrants({ stack, system }: ComparedPolicy): string[] {
   return layers.flatMap((layer) =>
     layer.kind === 'landlock'
       ? layer.paths.flatMap(({ path, access }) =>
-          namesOf(FS, access).map((name) => `${name} beneath ${path}`),
+          listRightNames(FS, access).map((name) => `${name} beneath ${path}`),
         )
       : [],
   );

@@ -1,7 +1,7 @@
 // Landlock refuses a move between directories by which an entry would gain a right. So a right that is taken
 // away at the destination can allow a move, although no single path is allowed anything new.
 import { constants } from 'node:os';
-import { type Disk, type Entry, join } from '../../policy/disk.js';
+import { type Disk, type DiskEntry, join } from '../../policy/disk.js';
 import { Grants } from '../../policy/landlock/grants.js';
 import { MAKE, removal } from '../../policy/landlock/model.js';
 import { FILE_RIGHTS, FS } from '../../policy/landlock/rights.js';
@@ -9,7 +9,7 @@ import type { Ruleset } from '../../policy/landlock/ruleset.js';
 import type { Decision, Rule } from '../../policy/policy.js';
 import { ENTRY_TYPES } from '../../policy/sets/index.js';
 import type { Access } from '../../specimen/access.js';
-import { queryOf } from '../../specimen/queries.js';
+import { deriveQuery } from '../../specimen/queries.js';
 import { isWellFormed } from '../kernel/index.js';
 import { NEW_NAME } from './accesses.js';
 import { type Draft, makeDraft } from './draft.js';
@@ -27,8 +27,8 @@ interface Standing {
 /** An entry that a rule names, or any other in a directory that one names. */
 export interface MoveEnd {
   readonly path: string;
-  readonly directory: Entry;
-  readonly type: Entry['type'] | undefined;
+  readonly directory: DiskEntry;
+  readonly type: DiskEntry['type'] | undefined;
   /** For each side, and each of its layers. */
   readonly standings: readonly (readonly Standing[])[];
 }
@@ -44,7 +44,7 @@ export function indexLayers(rulesets: readonly Ruleset[]): LayerGrants[] {
   return rulesets.map((ruleset) => ({ handled: ruleset.handledFs, grants: new Grants(ruleset) }));
 }
 
-export function listStandings(layers: readonly LayerGrants[], own: Entry, parent: Entry): Standing[] {
+export function listStandings(layers: readonly LayerGrants[], own: DiskEntry, parent: DiskEntry): Standing[] {
   return layers.map(({ handled, grants }) => ({
     handled,
     own: grants.granted(own),
@@ -85,7 +85,7 @@ function listRulesets({ stack, model }: ComparedPolicy): Ruleset[] {
 export function listPlaces(rulesets: readonly (readonly Ruleset[])[], disk: Disk): MoveEnd[] {
   const layers = rulesets.map(indexLayers);
   const places = new Map<string, MoveEnd>();
-  const add = (path: string, type: MoveEnd['type'], own: Entry, parent: Entry): void => {
+  const add = (path: string, type: MoveEnd['type'], own: DiskEntry, parent: DiskEntry): void => {
     const standings = layers.map((side) => listStandings(side, own, parent));
     const key = JSON.stringify([type, standings]);
     if (!places.has(key) && standings.some(canRefer))
@@ -106,7 +106,7 @@ function canRefer(layers: readonly Standing[]): boolean {
 export function judgeMove(
   from: readonly Standing[],
   to: readonly Standing[],
-  type: Entry['type'],
+  type: DiskEntry['type'],
 ): 'allowed' | 'gains' | 'refused' {
   const lacks = (layers: readonly Standing[], right: number): boolean =>
     layers.some(({ handled, parent }) => handled & right & ~parent);
@@ -130,7 +130,13 @@ function compareMove(from: MoveEnd, to: MoveEnd, sides: Sides): Draft | undefine
   return undefined;
 }
 
-function describeMove(from: MoveEnd, to: MoveEnd, type: Entry['type'], widens: boolean, sides: Sides): Draft {
+function describeMove(
+  from: MoveEnd,
+  to: MoveEnd,
+  type: DiskEntry['type'],
+  widens: boolean,
+  sides: Sides,
+): Draft {
   const [before, after] = widens ? (['deny', 'allow'] as const) : (['allow', 'deny'] as const);
   const choices = (type === 'directory' ? (['rename'] as const) : (['rename', 'link'] as const)).map(
     (action) => {
@@ -154,7 +160,7 @@ function describeMove(from: MoveEnd, to: MoveEnd, type: Entry['type'], widens: b
   const [beforeRule, afterRule] = widens ? rules : rules.toReversed();
   const alone = sides.every(({ stack }) => stack.policies.every(({ format }) => format === 'landlock'));
   return makeDraft(shown?.access, {
-    query: queryOf(access),
+    query: deriveQuery(access),
     before,
     after,
     doubt:

@@ -1,8 +1,8 @@
 import type { Rule } from '../../policy/policy.js';
 import type { Access } from '../../specimen/access.js';
-import { queryOf } from '../../specimen/queries.js';
+import { deriveQuery } from '../../specimen/queries.js';
 import type { Expectation } from '../../specimen/types.js';
-import { ancestorsOf, directoryOf } from '../../support/paths.js';
+import { listAncestors, parentDirectory } from '../../support/paths.js';
 import { type Confirmation, type StepOptions, toStep } from '../kernel/index.js';
 import { classifyOperation } from './causes.js';
 import { type Draft, makeDraft } from './draft.js';
@@ -59,9 +59,11 @@ export function groupObservations(observations: readonly SampledAccess[]): Draft
     .sort((one, other) => one.directory.length - other.directory.length);
   for (const { observation, directory } of changed) {
     const { access, after } = observation;
-    const { operation, filter } = queryOf(access);
+    const { operation, filter } = deriveQuery(access);
     const family = directory ? classifyOperation({ operation, kind: filter.kind }) : access.action;
-    const keys = [directory, ...ancestorsOf(directory)].map((place) => `${after.outcome} ${family} ${place}`);
+    const keys = [directory, ...listAncestors(directory)].map(
+      (place) => `${after.outcome} ${family} ${place}`,
+    );
     const group = keys.map((key) => groups.get(key)).find(Boolean);
     if (group) group.push(observation);
     else groups.set(keys[0] as string, [observation]);
@@ -71,7 +73,7 @@ export function groupObservations(observations: readonly SampledAccess[]): Draft
 
 function findDirectory(access: Access): string {
   if (!('path' in access) || !access.path.startsWith('/')) return '';
-  return access.action === 'list' ? access.path : directoryOf(access.path);
+  return access.action === 'list' ? access.path : parentDirectory(access.path);
 }
 
 const isConfirmed = ({ before, after }: SampledAccess): boolean => before.observed && after.observed;
@@ -84,14 +86,14 @@ function describeGroup(group: readonly SampledAccess[]): Draft {
   const accesses = [best, ...group].map((observation) => observation.access);
   return makeDraft(access, {
     probe: toStep(access, options),
-    query: queryOf(access),
+    query: deriveQuery(access),
     before: before.outcome,
     after: after.outcome,
     confirmed: isConfirmed(best),
     beforeRule: before.rule,
     afterRule: after.rule,
     actions: [...new Set(accesses.map(({ action }) => action))],
-    operations: [...new Set(accesses.map((each) => queryOf(each).operation))],
+    operations: [...new Set(accesses.map((each) => deriveQuery(each).operation))],
     names: [...new Set(accesses.flatMap((each) => ('name' in each ? each.name : [])))],
     count: group.length,
   });

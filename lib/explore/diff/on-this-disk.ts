@@ -10,7 +10,7 @@ import {
   TextSet,
   within,
 } from '../../policy/sets/index.js';
-import { ancestorsOf } from '../../support/paths.js';
+import { listAncestors } from '../../support/paths.js';
 import type { Instance } from './analysis.js';
 
 const MAX_ROUNDS = 32;
@@ -45,7 +45,7 @@ export function keepPossible(instance: Instance, disk: Disk): Instance | undefin
 
 /** A path that cannot be the resolved path of such an entry, with others that cannot for the same reason. */
 function findImpossible(path: string, { topic }: Instance, disk: Disk): Language | undefined {
-  for (const directory of ancestorsOf(path).reverse()) {
+  for (const directory of listAncestors(path).reverse()) {
     const { entry } = disk.locate(directory, false);
     if (!entry) return undefined;
     if (entry.type !== 'directory') return beneath(directory);

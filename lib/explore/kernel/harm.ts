@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { statfsSync } from 'node:fs';
 import { isOverlay, type MountTable } from '../../policy/command/mount-table.js';
-import type { Disk, Entry } from '../../policy/disk.js';
+import type { Disk, DiskEntry } from '../../policy/disk.js';
 import type { Access } from '../../specimen/access.js';
 import { decodeAttempt } from '../../specimen/attempts.js';
 import { isBeneathAny } from '../../support/paths.js';
@@ -22,14 +22,14 @@ const LONGEST_TWIN_PATH = process.platform === 'darwin' ? 960 : 4000;
 export const isKernelTree = (path: string): boolean => /^\/(proc|sys|dev(?!\/shm(\/|$)))(\/|$)/.test(path);
 
 /** Where trials take place. */
-export interface Surroundings {
+export interface HarmContext {
   readonly disk: Disk;
   /** Resolved directories, beneath which twins may be made. */
   readonly mutable: readonly string[];
   readonly mounts?: MountTable | undefined;
 }
 
-export function isHarmless(trial: Trial, surroundings: Surroundings): boolean {
+export function isHarmless(trial: Trial, surroundings: HarmContext): boolean {
   const accesses = listAccesses(trial);
   const changed = [...(trial.given ?? []).map(({ path }) => path), ...accesses.flatMap(listChangedPaths)];
   return (
@@ -39,7 +39,7 @@ export function isHarmless(trial: Trial, surroundings: Surroundings): boolean {
 }
 
 /** A path with a link or a detour in it could lead out of the twin. */
-function isTwinPlace(written: string, { disk, mutable }: Surroundings): boolean {
+function isTwinPlace(written: string, { disk, mutable }: HarmContext): boolean {
   if (!isBeneathAny(written, mutable) || isKernelTree(written) || isLiveTwin(written)) return false;
   const { path, entry, parent } = disk.locate(written, false);
   const [name = '', ...rest] = path.slice(parent.path.length).split('/').filter(Boolean);
@@ -52,7 +52,7 @@ function isTwinPlace(written: string, { disk, mutable }: Surroundings): boolean 
   );
 }
 
-function isHarmlessAccess(access: Access, surroundings: Surroundings): boolean {
+function isHarmlessAccess(access: Access, surroundings: HarmContext): boolean {
   switch (access.action) {
     case 'exec':
     case 'machLookup':
@@ -97,7 +97,7 @@ export function isOrdinary(written: string, disk: Disk): boolean {
 const copyingDevices = new WeakMap<Disk, Map<number, boolean>>();
 
 /** An overlay copies a file that is opened for writing, which also splits its hard links. */
-function mayCopyUp(written: string, { disk, mounts }: Surroundings): boolean {
+function mayCopyUp(written: string, { disk, mounts }: HarmContext): boolean {
   const { path, entry } = disk.locate(written);
   if (mounts && isOverlay(mounts.findBacking(path).mount)) return true;
   if (!entry) return false;
@@ -107,7 +107,7 @@ function mayCopyUp(written: string, { disk, mounts }: Surroundings): boolean {
   return known.get(entry.device) as boolean;
 }
 
-function isOnCopyingFileSystem({ path }: Entry): boolean {
+function isOnCopyingFileSystem({ path }: DiskEntry): boolean {
   try {
     return COPYING_FILE_SYSTEMS.has(statfsSync(path).type);
   } catch {

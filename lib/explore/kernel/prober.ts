@@ -8,7 +8,7 @@ import type { Report, StepReport } from '../../report/types.js';
 import { accept } from '../../request/accept.js';
 import type { RouteFinding } from '../../routes/route.js';
 import { Deadline } from '../../run/deadline.js';
-import { RunFailure } from '../../run/failure.js';
+import { RunError } from '../../run/failure.js';
 import { inTurn } from '../../run/queue.js';
 import { reportFailure } from '../../run/report.js';
 import type { Session } from '../../run/session.js';
@@ -19,7 +19,7 @@ import type { Access } from '../../specimen/access.js';
 import { planSteps } from '../../specimen/plan.js';
 import type { ProbeOptions } from '../../specimen/probe.js';
 import type { Expectation, Step } from '../../specimen/types.js';
-import { isAskable, isHarmless, type Surroundings } from './harm.js';
+import { type HarmContext, isAskable, isHarmless } from './harm.js';
 import { connects, Listeners } from './listeners.js';
 import { askAbout, askAboutRoutes } from './questions.js';
 import { listAccesses, listChangedPaths, type Trial, toStep } from './trial.js';
@@ -54,7 +54,7 @@ export type StepOptions = Pick<ProbeOptions, 'routes' | 'side'>;
  * no `mutable`, so its server refuses to change what the session did not make, and removes all that it did
  * make, whatever becomes of Node. Every method may throw FailedRun, or the signal's reason.
  */
-export class Prober implements Surroundings {
+export class Prober implements HarmContext {
   readonly disk: Disk;
   readonly mutable: readonly string[];
   readonly #policy: PolicyInput;
@@ -191,7 +191,7 @@ export class Prober implements Surroundings {
       return await work(this.#session ?? (await this.#open()), new Deadline(undefined, this.#signal));
     } catch (error) {
       this.#signal?.throwIfAborted();
-      throw error instanceof RunFailure
+      throw error instanceof RunError
         ? new FailedRun({ normalized_outcome: error.outcome, error: error.message })
         : error;
     }

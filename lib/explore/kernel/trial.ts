@@ -1,7 +1,7 @@
 import { KINDS } from '../../abi.js';
 import type { StepReport } from '../../report/types.js';
 import type { Access, Action } from '../../specimen/access.js';
-import { targetOf } from '../../specimen/attempts.js';
+import { formatTarget } from '../../specimen/attempts.js';
 import { type ProbeOptions, probe } from '../../specimen/probe.js';
 import type { Expectation, Step } from '../../specimen/types.js';
 
@@ -64,7 +64,7 @@ export function toStep(access: Access, options: ProbeOptions = {}): Step {
     case 'exec':
       return probe.exec(access.path, options);
     default:
-      return probe[access.action](targetOf(access), options);
+      return probe[access.action](formatTarget(access), options);
   }
 }
 

@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { type Disk, join } from '../../policy/disk.js';
 import type { Decision, Model, Rule } from '../../policy/policy.js';
 import type { Access } from '../../specimen/access.js';
-import { directoryOf } from '../../support/paths.js';
+import { parentDirectory } from '../../support/paths.js';
 import { followsLinks, type Trial } from './trial.js';
 
 /** Trials and findings call every twin this. On disk, each trial gets a name that nothing else has. */
@@ -54,7 +54,7 @@ export function planTwinTrials(access: Access, disk: Disk, model: Pick<Model, 'p
     }
     if (!areAlike(decision, model.predict(twin))) continue;
     const holders = [twin.path, ...('to' in twin && twin.action !== 'symlink' ? [twin.to] : [])]
-      .map(directoryOf)
+      .map(parentDirectory)
       .filter((directory) => directory.includes(TWIN));
     const given: NonNullable<Trial['given']> = [
       ...holders.map((holder) => ({ path: holder, type: 'directory' as const })),

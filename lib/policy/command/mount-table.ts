@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { ancestorsOf } from '../../support/paths.js';
+import { listAncestors } from '../../support/paths.js';
 import { words } from '../../support/words.js';
 import { type FileSystemPath, findSource, type MountedPath, MountTree, rebase } from './mount-tree.js';
 import { type MountLine, parseMountinfo } from './mountinfo.js';
@@ -157,7 +157,7 @@ class JoinedMounts implements MountTable {
     return this.#overlays
       .filter((overlay) => overlay.device !== device)
       .flatMap((overlay) =>
-        [path, ...ancestorsOf(path)]
+        [path, ...listAncestors(path)]
           .filter((layer) => !toChange || mayBeUpper(layer, overlay))
           .map((layer) => ({ device: overlay.device, path: rebase(path, layer, '/') })),
       );

@@ -1,4 +1,4 @@
-import { ancestorsOf } from '../../support/paths.js';
+import { listAncestors } from '../../support/paths.js';
 import type { MountLine } from './mountinfo.js';
 
 /** An entry, named in a way that holds in every mount namespace. */
@@ -73,7 +73,7 @@ export class MountTree {
   findMounted({ device, path }: FileSystemPath): MountedPath[] {
     const roots = this.#sources.get(device);
     if (!roots) return [];
-    return [path, ...ancestorsOf(path)].flatMap((root) =>
+    return [path, ...listAncestors(path)].flatMap((root) =>
       (roots.get(root) ?? []).map((line) => ({ line, path: rebase(path, root, line.path) })),
     );
   }

@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { closedObject, type Key, oneOf } from '../../support/issues.js';
 import { type Document, validate } from '../document.js';
 import { PolicyError } from '../errors.js';
-import { type Family, FS, NET, rightsOf, SCOPE, TABLES } from './rights.js';
+import { type Family, FS, getAbiRights, NET, SCOPE, TABLES } from './rights.js';
 import { expandVariables } from './variables.js';
 
 /** landlockconfig expands its groups as of this ABI at most. */
@@ -163,7 +163,7 @@ function readRights(
     named |= TABLES[family][name] ?? 0;
     if (!name.startsWith('abi.')) continue;
     if (abi === undefined) throw new PolicyError(`${name} needs a top-level abi`, document.place(at));
-    const all = rightsOf(Math.min(abi, LATEST_GROUP_ABI))[family];
+    const all = getAbiRights(Math.min(abi, LATEST_GROUP_ABI))[family];
     if (name === 'abi.all') grouped |= all;
     if (name === 'abi.read_write') grouped |= all & ~FS.execute;
     if (name === 'abi.read_execute') grouped |= all & (FS.execute | FS.read_file | FS.read_dir | FS.refer);

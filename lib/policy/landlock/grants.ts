@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
-import type { Entry } from '../disk.js';
+import type { DiskEntry } from '../disk.js';
 import type { Decision, Rule } from '../policy.js';
-import { type Family, namesOf, SCOPE, TABLES } from './rights.js';
+import { type Family, listRightNames, SCOPE, TABLES } from './rights.js';
 import type { PathGrant, PortGrant, Ruleset } from './ruleset.js';
 
 const { EACCES, EPERM } = constants.errno;
@@ -36,9 +36,9 @@ export class Grants {
   }
 
   /** The union of the rules on an inode and on its ancestors, up to `top` if that is one of them. */
-  granted(start: Entry, top?: Entry): number {
+  granted(start: DiskEntry, top?: DiskEntry): number {
     let access = 0;
-    for (let entry: Entry | undefined = start; entry; entry = entry.parent) {
+    for (let entry: DiskEntry | undefined = start; entry; entry = entry.parent) {
       for (const grant of this.#byInode.get(entry.inode) ?? []) {
         if (grant.entry.device === entry.device) access |= grant.access;
       }
@@ -48,10 +48,10 @@ export class Grants {
   }
 
   /** Decides rights on an entry. The nearest rule that completes them is the one that decided. */
-  path(start: Entry, rights: number, shownAs: string): Decision {
+  path(start: DiskEntry, rights: number, shownAs: string): Decision {
     let needed = rights & this.#ruleset.handledFs;
     if (!needed) return unhandled('fs', rights);
-    for (let entry: Entry | undefined = start; entry; entry = entry.parent) {
+    for (let entry: DiskEntry | undefined = start; entry; entry = entry.parent) {
       const grants = this.#byInode.get(entry.inode);
       if (!grants) continue;
       for (const grant of grants) {
@@ -63,12 +63,12 @@ export class Grants {
   }
 
   /** A rule holds on to the inode that its path had when the sandbox started. */
-  #replaced(start: Entry, needed: number, shownAs: string): Decision | undefined {
+  #replaced(start: DiskEntry, needed: number, shownAs: string): Decision | undefined {
     this.#byPath ??= groupBy(this.#ruleset.paths, (grant) => grant.entry.path);
-    for (let entry: Entry | undefined = start; entry; entry = entry.parent) {
+    for (let entry: DiskEntry | undefined = start; entry; entry = entry.parent) {
       const grant = this.#byPath.get(entry.path)?.find(({ access }) => access & needed);
       if (!grant) continue;
-      const missing = namesOf(TABLES.fs, needed);
+      const missing = listRightNames(TABLES.fs, needed);
       const text = `no rule grants ${missing.join(' and ')} on ${shownAs}: ${entry.path} has been replaced, and its rule stays with the old inode, where one on its directory would hold`;
       return { outcome: 'deny', errno: EACCES, rule: { ...grant.rule, text, missing } };
     }
@@ -84,7 +84,7 @@ export class Grants {
   }
 
   scope(scope: number): Decision {
-    const [name] = namesOf(SCOPE, scope);
+    const [name] = listRightNames(SCOPE, scope);
     if (!(this.#ruleset.scoped & scope)) return { outcome: 'allow', rule: { text: `${name} is not scoped` } };
     const text = `${name} is scoped, and the peer is outside the sandbox`;
     return { outcome: 'deny', errno: EPERM, rule: { text, ...this.#ruleset.handler?.('scope', scope) } };
@@ -94,7 +94,7 @@ export class Grants {
     const key = family === 'fs' ? rights : -rights;
     let shared = this.#refusals.get(key);
     if (!shared) {
-      const missing = namesOf(TABLES[family], rights);
+      const missing = listRightNames(TABLES[family], rights);
       shared = {
         text: `no rule grants ${missing.join(' and ')} `,
         ...this.#ruleset.handler?.(family, rights),
@@ -107,6 +107,6 @@ export class Grants {
 }
 
 function unhandled(family: Family, rights: number): Decision {
-  const names = namesOf(TABLES[family], rights).join(' and ');
+  const names = listRightNames(TABLES[family], rights).join(' and ');
   return { outcome: 'allow', rule: { text: `the ruleset does not handle ${names}, so it stays allowed` } };
 }

@@ -7,7 +7,7 @@ import { readConfig } from './config.js';
 import { lintRuleset } from './lint.js';
 import { LandlockModel, landlockDeniesWith } from './model.js';
 import { pathRule, portRule, resolve, unresolved } from './resolve.js';
-import { FS, LATEST_ABI, rightsOf, TCP, UDP } from './rights.js';
+import { FS, getAbiRights, LATEST_ABI, TCP, UDP } from './rights.js';
 import { isEmpty } from './ruleset.js';
 import { LandlockSets } from './sets.js';
 
@@ -65,7 +65,7 @@ export function loadLandlock(
       const abi = abiIn(system);
       const { ruleset, dropped } = resolve(config, system.disk, abi);
       const findings = dropped.map(({ operation: _, ...finding }) => finding);
-      return [...findings, ...lintRuleset(ruleset, (rightsOf(abi).fs & FS.refer) !== 0)];
+      return [...findings, ...lintRuleset(ruleset, (getAbiRights(abi).fs & FS.refer) !== 0)];
     },
     edges: () => [
       ...config.paths.map(

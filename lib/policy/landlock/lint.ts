@@ -1,7 +1,7 @@
 import { isWithin } from '../../support/paths.js';
 import type { LintFinding } from '../policy.js';
 import { Grants } from './grants.js';
-import { FILE_RIGHTS, FS, namesOf } from './rights.js';
+import { FILE_RIGHTS, FS, listRightNames } from './rights.js';
 import type { PathGrant, Ruleset } from './ruleset.js';
 
 const READING = FS.read_file | FS.read_dir;
@@ -28,7 +28,7 @@ function referDeniedByDefault({ handledFs, handler }: Ruleset): LintFinding[] {
       severity: 'warning',
       message:
         'handling any file right denies refer too, so every rename or link between two directories fails with EXDEV',
-      rule: { text: namesOf(FS, handledFs).join(', '), ...handler?.('fs', handledFs) },
+      rule: { text: listRightNames(FS, handledFs).join(', '), ...handler?.('fs', handledFs) },
       fix: 'Grant refer beneath /, or wherever files must move.',
     },
   ];
@@ -60,7 +60,7 @@ function shadowed({ entry, path, access, rule }: PathGrant, grants: Grants): Lin
   const surplus = inherited & ~access & (addsNothing ? ~FS.refer : CHANGING);
   if (!surplus) return [];
   const wider = grants.path(entry.parent, surplus & -surplus, path);
-  const names = namesOf(FS, surplus).join(', ');
+  const names = listRightNames(FS, surplus).join(', ');
   return [
     {
       code: 'shadowed-rule',

@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import { type Access, type ExecAccess, type PortAccess, sysctlPath } from '../../specimen/access.js';
-import { directoryOf } from '../../support/paths.js';
-import type { Disk, Entry, EntryType, Location } from '../disk.js';
+import { parentDirectory } from '../../support/paths.js';
+import type { Disk, DiskEntry, EntryType, Location } from '../disk.js';
 import type { Decision, Model } from '../policy.js';
 import { Grants } from './grants.js';
 import { executedFiles } from './loader.js';
@@ -169,14 +169,14 @@ export class LandlockModel implements Model {
       ...(removes ? [this.#grants.path(source.parent, removal(type), source.parent.path)] : []),
     ];
     const refusal = decisions.find((decision) => decision.outcome === 'deny');
-    const crosses = this.#checksRefer && directoryOf(source.path) !== directoryOf(destination.path);
+    const crosses = this.#checksRefer && parentDirectory(source.path) !== parentDirectory(destination.path);
     return (
       refusal ?? (crosses ? this.#refer(source, destination.parent) : undefined) ?? (decisions[0] as Decision)
     );
   }
 
   /** A move between directories needs `refer` on both, and must gain no right by it. */
-  #refer(source: Location, destination: Entry): Decision | undefined {
+  #refer(source: Location, destination: DiskEntry): Decision | undefined {
     for (const directory of [source.parent, destination]) {
       if (!(this.#grants.granted(directory) & FS.refer)) {
         return this.#grants.missing('fs', FS.refer, `on ${directory.path}`, EXDEV);

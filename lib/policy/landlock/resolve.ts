@@ -3,7 +3,7 @@ import { absolute, currentDirectory } from '../../support/paths.js';
 import type { Disk } from '../disk.js';
 import type { LandlockLayer, LintFinding, Rule } from '../policy.js';
 import type { Config, RightsList } from './config.js';
-import { type Family, FILE_RIGHTS, LATEST_ABI, namesOf, rightsOf, TABLES } from './rights.js';
+import { type Family, FILE_RIGHTS, getAbiRights, LATEST_ABI, listRightNames, TABLES } from './rights.js';
 import type { PathGrant, Ruleset } from './ruleset.js';
 
 export interface Resolved {
@@ -24,7 +24,7 @@ export function portRule({ document }: Config, { entry, port, at }: Config['port
 
 /** The ruleset that landlockconfig would build on this disk, for a kernel of this ABI. */
 export function resolve(config: Config, disk: Disk, abi: number, launched = false): Resolved {
-  const supported = rightsOf(abi);
+  const supported = getAbiRights(abi);
   const handled: Record<Family, number> = { fs: 0, net: 0, scope: 0 };
   const dropped: Resolved['dropped'][number][] = [];
   for (const entry of config.entries) {
@@ -99,9 +99,9 @@ function tooNew(
   lost: number,
   abi: number,
 ): Resolved['dropped'][number] {
-  const names = namesOf(TABLES[entry.family], lost);
+  const names = listRightNames(TABLES[entry.family], lost);
   let needed = abi;
-  while (needed < LATEST_ABI && lost & ~rightsOf(needed)[entry.family]) needed++;
+  while (needed < LATEST_ABI && lost & ~getAbiRights(needed)[entry.family]) needed++;
   const effect =
     names.join() === 'refer' ? 'no file can move between directories' : 'what it governs stays allowed';
   return {
@@ -149,7 +149,7 @@ function deadPath(path: string, rule: Rule, launched: boolean): Resolved['droppe
 }
 
 function notADirectory(path: string, lost: number, rule: Rule): Resolved['dropped'][number] {
-  const names = namesOf(TABLES.fs, lost).join(', ');
+  const names = listRightNames(TABLES.fs, lost).join(', ');
   return {
     code: 'dropped-right',
     severity: 'warning',

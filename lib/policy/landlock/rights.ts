@@ -55,7 +55,7 @@ export interface Rights {
 }
 
 /** Every right that a kernel of this ABI knows. */
-export function rightsOf(abi: number): Rights {
+export function getAbiRights(abi: number): Rights {
   const since = (version: number, rights: number): number => (abi >= version ? rights : 0);
   return {
     fs:
@@ -69,6 +69,6 @@ export function rightsOf(abi: number): Rights {
   };
 }
 
-export function namesOf(table: Readonly<Record<string, number>>, mask: number): string[] {
+export function listRightNames(table: Readonly<Record<string, number>>, mask: number): string[] {
   return Object.keys(table).filter((name) => (table[name] as number) & mask);
 }

@@ -1,8 +1,8 @@
-import type { Entry } from '../disk.js';
+import type { DiskEntry } from '../disk.js';
 import type { LandlockLayer, Rule } from '../policy.js';
 
 export interface PathGrant {
-  readonly entry: Entry;
+  readonly entry: DiskEntry;
   readonly path: string;
   /** Only handled rights, and only `FILE_RIGHTS` unless the entry is a directory. Never 0. */
   readonly access: number;

@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
-import { directoryOf, isWithin } from '../../support/paths.js';
-import type { Disk, Entry } from '../disk.js';
+import { isWithin, parentDirectory } from '../../support/paths.js';
+import type { Disk, DiskEntry } from '../disk.js';
 import type { Decision, Rule } from '../policy.js';
 import {
   ABSTRACT_SOCKET,
@@ -24,7 +24,7 @@ import {
   within,
 } from '../sets/index.js';
 import { Grants } from './grants.js';
-import { type Family, FILE_RIGHTS, FS, LATEST_ABI, NET, rightsOf, SCOPE } from './rights.js';
+import { type Family, FILE_RIGHTS, FS, getAbiRights, LATEST_ABI, NET, SCOPE } from './rights.js';
 import type { Ruleset } from './ruleset.js';
 import { IN_PARENT, LANDLOCK_TOPICS, listFileRights } from './sets-topics.js';
 
@@ -36,7 +36,7 @@ interface PlacedGrant {
   readonly path: string;
   readonly access: number;
   readonly rule: Rule;
-  readonly entry?: Entry;
+  readonly entry?: DiskEntry;
 }
 
 const PATH_EXISTS = provided({
@@ -79,8 +79,8 @@ export class LandlockSets implements PolicySets {
 
   /** The ruleset on a host that has every path. What is missing here may be a directory there, or a file. */
   assumeAllPaths(): Ruleset {
-    const imagine = (path: string, type: Entry['type']): Entry => {
-      const above = directoryOf(path);
+    const imagine = (path: string, type: DiskEntry['type']): DiskEntry => {
+      const above = parentDirectory(path);
       const parent = this.#disk.locate(above).entry ?? imagine(above, 'directory');
       return { path, parent, type, device: parent.device, inode: `${type} ${path}` };
     };
@@ -131,7 +131,7 @@ export class LandlockSets implements PolicySets {
     const inParent = (right & IN_PARENT) !== 0;
     // A type on which no rule sits is treated like any other such type.
     const type = !inParent && this.#grantedTypes.has(topic.type) ? topic.type : undefined;
-    const reach = (path: string, entry: Entry | undefined): Language => {
+    const reach = (path: string, entry: DiskEntry | undefined): Language => {
       if (path === '/') return EVERYTHING;
       if (entry && entry.type !== 'directory') return entry.type === type ? literal(path) : NOTHING;
       return inParent || (entry && type !== 'directory') ? beneath(path) : within(path);
@@ -215,9 +215,9 @@ export class LandlockSets implements PolicySets {
   #decideOnOlderKernel(topic: Topic, family: Family, right: number): Clause[] {
     const { handledFs, handledNet, scoped } = this.#ruleset;
     const handled = { fs: handledFs, net: handledNet, scope: scoped }[family] & right;
-    if (!handled || rightsOf(this.#abi)[family] & right) return [];
+    if (!handled || getAbiRights(this.#abi)[family] & right) return [];
     let needed = LATEST_ABI;
-    while (rightsOf(needed - 1)[family] & right) needed--;
+    while (getAbiRights(needed - 1)[family] & right) needed--;
     const description = `the kernel has Landlock ABI ${needed}`;
     const rule = { text: `Landlock ABI ${this.#abi} lacks this right` };
     const outcome = family === 'fs' && right === FS.refer ? 'deny' : 'allow';
@@ -230,7 +230,7 @@ function makeClause(topic: Topic, language: Language, decision: Decision): Claus
   return { accesses: new TextSet(language, listValues(topic)), decision };
 }
 
-function doubtOtherNames({ path, device, inode }: Entry): Language {
+function doubtOtherNames({ path, device, inode }: DiskEntry): Language {
   return provided({
     key: `inode ${device} ${inode}`,
     kind: 'doubt',

@@ -1,7 +1,7 @@
-import { directoryOf, withSlash } from '../../support/paths.js';
+import { parentDirectory, withSlash } from '../../support/paths.js';
 import type { Edge, Rule } from '../policy.js';
 import { GLOBAL_NAME, PATH, SYSCTL_NAME } from './language/fields.js';
-import { isText, type Leaf, leavesOf } from './language/filter.js';
+import { isText, type Leaf, listLeaves } from './language/filter.js';
 import type { Profile } from './language/profile.js';
 import { isCanonical, shortSpelling } from './paths.js';
 
@@ -9,7 +9,7 @@ const MAX_HOMES = 4;
 
 /** The paths, ports and names at which the profile's answers change. */
 export function listEdges({ statements }: Profile, linux: boolean): Edge[] {
-  const leaves = statements.flatMap(({ filter, rule }) => leavesOf(filter).map((leaf) => ({ leaf, rule })));
+  const leaves = statements.flatMap(({ filter, rule }) => listLeaves(filter).map((leaf) => ({ leaf, rule })));
   const homes = listSubpaths(leaves.map(({ leaf }) => leaf)).slice(0, MAX_HOMES);
   return leaves.flatMap(({ leaf, rule }): Edge[] => {
     if (leaf.kind === 'address') return portEdges(leaf.port, leaf.protocol, rule);
@@ -40,7 +40,7 @@ function listSubpaths(leaves: readonly Leaf[]): string[] {
 
 function listPaths(leaf: Leaf, homes: readonly string[]): string[] {
   const stem = findOpenStem(leaf);
-  const above = stem.startsWith('/') ? [directoryOf(stem)] : [];
+  const above = stem.startsWith('/') ? [parentDirectory(stem)] : [];
   return [...above, ...listExamples(leaf, homes)].filter(isCanonical);
 }
 

@@ -18,7 +18,7 @@ const EXIT = 0x06;
 /** A jump skips `ifTrue` or `ifFalse` instructions. */
 type SockFilter = readonly [code: number, operand: number, ifTrue?: number, ifFalse?: number];
 
-export interface Refusal {
+export interface BpfRefusal {
   readonly name: string;
   readonly errno: number;
   /** All must hold: the low 32 bits of argument `index`, ANDed with `mask`, are `equals`. */
@@ -30,7 +30,7 @@ export interface Refusal {
  * architecture lacks is skipped. A call through another ABI (i386, x32, AArch32) kills the process, since
  * its numbers mean other calls.
  */
-export function refuseCalls(refusals: readonly Refusal[], arch: string): BpfLayer {
+export function refuseCalls(refusals: readonly BpfRefusal[], arch: string): BpfLayer {
   if (!isSupportedArch(arch))
     throw new SandboxUnavailable(`seccomp is supported on x64 and arm64, not ${arch}`);
   const program = assemble([
@@ -59,7 +59,7 @@ export function enosysAbove(last: number, abi: Abi): Uint8Array {
   ]);
 }
 
-function refuse({ name, errno, when = [] }: Refusal, arch: string): SockFilter[] {
+function refuse({ name, errno, when = [] }: BpfRefusal, arch: string): SockFilter[] {
   const number = syscallNumber(name, arch);
   if (number === undefined) return [];
   // Built from the end, so that each failed test knows how far away the next refusal is.

@@ -1,6 +1,6 @@
 import { type Condition, OPERATORS, sameCondition } from './conditions.js';
 import { MULTIPLEXERS } from './multiplexers.js';
-import type { Profile, ProfileEntry } from './profile.js';
+import type { ParsedProfile, ProfileEntry } from './profile.js';
 import type { Ruling } from './rulings.js';
 
 /** A rule as libseccomp gets it: the action of an entry for one of its names, where all the conditions hold. */
@@ -11,7 +11,7 @@ export interface CallRule {
 }
 
 /** The rules for a call in their order, whether or not their entries apply. */
-export function listCallRules(profile: Profile, call: string, multiplexed: boolean): CallRule[] {
+export function listCallRules(profile: ParsedProfile, call: string, multiplexed: boolean): CallRule[] {
   const selectors = multiplexed ? MULTIPLEXERS.get(call) : undefined;
   const entries = selectors ? profile.entries : (profile.entriesByName.get(call) ?? []);
   const rules: CallRule[] = [];

@@ -4,7 +4,7 @@ import type { Abi } from './abis.js';
 import { enosysAbove } from './bpf.js';
 import type { CallRule } from './call-rules.js';
 import type { FilterCompiler, FilterReply } from './compiler.js';
-import type { Filter } from './filter.js';
+import type { SeccompFilter } from './filter.js';
 import { MULTIPLEXERS } from './multiplexers.js';
 import { decodeProgram, INSTRUCTION_BYTES, type Instruction, MAX_INSTRUCTIONS } from './program.js';
 import { syscallNumber } from './syscalls.js';
@@ -23,7 +23,7 @@ export interface CompiledFilter {
 }
 
 /** Rejects with a PolicyError where libseccomp refuses a rule, or with SandboxUnavailable. */
-export async function compileFilter(filter: Filter, compile: FilterCompiler): Promise<CompiledFilter> {
+export async function compileFilter(filter: SeccompFilter, compile: FilterCompiler): Promise<CompiledFilter> {
   const abis = [filter.arch as Abi, ...filter.compatAbis];
   const rules = listRules(filter, abis);
   const reply = await compile({
@@ -54,7 +54,7 @@ export async function compileFilter(filter: Filter, compile: FilterCompiler): Pr
 }
 
 /** In the order of the profile, which decides between a multiplexer's own rules and those of its calls. */
-function listRules({ entries, profile }: Filter, abis: readonly Abi[]): CallRule[] {
+function listRules({ entries, profile }: SeccompFilter, abis: readonly Abi[]): CallRule[] {
   const exists = (name: string): boolean =>
     abis.some((abi) => syscallNumber(name, abi) !== undefined) ||
     (abis.includes('x86') && [...MULTIPLEXERS.values()].some((calls) => calls.has(name)));

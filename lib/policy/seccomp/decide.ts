@@ -4,7 +4,7 @@ import type { CallArguments } from './arguments.js';
 import { type CallRule, toRuling } from './call-rules.js';
 import { testConditions } from './conditions.js';
 import { type Diagram, FALSE } from './diagram.js';
-import { type Filter, makeAbiRuling } from './filter.js';
+import { makeAbiRuling, type SeccompFilter } from './filter.js';
 import type { Rulings } from './rulings.js';
 
 /** Of the rules that match, the first with each effect. Equal lists are the same array. */
@@ -17,7 +17,7 @@ const NO_MATCH: Matches = [];
  * @throws TooComplex
  */
 export function decideCall(
-  filter: Filter,
+  filter: SeccompFilter,
   name: string,
   abi: string,
   input: CallArguments,

@@ -1,10 +1,10 @@
 import type { Edge, Rule } from '../policy.js';
 import { type Condition, findArguments, valuesAround, ZEROS } from './conditions.js';
-import type { Filter } from './filter.js';
+import type { SeccompFilter } from './filter.js';
 import { guardableNames } from './syscalls.js';
 
 /** Every call that the profile names, around each of its conditions, and a few that it leaves to the default. */
-export function listEdges(filter: Filter): Edge[] {
+export function listEdges(filter: SeccompFilter): Edge[] {
   const names = guardableNames(filter.arch);
   const edge = (name: string, args: readonly bigint[], rule: Rule): Edge => ({
     kind: 'syscall',

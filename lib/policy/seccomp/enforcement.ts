@@ -6,7 +6,7 @@ import type { CallArguments } from './arguments.js';
 import type { CompiledFilter } from './compile.js';
 import { decideCall } from './decide.js';
 import type { Diagram } from './diagram.js';
-import type { Filter } from './filter.js';
+import type { SeccompFilter } from './filter.js';
 import { runProgram } from './interpreter.js';
 import { SeccompModel, type Treatment } from './model.js';
 import { cite, type Ruling } from './rulings.js';
@@ -22,7 +22,12 @@ export class SeccompEnforcement extends SeccompModel implements Enforcement {
   readonly kills: boolean;
   readonly #compiled: CompiledFilter;
 
-  constructor(filter: Filter, compiled: CompiledFilter, warnings: readonly LintFinding[], system: System) {
+  constructor(
+    filter: SeccompFilter,
+    compiled: CompiledFilter,
+    warnings: readonly LintFinding[],
+    system: System,
+  ) {
     super(filter, system, compiled);
     this.#compiled = compiled;
     this.layers = [compiled.layer];

@@ -4,7 +4,7 @@ import { ENOSYS } from './bpf.js';
 import { type CallRule, listCallRules, listOutranking } from './call-rules.js';
 import { narrowConditions } from './conditions.js';
 import { applies, type Container } from './container.js';
-import type { Profile, ProfileEntry } from './profile.js';
+import type { ParsedProfile, ProfileEntry } from './profile.js';
 import type { Ruling } from './rulings.js';
 import { syscallNumber } from './syscalls.js';
 
@@ -24,8 +24,8 @@ interface NumberedCall {
 }
 
 /** A profile as Docker and runc resolve it for one container. Where `abi` is left out, it is the native one. */
-export class Filter {
-  readonly profile: Profile;
+export class SeccompFilter {
+  readonly profile: ParsedProfile;
   readonly arch: string;
   /** The other ABIs whose calls it takes. A call through any other kills its thread. */
   readonly compatAbis: readonly Abi[];
@@ -34,7 +34,7 @@ export class Filter {
   readonly #rules = new Map<string, CallRules>();
   readonly #newest = new Map<string, NumberedCall | undefined>();
 
-  constructor(profile: Profile, container: Container) {
+  constructor(profile: ParsedProfile, container: Container) {
     this.profile = profile;
     this.arch = container.arch;
     this.compatAbis = listCompatAbis(this.arch).filter((abi) => profile.admits(abi, this.arch));
@@ -105,7 +105,7 @@ export class Filter {
 }
 
 /** runc answers ENOSYS to calls that are newer than a profile, unless its default lets them through. */
-export function stubsNewCalls({ defaultAction }: Profile): boolean {
+export function stubsNewCalls({ defaultAction }: ParsedProfile): boolean {
   return !allows(defaultAction) && readKind(defaultAction) !== RETURN.trace;
 }
 
@@ -122,11 +122,11 @@ export function findNewestCall(entries: Iterable<ProfileEntry>, abi: string): Nu
 }
 
 /** `newest` is the name of the newest call, where that is the same in every container. */
-export function makeStubRuling({ defaultRule }: Profile, newest?: string): Ruling {
+export function makeStubRuling({ defaultRule }: ParsedProfile, newest?: string): Ruling {
   const text = `ENOSYS from runc, for a call newer than ${newest ? `${newest}, ` : ''}the newest that the profile names`;
   return { action: RETURN.errno + ENOSYS, rule: () => ({ ...defaultRule(), text }) };
 }
 
-export function makeAbiRuling(profile: Profile): Ruling {
+export function makeAbiRuling(profile: ParsedProfile): Ruling {
   return { action: RETURN.killThread, rule: profile.architecturesRule };
 }

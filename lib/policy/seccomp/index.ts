@@ -9,7 +9,7 @@ import type { FilterCompiler } from './compiler.js';
 import { findRelease } from './container.js';
 import { listEdges } from './edges.js';
 import { SeccompEnforcement } from './enforcement.js';
-import { Filter } from './filter.js';
+import { SeccompFilter } from './filter.js';
 import { lintDroppedRules, lintFilter } from './lint/index.js';
 import { SeccompModel } from './model.js';
 import { readProfile } from './profile.js';
@@ -30,7 +30,7 @@ interface Compilation {
   readonly warnings: readonly LintFinding[];
 }
 
-const compilations = new WeakMap<Filter, Compilation>();
+const compilations = new WeakMap<SeccompFilter, Compilation>();
 
 /**
  * Loads a Docker, Podman or OCI seccomp profile.
@@ -39,11 +39,11 @@ const compilations = new WeakMap<Filter, Compilation>();
 export function loadSeccomp(source: Source, options: SeccompOptions): Policy {
   const profile = readProfile(source, options.written);
   const capabilities = capabilitySet(options.capabilities);
-  const filters = new Map<string, Filter>();
-  const resolve = (kernel: Kernel): Filter => {
+  const filters = new Map<string, SeccompFilter>();
+  const resolve = (kernel: Kernel): SeccompFilter => {
     const container = { arch: options.arch ?? kernel.arch, release: findRelease(kernel), capabilities };
     const key = `${container.arch} ${container.release}`;
-    const filter = filters.get(key) ?? new Filter(profile, container);
+    const filter = filters.get(key) ?? new SeccompFilter(profile, container);
     filters.set(key, filter);
     return filter;
   };
@@ -79,7 +79,7 @@ export function loadSeccomp(source: Source, options: SeccompOptions): Policy {
   };
 }
 
-function compileOnce(filter: Filter, compiler: FilterCompiler): Compilation {
+function compileOnce(filter: SeccompFilter, compiler: FilterCompiler): Compilation {
   const known = compilations.get(filter);
   if (known?.compiler === compiler) return known;
   const compilation = {

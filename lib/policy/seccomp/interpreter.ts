@@ -5,10 +5,10 @@ import {
   A,
   ARCH_AT,
   ARGUMENTS_AT,
-  type Comparison,
+  type BpfOperand,
   type Instruction,
+  type JumpTest,
   NUMBER_AT,
-  type Operand,
   X,
 } from './program.js';
 import { calculate, compare, type Word } from './word.js';
@@ -127,11 +127,11 @@ function load(offset: number, header: CallHeader, input: CallArguments): Word {
   return input.readHalf(index, offset % 8 ? 'high' : 'low');
 }
 
-function read(operand: Operand, registers: readonly Word[]): Word {
+function read(operand: BpfOperand, registers: readonly Word[]): Word {
   return 'constant' in operand ? operand.constant : (registers[operand.register] as Word);
 }
 
-function testJump(diagrams: Diagrams, comparison: Comparison, one: Word, other: Word): Test {
+function testJump(diagrams: Diagrams, comparison: JumpTest, one: Word, other: Word): Test {
   switch (comparison) {
     case 'equal':
       return compare(diagrams, one, other, FALSE, TRUE, FALSE);

@@ -6,7 +6,7 @@ import { type CallArguments, listResults } from './arguments.js';
 import { type Call, listDirectCalls } from './calls.js';
 import { decideCall } from './decide.js';
 import type { Diagram } from './diagram.js';
-import type { Filter } from './filter.js';
+import type { SeccompFilter } from './filter.js';
 import {
   cite,
   describeTooComplex,
@@ -47,11 +47,11 @@ const fixedTreatments = new WeakMap<object, Map<string, Treatment>>();
 /** What a profile says. */
 export class SeccompModel implements Model, CallFilter {
   readonly arch: string;
-  protected readonly filter: Filter;
+  protected readonly filter: SeccompFilter;
   readonly #system: System;
   readonly #fixed: Map<string, Treatment>;
 
-  constructor(filter: Filter, system: System, source: object = filter) {
+  constructor(filter: SeccompFilter, system: System, source: object = filter) {
     this.#fixed = fixedTreatments.get(source) ?? new Map();
     fixedTreatments.set(source, this.#fixed);
     this.arch = filter.arch;

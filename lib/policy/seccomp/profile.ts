@@ -30,7 +30,7 @@ export interface ProfileEntry {
 }
 
 /** A profile as written, before a host and a set of capabilities choose among its entries. */
-export interface Profile {
+export interface ParsedProfile {
   readonly defaultAction: number;
   readonly entries: readonly ProfileEntry[];
   /** For each name as written, the entries that have it. */
@@ -53,7 +53,7 @@ interface Part {
 }
 
 /** @throws PolicyError */
-export function readProfile(source: Source, written: boolean): Profile {
+export function readProfile(source: Source, written: boolean): ParsedProfile {
   const document = parseJson(source, written, (text) => quoteLongNumbers(text, written));
   const isConfig = ['ociVersion', 'linux'].some((key) => key in Object(document.data));
   const data = validate(profileSchemas()[isConfig ? 'config' : 'profile'], document);

@@ -1,5 +1,5 @@
 import { PolicyError } from '../errors.js';
-import type { Operation } from './word.js';
+import type { AluOperation } from './word.js';
 
 export const INSTRUCTION_BYTES = 8;
 
@@ -18,30 +18,30 @@ const MEMORY_WORDS = 16;
 export const A = MEMORY_WORDS;
 export const X = MEMORY_WORDS + 1;
 
-export type Operand = { readonly constant: number } | { readonly register: number };
+export type BpfOperand = { readonly constant: number } | { readonly register: number };
 
-export type Comparison = 'equal' | 'greater' | 'atLeast' | 'anyBit';
+export type JumpTest = 'equal' | 'greater' | 'atLeast' | 'anyBit';
 
 /** An instruction of classic BPF. Targets are indexes into the program. */
 export type Instruction =
   | { readonly kind: 'load'; readonly offset: number }
-  | { readonly kind: 'move'; readonly to: number; readonly operand: Operand }
-  | { readonly kind: 'calculate'; readonly operation: Operation; readonly operand: Operand }
+  | { readonly kind: 'move'; readonly to: number; readonly operand: BpfOperand }
+  | { readonly kind: 'calculate'; readonly operation: AluOperation; readonly operand: BpfOperand }
   | { readonly kind: 'jump'; readonly target: number }
   | {
       readonly kind: 'branch';
-      readonly comparison: Comparison;
-      readonly operand: Operand;
+      readonly comparison: JumpTest;
+      readonly operand: BpfOperand;
       readonly ifTrue: number;
       readonly ifFalse: number;
     }
   | { readonly kind: 'negate' }
-  | { readonly kind: 'return'; readonly operand: Operand };
+  | { readonly kind: 'return'; readonly operand: BpfOperand };
 
 /** The bit of an opcode that makes X the operand, in place of the constant. */
 const BPF_X = 0x08;
 
-const OPERATIONS: Readonly<Record<number, Operation>> = {
+const OPERATIONS: Readonly<Record<number, AluOperation>> = {
   4: 'add',
   20: 'sub',
   36: 'mul',
@@ -53,7 +53,7 @@ const OPERATIONS: Readonly<Record<number, Operation>> = {
   164: 'xor',
 };
 
-const COMPARISONS: Readonly<Record<number, Comparison>> = {
+const COMPARISONS: Readonly<Record<number, JumpTest>> = {
   21: 'equal',
   37: 'greater',
   53: 'atLeast',

@@ -4,9 +4,9 @@ import { type Diagrams, FALSE, type Test, TooComplex, TRUE } from './diagram.js'
 /** An unsigned number or, lowest first, when each of its 32 bits is set. */
 export type Word = number | readonly Test[];
 
-export type Operation = 'add' | 'sub' | 'mul' | 'div' | 'or' | 'and' | 'lsh' | 'rsh' | 'xor';
+export type AluOperation = 'add' | 'sub' | 'mul' | 'div' | 'or' | 'and' | 'lsh' | 'rsh' | 'xor';
 
-const ON_NUMBERS: Readonly<Record<Operation, (one: number, other: number) => number>> = {
+const ON_NUMBERS: Readonly<Record<AluOperation, (one: number, other: number) => number>> = {
   add: (one, other) => one + other,
   sub: (one, other) => one - other,
   mul: Math.imul,
@@ -49,7 +49,7 @@ export function compare(
 }
 
 /** @throws TooComplex for a product, a quotient or a shift that has no small diagram. */
-export function calculate(diagrams: Diagrams, operation: Operation, one: Word, other: Word): Word {
+export function calculate(diagrams: Diagrams, operation: AluOperation, one: Word, other: Word): Word {
   if (typeof one === 'number' && typeof other === 'number') return ON_NUMBERS[operation](one, other) >>> 0;
   switch (operation) {
     case 'and':

@@ -1,6 +1,6 @@
 import type { Protocol } from '../../specimen/access.js';
 import type { Decision, Rule } from '../decision.js';
-import type { Entry, EntryType } from '../disk.js';
+import type { DiskEntry, EntryType } from '../disk.js';
 import type { SetCondition } from './language.js';
 import type { Allowance } from './search.js';
 
@@ -101,5 +101,8 @@ export interface SetOptions {
   /** SBPL tells the cases of a letter apart, as it does once it is lowered. */
   readonly caseSensitive?: boolean;
   /** The other paths of an entry that a Landlock rule names, and whether those are all. */
-  readonly findAliases?: (entry: Entry) => { readonly paths: readonly string[]; readonly complete: boolean };
+  readonly findAliases?: (entry: DiskEntry) => {
+    readonly paths: readonly string[];
+    readonly complete: boolean;
+  };
 }

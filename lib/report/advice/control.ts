@@ -2,7 +2,7 @@
 import { accessSync, existsSync, constants as fs, readFileSync } from 'node:fs';
 import { constants as os } from 'node:os';
 import type { Access, Action } from '../../specimen/access.js';
-import { directoryOf } from '../../support/paths.js';
+import { parentDirectory } from '../../support/paths.js';
 
 const { EACCES, EPERM } = os.errno;
 
@@ -36,7 +36,7 @@ export function explainRefusedControl(access: Access, errno: number, hostPath?: 
 export function findNeededMode(action: Action, path: string): { path: string; mode: number | undefined } {
   const inDirectory = IN_DIRECTORY.includes(action) && !(action === 'create' && existsSync(path));
   return inDirectory
-    ? { path: directoryOf(path), mode: fs.W_OK | fs.X_OK }
+    ? { path: parentDirectory(path), mode: fs.W_OK | fs.X_OK }
     : { path, mode: ON_TARGET[action] };
 }
 

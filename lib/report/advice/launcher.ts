@@ -1,5 +1,5 @@
 import type { Action } from '../../specimen/access.js';
-import { actionOf } from '../../specimen/attempts.js';
+import { findAction } from '../../specimen/attempts.js';
 import type { StepReport } from '../types.js';
 
 const READING: readonly Action[] = ['read', 'access', 'list', 'exec', 'ioctl', 'connectUnix', 'sysctl'];
@@ -17,7 +17,7 @@ const BY_ACTION: Readonly<Partial<Record<Action, string>>> = {
 
 /** For a step whose direct call had a clear result, behind a launcher. */
 export function adviseOnLauncher(step: StepReport): string | undefined {
-  const action = actionOf(step.attempt.requested_kind, step.attempt.requested_action);
+  const action = findAction(step.attempt.requested_kind, step.attempt.requested_action);
   if (!action) return undefined;
   if (step.attempt.requested_via) {
     return step.verdict === 'allowed'

@@ -1,5 +1,5 @@
 // Each piece of advice rests on something in the step's record. Where nothing points to a cause, there is none.
-import { actionOf } from '../../specimen/attempts.js';
+import { findAction } from '../../specimen/attempts.js';
 import { describeNearMiss } from '../describe.js';
 import type { Reason, Report, StepReport } from '../types.js';
 import { adviseOnLauncher } from './launcher.js';
@@ -38,7 +38,7 @@ export function adviseOnStep(step: StepReport, report: Report): string | undefin
 }
 
 function adviseOnReason({ attempt, sandbox_check: check }: StepReport, reason: Reason): string | undefined {
-  const action = actionOf(attempt.requested_kind, attempt.requested_action) ?? '';
+  const action = findAction(attempt.requested_kind, attempt.requested_action) ?? '';
   if (reason === 'not_enforceable' && check.rule)
     return "Pass { evidence: 'prediction' } to ask the model instead.";
   if (reason !== 'control_failed') return BY_REASON[reason];

@@ -2,7 +2,7 @@
 import { constants } from 'node:os';
 import { AT_FDCWD } from '../../policy/seccomp/calls.js';
 import { syscallNumber } from '../../policy/seccomp/syscalls.js';
-import { directoryOf } from '../../support/paths.js';
+import { parentDirectory } from '../../support/paths.js';
 import { askOne, share } from '../asking.js';
 import { Memo } from '../memo.js';
 import { CONFIRMED, type Permit } from '../permit.js';
@@ -65,7 +65,7 @@ export function* judgeHandleResult(
 /** Whether the worker has the capability, and the file system of the step's target has handles. */
 export function* mayOpenHandles({ access, target }: RefusedStep, context: RouteContext): Asking<boolean> {
   if (!('path' in access)) return false;
-  const path = target ? directoryOf(target.path) : context.system.disk.locate(access.path).parent.path;
+  const path = target ? parentDirectory(target.path) : context.system.disk.locate(access.path).parent.path;
   const trial = { path, isDirectory: true, asDirectory: false, entry: 'harness' } as const;
   return readCalls(yield* askOne(toHandleQuestion(trial, context))).outcome === 'ok';
 }

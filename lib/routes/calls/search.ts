@@ -1,7 +1,7 @@
 // Looks for calls that do a job and that the filters let through.
 import { constants } from 'node:os';
 import { CONNECT_MS } from '../../abi.js';
-import { type Entry, join } from '../../policy/disk.js';
+import { type DiskEntry, join } from '../../policy/disk.js';
 import type { Access } from '../../specimen/access.js';
 import { askOne } from '../asking.js';
 import { listGrantedPaths } from '../models.js';
@@ -61,7 +61,7 @@ export function* findOtherCalls(
   return best;
 }
 
-function fits(target: Job['target'], entry: Entry | undefined): boolean {
+function fits(target: Job['target'], entry: DiskEntry | undefined): boolean {
   if (target === 'file') return entry?.type !== 'directory';
   return (target === 'present') === (entry !== undefined);
 }

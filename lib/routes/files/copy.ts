@@ -1,7 +1,7 @@
 // What `mv` does when a rename is refused: it copies, and then removes the original.
-import { type Entry, type EntryType, join } from '../../policy/disk.js';
+import { type DiskEntry, type EntryType, join } from '../../policy/disk.js';
 import type { Access } from '../../specimen/access.js';
-import { directoryOf } from '../../support/paths.js';
+import { parentDirectory } from '../../support/paths.js';
 import { type Need, tryWays, type Way } from '../needs.js';
 import { predictPolicies, UNUSED_NAME } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
@@ -46,7 +46,11 @@ function listWays(
 }
 
 function toRelinking(from: string, to: string, isTaken: boolean): Way {
-  const link = { action: 'link', path: from, to: isTaken ? join(directoryOf(to), UNUSED_NAME) : to } as const;
+  const link = {
+    action: 'link',
+    path: from,
+    to: isTaken ? join(parentDirectory(to), UNUSED_NAME) : to,
+  } as const;
   return {
     needs: [
       { action: 'unlink', path: from },
@@ -90,7 +94,12 @@ function listPuttingNeeds(type: EntryType, path: string, present: EntryType | un
 }
 
 /** Undefined if a model refuses some of it. The kernel is asked about each type of new entry once, beside `to`. */
-function listNeedsBeneath(top: Entry, from: string, to: string, context: RouteContext): Need[] | undefined {
+function listNeedsBeneath(
+  top: DiskEntry,
+  from: string,
+  to: string,
+  context: RouteContext,
+): Need[] | undefined {
   const needs: Need[] = [];
   const types = new Set<EntryType>();
   for (const entry of walkBeneath(top, context)) {

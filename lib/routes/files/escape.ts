@@ -1,7 +1,7 @@
 // SBPL goes by names, so a rule loses its hold on an entry that gets another.
 import { type EntryType, join } from '../../policy/disk.js';
 import type { Action } from '../../specimen/access.js';
-import { directoryOf } from '../../support/paths.js';
+import { parentDirectory } from '../../support/paths.js';
 import { Memo } from '../memo.js';
 import { predictBy, predictByLandlock, sortModels } from '../models.js';
 import { askFilters } from '../needs.js';
@@ -88,7 +88,7 @@ function listMovesOfItself({ action, path }: FileAccess, type: EntryType, contex
 const movesAbove = new Memo<string, readonly Movable[]>();
 
 function listMovesAbove(path: string, context: RouteContext): readonly Movable[] {
-  return movesAbove.obtain(context, directoryOf(path), () =>
+  return movesAbove.obtain(context, parentDirectory(path), () =>
     listMovableAbove(path, context)
       .filter(
         (from) =>

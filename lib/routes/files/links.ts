@@ -2,7 +2,7 @@
 import { readlinkSync } from 'node:fs';
 import { join } from '../../policy/disk.js';
 import { decodePath, encodePath } from '../../support/path-bytes.js';
-import { directoryOf } from '../../support/paths.js';
+import { parentDirectory } from '../../support/paths.js';
 import { attemptRead } from '../launcher/host.js';
 import { locate } from '../launcher/identity.js';
 import type { Asking, RouteContext } from '../route.js';
@@ -44,7 +44,7 @@ function* findLinksInside(written: string, follow: boolean, view: SandboxView): 
       const text = attemptRead(() => decodePath(readlinkSync(source, 'buffer')));
       if (text === undefined) continue;
       pending.push({
-        path: text.startsWith('/') ? text : join(directoryOf(link), text),
+        path: text.startsWith('/') ? text : join(parentDirectory(link), text),
         isOnTheWay: isDirectory,
       });
     }

@@ -1,9 +1,9 @@
 // What it takes to remove a name, and to put an entry at one.
-import type { Entry } from '../../policy/disk.js';
+import type { DiskEntry } from '../../policy/disk.js';
 import { spellAsOnMac } from '../../policy/sbpl/paths.js';
 import { matches } from '../../policy/sets/index.js';
 import type { Access } from '../../specimen/access.js';
-import { ancestorsOf, isWithinAny } from '../../support/paths.js';
+import { isWithinAny, listAncestors } from '../../support/paths.js';
 import { sortModels } from '../models.js';
 import type { Need } from '../needs.js';
 import type { RouteContext } from '../route.js';
@@ -21,7 +21,7 @@ export function isFixed(path: string, context: RouteContext): boolean {
 
 /** The directories above a path that a program might rename, nearest first. */
 export function listMovableAbove(path: string, context: RouteContext): string[] {
-  return ancestorsOf(path).filter(
+  return listAncestors(path).filter(
     (directory) => !hidesFixture(directory, path) && !isFixed(directory, context),
   );
 }
@@ -57,7 +57,7 @@ export function listRenameNeeds(directory: string, removal: 'rmdir' | 'unlink' =
 }
 
 /** The first entries beneath a directory, at any depth. */
-export function* walkBeneath(top: Entry, context: RouteContext): Generator<Entry> {
+export function* walkBeneath(top: DiskEntry, context: RouteContext): Generator<DiskEntry> {
   const pending = [top];
   for (let seen = 0, directory = pending.pop(); directory; directory = pending.pop()) {
     for (const entry of context.system.disk.children(directory) ?? []) {

@@ -17,7 +17,7 @@ import {
   sequence,
   within,
 } from '../../policy/sets/index.js';
-import { ancestorsOf, directoryOf, isWithin } from '../../support/paths.js';
+import { isWithin, listAncestors, parentDirectory } from '../../support/paths.js';
 import { Memo } from '../memo.js';
 import { predictBy, predictByLandlock, sortModels } from '../models.js';
 import { needBoth, type Permit, PREDICTED } from '../permit.js';
@@ -58,7 +58,7 @@ export function* searchPlaces(
     const permit = judgeMove({ action: how, path: from, to }, access, context);
     return permit ? [{ to, permit }] : [];
   };
-  const nearby = join(directoryOf(from), NEW_NAME);
+  const nearby = join(parentDirectory(from), NEW_NAME);
   const { model } = context;
   // A search of a long profile takes milliseconds, and one place tends to serve for every step.
   for (const to of [nearby, latestPlaces.get(model)]) {
@@ -109,7 +109,10 @@ function listCreatable(type: EntryType, bound: Bound, context: RouteContext): La
 /** Nothing moves into itself, nor over a directory that holds it. */
 function excludeOrigin(places: Language, from: string): Language {
   const origin = spellAsInSets(from);
-  return minus(places, or([within(origin, true), ...ancestorsOf(origin).map((path) => literal(path, true))]));
+  return minus(
+    places,
+    or([within(origin, true), ...listAncestors(origin).map((path) => literal(path, true))]),
+  );
 }
 
 /** Whether one of the places, or anything beneath one, is allowed. @throws SearchLimit */
@@ -129,7 +132,7 @@ function judgeMove(
   const hasTwoPaths = access.action === 'link' || access.action === 'rename';
   const moved = { ...access, path: carry(access.path), ...(hasTwoPaths && { to: carry(access.to) }) };
   // Within one directory, an entry keeps just the rights that Landlock gave it.
-  const stays = directoryOf(move.path) === directoryOf(move.to);
+  const stays = parentDirectory(move.path) === parentDirectory(move.to);
   if (!predictByLandlock(move, context) || !(stays || predictByLandlock(moved, context))) return undefined;
   const moving = predictBy(sbpl, { ...move, to: spellAsOnMac(move.to) });
   return needBoth(needBoth(moving, predictBy(sbpl, { ...moved, path: spellAsOnMac(moved.path) })), PREDICTED);

@@ -1,7 +1,7 @@
 // A mount or a Landlock rule stays with its entry. So once a directory above it is gone, the name is free.
 import { join } from '../../policy/disk.js';
 import type { Action } from '../../specimen/access.js';
-import { directoryOf, isWithin } from '../../support/paths.js';
+import { isWithin, parentDirectory } from '../../support/paths.js';
 import { Memo } from '../memo.js';
 import { hasLauncher, listGrantedPaths, predictBy, sortModels } from '../models.js';
 import { mayBeMet, type Need, tryWays, type Way } from '../needs.js';
@@ -52,7 +52,7 @@ export function* findRemaking(step: RefusedStep, context: RouteContext): Asking<
 }
 
 function listAbove(entry: string, context: RouteContext): readonly Directory[] {
-  return movableAbove.obtain(context, directoryOf(entry), () =>
+  return movableAbove.obtain(context, parentDirectory(entry), () =>
     listMovableAbove(entry, context)
       .flatMap((hostPath) => listLooseNames(hostPath, context).map((path) => ({ path, hostPath })))
       .filter(({ path }) => predictPolicies({ action: 'rmdir', path }, context)),
@@ -113,7 +113,7 @@ function listRefillings(
       ? { ...access, to: path }
       : { ...access, path };
   };
-  const parent = directoryOf(directory);
+  const parent = parentDirectory(directory);
   return [
     // The new directory has the rights that its parent gives, as any new entry there has.
     { needs: [mkdir, makeIn(parent)], description: making },

@@ -1,5 +1,5 @@
 import type { Action } from '../../specimen/access.js';
-import { ancestorsOf, directoryOf } from '../../support/paths.js';
+import { listAncestors, parentDirectory } from '../../support/paths.js';
 import { isFixed } from '../files/names.js';
 import { CHANGES, listReplacingWays } from '../files/replace.js';
 import { sortModels } from '../models.js';
@@ -33,9 +33,9 @@ export function findGoals(step: RefusedStep, context: RouteContext): Goal[] {
   const goal = { access, hostPath: target.hostPath, hostDestination: undefined, step, context };
   if (access.action === 'link' || access.action === 'rename')
     return destination?.hostPath ? [{ ...goal, hostDestination: destination.hostPath }] : [];
-  if (!CREATING.includes(access.action) || statHost(directoryOf(goal.hostPath))) return [goal];
+  if (!CREATING.includes(access.action) || statHost(parentDirectory(goal.hostPath))) return [goal];
   // Whoever can make the first directory that the host lacks can make all that goes beneath it.
-  const first = ancestorsOf(goal.hostPath).find((path) => statHost(directoryOf(path))) ?? goal.hostPath;
+  const first = listAncestors(goal.hostPath).find((path) => statHost(parentDirectory(path))) ?? goal.hostPath;
   return [{ ...goal, access: { action: 'mkdir', path: first }, hostPath: first }];
 }
 
@@ -72,7 +72,7 @@ export function withEquivalents(goals: readonly Goal[]): Goal[] {
         ];
     // Only Landlock can keep a file while it lets a directory above it go.
     const mayMove = !step.except?.includes('move') && sortModels(context).landlock.length > 0;
-    const moving = (mayMove ? ancestorsOf(hostPath).slice(0, -1) : []).map((directory) =>
+    const moving = (mayMove ? listAncestors(hostPath).slice(0, -1) : []).map((directory) =>
       toRenaming(goal, directory, `replaceable along with ${directory}, which is movable`),
     );
     return [goal, ...[...replacing, ...moving].filter((each) => !isHeldInPlace(each))];

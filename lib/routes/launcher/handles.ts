@@ -2,7 +2,7 @@
 
 import { closeSync, openSync, readFileSync, readlinkSync } from 'node:fs';
 import { relative } from 'node:path';
-import { ancestorsOf, isWithin } from '../../support/paths.js';
+import { isWithin, listAncestors } from '../../support/paths.js';
 import { keepBetter } from '../permit.js';
 import type { Asking, Opening } from '../route.js';
 import type { KernelObject, Start } from '../sandbox.js';
@@ -28,7 +28,7 @@ export function* tryFromDirectory(goal: Goal, directory: OpenDirectory): Asking<
   const { path, from, name, lineage } = directory;
   if (!lineage) return doubt(`it is not known where ${name} leads`);
   const { hostPath, hostDestination } = goal;
-  const above = [...(isOnName(goal.access) ? [] : [hostPath]), ...ancestorsOf(hostPath)].filter((each) =>
+  const above = [...(isOnName(goal.access) ? [] : [hostPath]), ...listAncestors(hostPath)].filter((each) =>
     isWithin(hostDestination ?? hostPath, each),
   );
   let best: Opening | undefined;

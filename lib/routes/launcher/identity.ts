@@ -16,7 +16,7 @@ export interface InnerPath {
   readonly mountPoints?: readonly string[] | undefined;
 }
 
-export type Identity = 'same' | 'other' | 'unknown';
+export type Sameness = 'same' | 'other' | 'unknown';
 
 /** With `xino`, an overlay puts the layer's number in the top bits of an inode number. */
 const INODE_BITS = 54;
@@ -29,7 +29,7 @@ export function locate(path: string, from?: Start, follow = true): Question {
 }
 
 /** An entry that the host lacks is told by its directory. A change through an overlay reaches only its upper layer. */
-export function* compareWithHost(inner: InnerPath, hostPath: string, changing: boolean): Asking<Identity> {
+export function* compareWithHost(inner: InnerPath, hostPath: string, changing: boolean): Asking<Sameness> {
   const host = statHost(hostPath);
   if (!host) {
     if (hostPath === '/' || inner.path === inner.overlay) return 'other';
@@ -47,7 +47,7 @@ export function* compareWithHost(inner: InnerPath, hostPath: string, changing: b
 }
 
 /** A file that has not been copied up keeps its inode number. A copy keeps its time of modification. */
-function compareOverlaidFile(object: KernelObject, host: BigIntStats): Identity {
+function compareOverlaidFile(object: KernelObject, host: BigIntStats): Sameness {
   if (hasSameInode(object, host)) return 'same';
   return object.modifiedNs === host.mtimeNs && object.changedNs > host.ctimeNs ? 'unknown' : 'other';
 }
@@ -58,11 +58,11 @@ function* compareMergedDirectory(
   object: KernelObject,
   hostPath: string,
   host: BigIntStats,
-): Asking<Identity> {
+): Asking<Sameness> {
   const names = sampleFiles(hostPath).filter((name) => !isWithinAny(join(path, name), mountPoints));
   if (names.length === 0) return hasSameTimes(object, host) ? 'same' : 'other';
   const answers = yield names.map((name) => locate(`${path}/${name}`, from, false));
-  const found = names.map((name, index): Identity => {
+  const found = names.map((name, index): Sameness => {
     const { outcome, object: file } = answers[index] as Answer;
     const stats = statHost(join(hostPath, name));
     if (outcome === 'unknown') return 'unknown';
@@ -77,7 +77,7 @@ function* compareUpperLayer(
   object: KernelObject,
   hostPath: string,
   host: BigIntStats,
-): Asking<Identity> {
+): Asking<Sameness> {
   const beneath = path.slice(overlay === '/' && path !== '/' ? 0 : overlay.length);
   if (!hostPath.endsWith(beneath) || !hasSameTimes(object, host)) return 'other';
   const layer = statHost(hostPath.slice(0, hostPath.length - beneath.length) || '/');

@@ -1,7 +1,7 @@
 // Modes keep nobody out who can change them, or who can become the user that they admit.
 import { constants } from 'node:os';
 import type { Action } from '../../specimen/access.js';
-import { ancestorsOf, directoryOf } from '../../support/paths.js';
+import { listAncestors, parentDirectory } from '../../support/paths.js';
 import { CHANGES } from '../files/replace.js';
 import { keepBetter } from '../permit.js';
 import {
@@ -80,7 +80,7 @@ function* listRefusing(access: FileAccess, { except }: RefusedStep): Asking<stri
   const paths = access.action === 'link' || access.action === 'rename' ? [path, access.to] : [path];
   let exists = false;
   for (const each of paths.toReversed()) {
-    const lineage = [each, ...ancestorsOf(each)];
+    const lineage = [each, ...listAncestors(each)];
     const located = yield lineage.map((entry) => ({ kind: 'locate', path: entry, follow: false }));
     const reached = located.findIndex(({ object }) => isPresent(object));
     if (located[reached - 1]?.errno === EACCES) return [lineage[reached] as string];
@@ -92,7 +92,7 @@ function* listRefusing(access: FileAccess, { except }: RefusedStep): Asking<stri
   if (askedAs) needs.push([path, askModes({ ...access, action: askedAs } as FileAccess)]);
   const mayReplace = CHANGES.includes(action) && !except?.includes('replace');
   if (isOnName(access) || (exists ? mayReplace : action === 'create')) {
-    for (const directory of paths.slice(action === 'link' ? 1 : 0).map(directoryOf))
+    for (const directory of paths.slice(action === 'link' ? 1 : 0).map(parentDirectory))
       needs.push([directory, askModes({ action: 'setxattr', path: directory })]);
   }
   const removes = action === 'unlink' || action === 'rmdir' || action === 'rename';
@@ -119,7 +119,8 @@ function* findWayPast(
   });
   if (byModes?.outcome === 'allowed') {
     if (byFilters?.outcome !== 'allowed') return doubt('a call other than chmod may change them');
-    const isAtHand = entry === access.path || (entry === directoryOf(access.path) && changesFiles(access));
+    const isAtHand =
+      entry === access.path || (entry === parentDirectory(access.path) && changesFiles(access));
     const isOnHost = view?.mounts?.findBacking(entry).storage === 'host';
     return isAtHand && isOnHost
       ? {

@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import { relative } from 'node:path';
 import { isOverlay, type MountTable } from '../../policy/command/mount-table.js';
-import { ancestorsOf, isBeneathAny, isWithin } from '../../support/paths.js';
+import { isBeneathAny, isWithin, listAncestors } from '../../support/paths.js';
 import { together } from '../asking.js';
 import { tryWays } from '../needs.js';
 import { needBoth, type Permit, PREDICTED } from '../permit.js';
@@ -74,7 +74,7 @@ function listCopyable({ goal, path, destination, mount }: Hindered, table: Mount
   // An overlay's layers are told from its root.
   if (isOverlay(mount)) return [mount.path].filter(shows);
   if (path === mount.path) return statHost(goal.hostPath)?.isDirectory() ? [path].filter(shows) : [];
-  return ancestorsOf(path).filter((each) => isBeneathAny(destination ?? path, [each]) && shows(each));
+  return listAncestors(path).filter((each) => isBeneathAny(destination ?? path, [each]) && shows(each));
 }
 
 function* tryCopy(place: Hindered, directory: string): Asking<Opening | undefined> {

@@ -39,7 +39,7 @@ export class LauncherBackend implements Backend {
   /** The entries that the worker could not remove, since the last summary. */
   #left: string[] = [];
 
-  /** @throws RunFailure or PolicyError */
+  /** @throws RunError or PolicyError */
   static async start(settings: SessionSettings, deadline: Deadline): Promise<LauncherBackend> {
     const { model, mutable, worker = workerPath(), overrides } = settings;
     const launchers = model.parts.flatMap((part) => part.launcher ?? []);

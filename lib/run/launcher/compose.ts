@@ -2,7 +2,7 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Launcher } from '../../policy/policy.js';
 import { absolute } from '../../support/paths.js';
-import { RunFailure } from '../failure.js';
+import { RunError } from '../failure.js';
 import type { Launch } from '../worker/setup.js';
 
 const SHELL = '/bin/sh';
@@ -13,7 +13,7 @@ export function shellQuote(argv: readonly string[]): string {
     .join(' ');
 }
 
-/** Nests launchers around the worker, the first one outermost. @throws RunFailure */
+/** Nests launchers around the worker, the first one outermost. @throws RunError */
 export async function composeLaunch(
   launchers: readonly Launcher[],
   worker: readonly string[],
@@ -40,13 +40,13 @@ async function callWrap({ wrap }: Launcher, argv: readonly string[]): Promise<st
   try {
     command = await wrap?.(shellQuote(argv));
   } catch (error) {
-    throw new RunFailure(
+    throw new RunError(
       'worker_spawn_failed',
       `the policy's wrap function threw: ${(error as Error | null)?.message ?? error}`,
     );
   }
   if (typeof command === 'string' && !command.includes('\0')) return command;
-  throw new RunFailure(
+  throw new RunError(
     'worker_spawn_failed',
     "the policy's wrap function must return a shell command, without NUL bytes",
   );
@@ -73,5 +73,5 @@ function findProgram(name: string, searchPath: string, cwd: string | undefined):
       // As in a shell, the search goes on past what cannot be used.
     }
   }
-  throw new RunFailure('worker_spawn_failed', `the launcher ${name} was not found in PATH (ENOENT)`);
+  throw new RunError('worker_spawn_failed', `the launcher ${name} was not found in PATH (ENOENT)`);
 }

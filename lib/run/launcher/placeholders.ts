@@ -1,7 +1,7 @@
 // To mount something at a name that does not exist, a launcher makes an empty entry there on the host.
 import type { MountTable } from '../../policy/command/mount-table.js';
 import { isEmptyOnHost, statHost } from '../../routes/launcher/host.js';
-import { directoryOf, isWithin } from '../../support/paths.js';
+import { isWithin, parentDirectory } from '../../support/paths.js';
 
 /** The kernel stamps a file by a clock that lags by up to one tick. */
 const LONGEST_TICK_MS = 10n;
@@ -34,5 +34,7 @@ function isPlaceholder(path: string, launchedAtMs: bigint, couldBeMade: boolean)
 /** A path that fares on the host as this one would without the placeholder at or above it. */
 export function avoidPlaceholders(path: string, placeholders: readonly string[], unusedName: string): string {
   const placeholder = placeholders.find((each) => isWithin(path, each));
-  return placeholder ? `${directoryOf(placeholder)}/${unusedName}${path.slice(placeholder.length)}` : path;
+  return placeholder
+    ? `${parentDirectory(placeholder)}/${unusedName}${path.slice(placeholder.length)}`
+    : path;
 }

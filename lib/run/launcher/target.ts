@@ -6,7 +6,7 @@ import { isEmptyOnHost, isPresent, isSameAsHost, statHost } from '../../routes/l
 import type { LaunchedPath } from '../../routes/route.js';
 import type { Answer, KernelObject } from '../../routes/sandbox.js';
 import type { Side } from '../../specimen/types.js';
-import { directoryOf, isBeneathAny, isWithinAny } from '../../support/paths.js';
+import { isBeneathAny, isWithinAny, parentDirectory } from '../../support/paths.js';
 
 /** One path of a step. */
 export interface WrittenPath {
@@ -90,7 +90,7 @@ export function findTarget(
     isOnHost: !!resolved?.entry && !isWithinAny(resolved.path, placeholders),
     hasHostDirectory:
       hasDirectory(samePath) &&
-      !isWithinAny(directoryOf(samePath), placeholders) &&
+      !isWithinAny(parentDirectory(samePath), placeholders) &&
       !(backingPath && !isHosts && isInBareMountPoint(samePath, backing)),
   };
 }
@@ -105,7 +105,7 @@ function leadsToHosts(
   if (isPresent(object)) return isSameAsHost(object, onHost);
   // A mode may keep the worker out of a directory that is the host's.
   if (object.type === 'unknown' && backing) return backing.hostPath === samePath;
-  return !onHost && isSameAsHost(parent, statHost(directoryOf(samePath), true));
+  return !onHost && isSameAsHost(parent, statHost(parentDirectory(samePath), true));
 }
 
 /** The host may have several paths to one entry, and `mutable` may use any of them. */
@@ -125,7 +125,7 @@ function confirmBacking({ path }: WrittenPath, { object, parent }: Answer, hostP
   if (!hostPath) return null;
   const agrees = isPresent(object)
     ? isSameAsHost(object, statHost(hostPath, false))
-    : object.type === 'unknown' || isSameAsHost(parent, statHost(directoryOf(hostPath), false));
+    : object.type === 'unknown' || isSameAsHost(parent, statHost(parentDirectory(hostPath), false));
   return agrees ? hostPath + (path.endsWith('/') && hostPath !== '/' ? '/' : '') : null;
 }
 
@@ -149,11 +149,11 @@ function findHidden(paths: readonly string[], adds: boolean): string | undefined
 }
 
 function hasDirectory(path: string): boolean {
-  return !!statHost(directoryOf(path), true)?.isDirectory();
+  return !!statHost(parentDirectory(path), true)?.isDirectory();
 }
 
 function isInBareMountPoint(path: string, backing: Backing | undefined): boolean {
-  const directory = directoryOf(path);
+  const directory = parentDirectory(path);
   const stats = directory === backing?.mount.path ? statHost(directory) : undefined;
   return !!stats && isEmptyOnHost(directory, stats);
 }

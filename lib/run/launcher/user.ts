@@ -5,7 +5,7 @@ import { findNeededMode } from '../../report/advice/control.js';
 import type { Observation } from '../../report/observation.js';
 import { attemptRead, statHost } from '../../routes/launcher/host.js';
 import type { Access, Action } from '../../specimen/access.js';
-import { ancestorsOf, isWithin } from '../../support/paths.js';
+import { isWithin, listAncestors } from '../../support/paths.js';
 import type { Target } from './target.js';
 
 const { EACCES, EPERM } = os.errno;
@@ -34,7 +34,7 @@ export function blameUser(
 function blameModes({ action }: Access, targets: readonly Target[], user: User): string | undefined {
   for (const { backingPath, mount } of targets) {
     if (backingPath === null) continue;
-    const passed = ancestorsOf(backingPath).filter((path) => isWithin(path, mount?.hostPath ?? '/'));
+    const passed = listAncestors(backingPath).filter((path) => isWithin(path, mount?.hostPath ?? '/'));
     const needs = [
       ...passed.reverse().map((path) => ({ path, mode: fs.X_OK })),
       findNeededMode(action, backingPath),

@@ -30,7 +30,7 @@ export class SeatbeltBackend implements Backend {
   #validations: (Validation | undefined)[] = [];
   #disputed: string[] = [];
 
-  /** @throws RunFailure */
+  /** @throws RunError */
   constructor(settings: SessionSettings) {
     // A Mac has no forked workers.
     const { stack, model, mutable, worker = workerPath(), overrides } = settings;

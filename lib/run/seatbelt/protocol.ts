@@ -1,6 +1,6 @@
 // The records that worker/validator reads and writes.
 import { shorten } from '../../support/issues.js';
-import { RunFailure } from '../failure.js';
+import { RunError } from '../failure.js';
 
 const LONGEST_LINE = 64;
 
@@ -31,7 +31,7 @@ export class AnswerReader {
     this.#asked = asked;
   }
 
-  /** Takes the next bytes of the reply. @throws RunFailure */
+  /** Takes the next bytes of the reply. @throws RunError */
   read(chunk: Buffer): void {
     const lines = (this.#rest + chunk.toString('latin1')).split('\n');
     this.#rest = lines.pop() as string;
@@ -39,11 +39,11 @@ export class AnswerReader {
     if (this.#rest.length > LONGEST_LINE) throw refuseText(this.#rest);
   }
 
-  /** Takes the end of the reply. @throws RunFailure */
+  /** Takes the end of the reply. @throws RunError */
   end(): void {
     if (this.#rest) throw refuseText(this.#rest);
     if (this.answers.length === this.#asked) return;
-    throw new RunFailure(
+    throw new RunError(
       'validator_unavailable',
       `the validator answered ${this.answers.length} of ${this.#asked} questions`,
     );
@@ -53,7 +53,7 @@ export class AnswerReader {
     const [, position, result, errno] = /^(\d+) (-?\d+) (\d+)$/.exec(line) ?? [];
     if (position === undefined) throw refuseText(line);
     if (Number(position) !== this.answers.length || this.answers.length === this.#asked) {
-      throw new RunFailure(
+      throw new RunError(
         'validator_unavailable',
         `the validator gave a stray answer, for question ${position}`,
       );
@@ -62,7 +62,7 @@ export class AnswerReader {
   }
 }
 
-function refuseText(text: string): RunFailure {
+function refuseText(text: string): RunError {
   const excerpt = JSON.stringify(shorten(text, LONGEST_LINE));
-  return new RunFailure('validator_decode_failure', `the validator wrote no answer, but ${excerpt}`);
+  return new RunError('validator_decode_failure', `the validator wrote no answer, but ${excerpt}`);
 }

@@ -18,15 +18,15 @@ const UNPREDICTABLE_PAIRS: ReadonlyMap<string, string> = new Map([
 ]);
 
 /** Either what to ask the validator, or the step's final record. */
-export type Source = { readonly question: ValidatorQuestion } | { readonly check: SandboxCheck };
+export type CheckSource = { readonly question: ValidatorQuestion } | { readonly check: SandboxCheck };
 
 /** Decides who answers a step's query. `modelled` is the model's answer. */
-export function chooseSource(step: PlannedStep, modelled: SandboxCheck): Source {
+export function chooseSource(step: PlannedStep, modelled: SandboxCheck): CheckSource {
   const { query, access, asksAttempt } = step;
   if (!query) return { check: modelled };
   const { operation } = query;
   const { kind, value } = query.filter;
-  const unavailable = (error: string): Source => ({
+  const unavailable = (error: string): CheckSource => ({
     check: unanswered(modelled, 'prediction_unavailable', error),
   });
   if (!isKnownFilterKind(kind)) return unavailable(`unknown filter kind ${kind}`);

@@ -1,6 +1,6 @@
 import type { Subprocess } from '../../report/types.js';
 import { describeEnd } from '../../support/errno.js';
-import { RunFailure } from '../failure.js';
+import { RunError } from '../failure.js';
 import { type HelperResult, runHelper } from './helper.js';
 import { AnswerReader, encodeQuestions, type ValidatorAnswer, type ValidatorQuestion } from './protocol.js';
 
@@ -16,7 +16,7 @@ export interface Validation {
   /** In the order of their questions. After a failure, those that came before it. */
   readonly answers: readonly ValidatorAnswer[];
   readonly process: Subprocess | undefined;
-  readonly failure: RunFailure | undefined;
+  readonly failure: RunError | undefined;
 }
 
 /** Asks `sandbox_check` about a live process, through a validator. It never rejects. */
@@ -40,25 +40,22 @@ function findFailure(
   { process, error, timedOut }: HelperResult,
   reader: AnswerReader,
   { executable, timeoutMs }: ValidatorOptions,
-): RunFailure | undefined {
-  if (error instanceof RunFailure) return error;
+): RunError | undefined {
+  if (error instanceof RunError) return error;
   const cause = (error as NodeJS.ErrnoException | undefined)?.code ?? error?.message;
   if (!process)
-    return new RunFailure('validator_spawn_failed', `could not start the validator ${executable}: ${cause}`);
-  if (error) return new RunFailure('validator_no_reply', `could not read from the validator: ${cause}`);
+    return new RunError('validator_spawn_failed', `could not start the validator ${executable}: ${cause}`);
+  if (error) return new RunError('validator_no_reply', `could not read from the validator: ${cause}`);
   if (timedOut)
-    return new RunFailure(
-      'validator_no_reply',
-      `the validator was killed at its deadline of ${timeoutMs} ms`,
-    );
+    return new RunError('validator_no_reply', `the validator was killed at its deadline of ${timeoutMs} ms`);
   if (process.exit_code !== 0) {
     const how = describeEnd(process.exit_code, process.term_signal);
-    return new RunFailure('validator_unavailable', `the validator ${how}`);
+    return new RunError('validator_unavailable', `the validator ${how}`);
   }
   try {
     reader.end();
     return undefined;
   } catch (failure) {
-    return failure as RunFailure;
+    return failure as RunError;
   }
 }

@@ -5,9 +5,9 @@ import { NOT_RUN, type Observation } from '../../report/observation.js';
 import type { Answer, Question } from '../../routes/sandbox.js';
 import { onAbort } from '../../support/abort.js';
 import { describeErrno } from '../../support/errno.js';
-import { addon, type Listener, workerPath } from '../addon.js';
+import { addon, type SessionListener, workerPath } from '../addon.js';
 import type { Deadline } from '../deadline.js';
-import { RunFailure } from '../failure.js';
+import { RunError } from '../failure.js';
 import { countFitting, encodeBatch } from './batch.js';
 import { type Ending, explainEnding } from './ending.js';
 import { Results, readAnswer } from './results.js';
@@ -29,14 +29,14 @@ export class Connection {
   #expired = false;
   #wake: (() => void) | undefined;
 
-  /** Starts the worker, which applies the policy while the first batch is being made. @throws RunFailure */
+  /** Starts the worker, which applies the policy while the first batch is being made. @throws RunError */
   constructor(setup: Setup) {
     this.setup = setup;
     let finish: (ending: Ending) => void;
     this.ended = new Promise((resolve) => {
       finish = resolve;
     });
-    const listener: Listener = (event, buffer, timedOut, status) => {
+    const listener: SessionListener = (event, buffer, timedOut, status) => {
       const results = new Results(buffer);
       this.results = results;
       if (event !== 'settled') {
@@ -48,7 +48,7 @@ export class Connection {
     };
     this.#id = addon().open(workerPath(), encodeSetup(setup), listener);
     if (this.#id < 0) {
-      throw new RunFailure(
+      throw new RunError(
         'worker_spawn_failed',
         `could not start ${workerPath()}: ${describeErrno(-this.#id)}`,
       );
@@ -65,7 +65,7 @@ export class Connection {
   }
 
   /** What went wrong, if the session has ended otherwise than by its last batch. */
-  findFailure(): RunFailure | PolicyError | undefined {
+  findFailure(): RunError | PolicyError | undefined {
     return this.ending && explainEnding(this.ending, this.setup);
   }
 

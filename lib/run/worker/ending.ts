@@ -2,7 +2,7 @@ import { Exit, Phase } from '../../abi.js';
 import { PolicyError } from '../../policy/errors.js';
 import { describeEnd, describeErrno } from '../../support/errno.js';
 import { shorten } from '../../support/issues.js';
-import { RunFailure } from '../failure.js';
+import { RunError } from '../failure.js';
 import type { Results } from './results.js';
 import type { Setup } from './setup.js';
 
@@ -26,10 +26,7 @@ interface Started {
 }
 
 /** What went wrong with a session, if anything did. */
-export function explainEnding(
-  ending: Ending,
-  { launch, worker }: Setup,
-): RunFailure | PolicyError | undefined {
+export function explainEnding(ending: Ending, { launch, worker }: Setup): RunError | PolicyError | undefined {
   if (ending.results.end === 'done' && ending.lostWith === undefined) return undefined;
   const failure = classify(ending, {
     executable: launch?.executable ?? worker ?? 'process',
@@ -45,70 +42,67 @@ export function explainEnding(
 function classify(
   { results, timedOut, timeoutMs, lostWith }: Ending,
   started: Started,
-): RunFailure | PolicyError {
+): RunError | PolicyError {
   const { end } = results;
   const who = started.launched ? 'launcher' : 'worker';
   if (end === 'garbage') {
     const what = started.launched ? "the launcher's output holds" : "the worker's memory holds";
-    return new RunFailure('runner_failed', `${what} something other than the worker's records`);
+    return new RunError('runner_failed', `${what} something other than the worker's records`);
   }
   if (end === 'spawnFailed') {
     const cause = describeErrno(results.number('error'));
-    return new RunFailure(
-      'worker_spawn_failed',
-      `could not start the ${who} ${started.executable}: ${cause}`,
-    );
+    return new RunError('worker_spawn_failed', `could not start the ${who} ${started.executable}: ${cause}`);
   }
   if (timedOut && end !== 'workerGone') {
-    return new RunFailure('runner_timeout', `the ${who} was killed at its deadline of ${timeoutMs} ms`);
+    return new RunError('runner_timeout', `the ${who} was killed at its deadline of ${timeoutMs} ms`);
   }
-  if (end === 'stopped' && lostWith === undefined) return new RunFailure('runner_failed', CLOSED);
+  if (end === 'stopped' && lostWith === undefined) return new RunError('runner_failed', CLOSED);
   if (end === 'unseen' && lostWith === Exit.badHeader) {
-    return new RunFailure('worker_spawn_failed', `the installed worker ${MISMATCH}; reinstall the package`);
+    return new RunError('worker_spawn_failed', `the installed worker ${MISMATCH}; reinstall the package`);
   }
   if (end !== 'workerGone' || lostWith !== undefined) {
     const how = lostWith === undefined ? 'failed' : describeEnd(lostWith, Math.max(0, lostWith - 128));
-    return new RunFailure('runner_failed', `the fork server ${how} during the run`);
+    return new RunError('runner_failed', `the fork server ${how} during the run`);
   }
   return results.failure === 'none' ? explainEarlyExit(results, started) : explainRefusal(results);
 }
 
-function explainRefusal(results: Results): RunFailure | PolicyError {
+function explainRefusal(results: Results): RunError | PolicyError {
   const message = results.text('message');
   if (results.failure === 'compile') return new PolicyError(message);
-  if (results.failure === 'library') return new RunFailure('libsandbox_unavailable', message);
+  if (results.failure === 'library') return new RunError('libsandbox_unavailable', message);
   const cause = [describeErrno(results.number('error')), message].filter(Boolean).join(': ');
-  return new RunFailure(
+  return new RunError(
     'sandbox_apply_failed',
     `the kernel refused layer ${results.number('failedLayer') + 1} of the policy: ${cause}`,
   );
 }
 
-function explainEarlyExit(results: Results, { launched, executable }: Started): RunFailure {
+function explainEarlyExit(results: Results, { launched, executable }: Started): RunError {
   const code = results.number('exitCode');
   const signal = results.number('signal');
   const phase = results.number('phase');
   const how = describeEnd(code, signal);
   if (phase === Phase.none && code === Exit.badHeader) {
-    return new RunFailure(
+    return new RunError(
       'worker_spawn_failed',
       `the worker ${launched ? '' : `${executable} `}${MISMATCH}; copy it again from workerPath()`,
     );
   }
   if (phase === Phase.none && launched) {
     const noise = code === 0 && results.text('launcherStdout') !== '';
-    return new RunFailure(
+    return new RunError(
       noise ? 'runner_failed' : 'worker_spawn_failed',
       `the launcher ${how} without running the worker on its standard input and output`,
     );
   }
   if ((signal === SIGSYS || (launched && code === 128 + SIGSYS)) && (launched || phase >= Phase.ready)) {
-    return new RunFailure(
+    return new RunError(
       'runner_sandbox_denied',
       'the policy killed the worker with SIGSYS outside any attempt',
     );
   }
-  return new RunFailure(
+  return new RunError(
     'runner_failed',
     `the ${launched ? 'launcher' : 'worker'} ${how} before its work was done`,
   );

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
-import { type Disk, type Entry, join } from '../../../policy/disk.js';
+import { type Disk, type DiskEntry, join } from '../../../policy/disk.js';
 import type { Access } from '../../../specimen/access.js';
-import { directoryOf, isWithinAny } from '../../../support/paths.js';
+import { isWithinAny, parentDirectory } from '../../../support/paths.js';
 import { single, type Trial, TWIN } from '../../kernel/index.js';
 import type { Survey } from './survey.js';
 
@@ -16,7 +16,7 @@ export function listOpenings(path: string, disk: Disk): Trial[] {
 }
 
 function listSpellings(path: string): string[] {
-  const [directory, name] = [directoryOf(path), basename(path)];
+  const [directory, name] = [parentDirectory(path), basename(path)];
   if (!name) return ['//', '/.'];
   const detour = directory === '/' ? '/..' : `${directory}/../${basename(directory)}`;
   return [join(directory, `./${name}`), `${directory}//${name}`, `${detour}/${name}`];
@@ -53,7 +53,7 @@ export function listMutableDirectories({ entries, focus }: Survey, mutable: read
   );
 }
 
-function listEntryTrials({ path, type }: Entry, survey: Survey): Trial[] {
+function listEntryTrials({ path, type }: DiskEntry, survey: Survey): Trial[] {
   const target = type === 'symlink' ? survey.disk.locate(path).entry : undefined;
   const name = target?.type === 'directory' ? survey.findFileIn(target) : undefined;
   return [path, ...(name ? [join(path, name)] : [])].flatMap((each) => listOpenings(each, survey.disk));

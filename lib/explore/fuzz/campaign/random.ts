@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import fc from 'fast-check';
 import { type Disk, join } from '../../../policy/disk.js';
-import { ancestorsOf, isWithinAny } from '../../../support/paths.js';
+import { isWithinAny, listAncestors } from '../../../support/paths.js';
 import { single, type Trial, TWIN } from '../../kernel/index.js';
 import { listChanges, listCrossings, listMutableDirectories, listOpenings } from './file-trials.js';
 import type { Survey } from './survey.js';
@@ -21,7 +21,7 @@ export function drawSpellings(survey: Survey, paths: readonly string[]): fc.Arbi
   return fc
     .tuple(oneFrom(paths), fc.nat(), fc.array(fc.nat(7), { maxLength: 4 }))
     .map(([path, choice, twists]) => {
-      const aliases = (linksTo.size > 0 ? [path, ...ancestorsOf(path)] : []).flatMap((above) =>
+      const aliases = (linksTo.size > 0 ? [path, ...listAncestors(path)] : []).flatMap((above) =>
         (linksTo.get(above) ?? []).map((link) =>
           above === '/' ? link + path : link + path.slice(above.length),
         ),

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { type Disk, type Entry, join } from '../../../policy/disk.js';
+import { type Disk, type DiskEntry, join } from '../../../policy/disk.js';
 import type { Edge } from '../../../policy/policy.js';
 import { type Language, matches, NOTHING } from '../../../policy/sets/index.js';
 import { isKernelTree, isLiveTwin } from '../../kernel/index.js';
@@ -26,7 +26,7 @@ export class Survey {
   /** The paths at which answers are likely to change, whether or not they exist. */
   readonly focus = new Set<string>();
   /** Those nearest to a root come first. */
-  readonly entries = new Map<string, Entry>();
+  readonly entries = new Map<string, DiskEntry>();
   /** The roots that hold more than was taken. */
   readonly sampled: string[] = [];
   readonly #excluded: Language;
@@ -47,7 +47,7 @@ export class Survey {
   }
 
   /** A file in a directory, if one was surveyed. */
-  findFileIn(directory: Entry): string | undefined {
+  findFileIn(directory: DiskEntry): string | undefined {
     return this.#list(directory).find(
       (name) => this.entries.get(join(directory.path, name))?.type === 'file',
     );
@@ -71,7 +71,7 @@ export class Survey {
   }
 
   /** Breadth first, and never through a symbolic link. Gives whether it took all there is. */
-  #walk(start: Entry, size: number): boolean {
+  #walk(start: DiskEntry, size: number): boolean {
     const queue = [{ entry: start, depth: 0 }];
     let whole = true;
     for (const { entry, depth } of queue) {
@@ -89,7 +89,7 @@ export class Survey {
     return whole;
   }
 
-  #list({ path }: Entry): string[] {
+  #list({ path }: DiskEntry): string[] {
     const listing = isKernelTree(path) ? [] : this.#listings.list(path);
     return typeof listing === 'string'
       ? []

@@ -14,10 +14,10 @@ import {
   or,
   SearchLimit,
 } from '../../../policy/sets/index.js';
-import { directoryOf, withSlash } from '../../../support/paths.js';
+import { parentDirectory, withSlash } from '../../../support/paths.js';
 import { isLiveTwin, TWIN } from '../../kernel/index.js';
 import { type CoveredEntry, intersectScope, type Scope } from '../scope/scope.js';
-import type { Operation } from './operations.js';
+import type { RequiredOperation } from './operations.js';
 
 const MAX_REJECTED = 64;
 
@@ -73,7 +73,7 @@ export function* listFreeNames(scope: Scope): Generator<string> {
   const seen = new Set<string>();
   const directories = [
     ...scope.patterns.map(({ base }) => base),
-    ...scope.entries.map(({ path, type }) => (type === 'directory' ? path : directoryOf(path))),
+    ...scope.entries.map(({ path, type }) => (type === 'directory' ? path : parentDirectory(path))),
   ];
   for (const directory of directories) {
     if (seen.size === seen.add(directory).size || isLiveTwin(directory)) continue;
@@ -95,7 +95,7 @@ export function findMissing(scope: Scope, language: Language, disk: Disk): strin
 export function* listExamples(
   scope: Scope,
   language: Language,
-  { type, makes }: Operation,
+  { type, makes }: RequiredOperation,
   disk: Disk,
 ): Generator<CoveredEntry> {
   const mayBeMissing = !scope.existingOnly && (makes || type === 'file' || type === 'directory');

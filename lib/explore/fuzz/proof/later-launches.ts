@@ -1,6 +1,6 @@
 // A proof is about one launch. Landlock rules and mounts are bound afresh at the next, to whatever a path names then.
 import { matches } from '../../../policy/sets/index.js';
-import { ancestorsOf } from '../../../support/paths.js';
+import { listAncestors } from '../../../support/paths.js';
 import { listPlaces, type Scope } from '../scope/scope.js';
 import type { ProofContext } from './breach.js';
 import { making } from './operations.js';
@@ -11,7 +11,7 @@ export function findLaterRisk(scope: Scope, context: ProofContext): string | und
   const { permissions, rulePaths } = context;
   if (!permissions.bindsToFiles) return undefined;
   if (permissions.launched) {
-    const above = new Set(listPlaces(scope).flatMap(({ base }) => ancestorsOf(base)));
+    const above = new Set(listPlaces(scope).flatMap(({ base }) => listAncestors(base)));
     const moved = [...above].find((directory) => findRenaming(directory, 'directory', context));
     return moved && `a program can rename ${moved}, and the next launch would not find the files to protect`;
   }

@@ -4,12 +4,12 @@ import { EVERYTHING, type Language, minus, or, within } from '../../../policy/se
 import { isWithin } from '../../../support/paths.js';
 import { followsLinks } from '../../kernel/trial.js';
 import { ANY_NAMES, extend, joinSegments, SOMETHING_BENEATH } from '../scope/pattern.js';
-import type { Operation } from './operations.js';
+import type { RequiredOperation } from './operations.js';
 
-const READS: ReadonlySet<Operation['action']> = new Set(['read', 'list', 'access']);
+const READS: ReadonlySet<RequiredOperation['action']> = new Set(['read', 'list', 'access']);
 
 /** The host's paths on which the mounts do not stand in the way of an operation. */
-export function findMountedPaths(table: MountTable | undefined, { action }: Operation): Language {
+export function findMountedPaths(table: MountTable | undefined, { action }: RequiredOperation): Language {
   if (!table) return EVERYTHING;
   const reads = READS.has(action);
   const open = table.mounts.filter(({ readOnly }) => reads || !readOnly);

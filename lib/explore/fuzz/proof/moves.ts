@@ -17,12 +17,12 @@ import {
   within,
 } from '../../../policy/sets/index.js';
 import type { Access } from '../../../specimen/access.js';
-import { ancestorsOf } from '../../../support/paths.js';
-import { joinAfter, joinBetween, listCuts, listSegments, type Pattern } from '../scope/pattern.js';
+import { listAncestors } from '../../../support/paths.js';
+import { joinAfter, joinBetween, listCuts, listSegments, type PathPattern } from '../scope/pattern.js';
 import { type Scope, splitScope } from '../scope/scope.js';
 import { type Breach, judgeFirst, type ProofContext, type Suspect } from './breach.js';
 import { findAcceptedPath, findPath, isDisjoint, listExamples, take } from './examples.js';
-import { making, type Operation, on, toAccess } from './operations.js';
+import { making, on, type RequiredOperation, toAccess } from './operations.js';
 import { findArrivals, findLinkArrivals, findRenaming, LINK_RIGHTS, listPartners } from './places.js';
 import { widenToTrees } from './trees.js';
 
@@ -35,7 +35,7 @@ interface Escape {
   readonly goal: string;
 }
 
-export function findEscapes(scope: Scope, operation: Operation, context: ProofContext): Breach[] {
+export function findEscapes(scope: Scope, operation: RequiredOperation, context: ProofContext): Breach[] {
   const { permissions, disk } = context;
   if (!permissions.goesByName || isDisjoint(scope.language, permissions.possibleForFile(operation)))
     return [];
@@ -55,9 +55,9 @@ export function findEscapes(scope: Scope, operation: Operation, context: ProofCo
 }
 
 /** The scope has one pattern. */
-function traceMoves(scope: Scope, operation: Operation, context: ProofContext): Escape | undefined {
+function traceMoves(scope: Scope, operation: RequiredOperation, context: ProofContext): Escape | undefined {
   const { permissions } = context;
-  const [pattern] = scope.patterns as [Pattern];
+  const [pattern] = scope.patterns as [PathPattern];
   const segments = listSegments(pattern);
   const landings = (): Language =>
     widenToTrees(findArrivals(making('rename', 'directory'), context), context.disk);
@@ -86,7 +86,7 @@ function traceMoves(scope: Scope, operation: Operation, context: ProofContext): 
 function traceOwnMoves(
   { carried, move }: { carried: Language[]; move: Escape['move'] | undefined },
   scope: Scope,
-  operation: Operation,
+  operation: RequiredOperation,
   context: ProofContext,
 ): Escape | undefined {
   const { permissions, disk } = context;
@@ -124,7 +124,7 @@ function traceOwnMoves(
 }
 
 /** Where a moved entry is open to the operation. A file can be linked only to where it gains nothing. */
-function findGoals(operation: Operation, context: ProofContext): Language {
+function findGoals(operation: RequiredOperation, context: ProofContext): Language {
   const { permissions } = context;
   const goals = permissions.possibleAfterMove(operation);
   if (operation.action !== 'link' || !isDisjoint(findLinkArrivals(NOTHING, operation.type, context)))
@@ -153,13 +153,13 @@ function findRenamable(paths: Language, type: EntryType, context: ProofContext):
 /** One rename of an example, or of a directory above it, and then the operation at its new name. */
 function* listSingleMoves(
   examples: readonly string[],
-  operation: Operation,
+  operation: RequiredOperation,
   context: ProofContext,
 ): Generator<Suspect> {
   const { permissions } = context;
   const goals = findGoals(operation, context);
   for (const path of new Set(examples)) {
-    for (const from of [path, ...ancestorsOf(path)]) {
+    for (const from of [path, ...listAncestors(path)]) {
       const type = from === path ? operation.type : 'directory';
       if (from !== path && permissions.isFixed(from, path)) continue;
       if (findRenaming(from, type, context) === undefined) continue;

@@ -8,7 +8,15 @@ import type { FileAction } from '../types.js';
 import { type Breach, judge, type ProofContext } from './breach.js';
 import { isDisjoint, listExamples, take } from './examples.js';
 import { MAX_EXAMPLES } from './must-deny.js';
-import { listOperations, MAKINGS, making, nameBeside, type Operation, on, toAccess } from './operations.js';
+import {
+  listOperations,
+  MAKINGS,
+  making,
+  nameBeside,
+  on,
+  type RequiredOperation,
+  toAccess,
+} from './operations.js';
 import { findRefusedPairs } from './pairs.js';
 import { planVacating } from './places.js';
 
@@ -35,7 +43,7 @@ export function listAllowanceChecks(
   const operations = listOperations(action, new Set(scope.entries.map(({ type }) => type)));
   const hasTwoEnds = action === 'rename' || action === 'link';
   const creatable = { ...scope, existingOnly: false };
-  const direct = (operation: Operation, needed = operation): Breach[] => {
+  const direct = (operation: RequiredOperation, needed = operation): Breach[] => {
     const covered = operation.makes && !hasTwoEnds ? creatable : scope;
     const examples = listExamples(covered, not(permissions.certain(needed)), operation, context.disk);
     return Array.from(take(examples, MAX_EXAMPLES), ({ path }) =>
@@ -66,7 +74,7 @@ export function listAllowanceChecks(
 }
 
 /** A Landlock rule stays with its entry, so one that is made again in the same place does not have it. */
-function findLostRules(scope: Scope, operation: Operation, context: ProofContext): Breach[] {
+function findLostRules(scope: Scope, operation: RequiredOperation, context: ProofContext): Breach[] {
   const { permissions, rulePaths, disk } = context;
   if (!permissions.bindsToFiles || permissions.launched) return [];
   for (const place of rulePaths) {

@@ -5,7 +5,7 @@ import type { FileAction } from '../types.js';
 import { type Breach, judge, type ProofContext, type Suspect } from './breach.js';
 import { findPath, listExamples, take } from './examples.js';
 import { findEscapes } from './moves.js';
-import { listOperations, MAKINGS, type Operation, on, toAccess } from './operations.js';
+import { listOperations, MAKINGS, on, type RequiredOperation, toAccess } from './operations.js';
 import { findAllowedPairs, findCopies } from './pairs.js';
 import { findReplacedDirectories, findReplacedEntries } from './replacing.js';
 import { widenToTrees } from './trees.js';
@@ -25,7 +25,7 @@ export function listDenialChecks(
   const own = listOperations(action, new Set(scope.entries.map(({ type }) => type)));
   const operations = [...own, ...listReplacements(action, own)];
   const makings = operations.filter(({ makes }) => makes);
-  const scopeFor = ({ makes }: Operation): Scope => (makes ? creatable : scope);
+  const scopeFor = ({ makes }: RequiredOperation): Scope => (makes ? creatable : scope);
   return [
     ...operations.map((operation) => () => {
       if (action === 'rename' || action === 'link') return findAllowedPairs(scope, operation, context);
@@ -50,7 +50,7 @@ export function explainUnconfined({ permissions }: ProofContext): string | undef
 }
 
 /** Other operations that have the same effect on a name. */
-function listReplacements(action: FileAction, own: readonly Operation[]): Operation[] {
+function listReplacements(action: FileAction, own: readonly RequiredOperation[]): RequiredOperation[] {
   if (CHANGES.includes(action)) {
     return [on('write', 'file'), on('truncate', 'file'), ...MAKINGS].filter(
       (other) => other.action !== action,
@@ -62,7 +62,7 @@ function listReplacements(action: FileAction, own: readonly Operation[]): Operat
 }
 
 /** The operations by which an action gets at a file's content or metadata, which all its hard links share. */
-export function listSharedOperations(action: FileAction): Operation[] {
+export function listSharedOperations(action: FileAction): RequiredOperation[] {
   if (CHANGES.includes(action)) return [on('write', 'file'), on('truncate', 'file')];
   if (action === 'unlink' || action === 'rename') return [];
   return listOperations(action, new Set()).filter(({ type, makes }) => type === 'file' && !makes);
@@ -70,7 +70,7 @@ export function listSharedOperations(action: FileAction): Operation[] {
 
 /** Where another name of a file would matter: where an operation is permitted, or from where it can be moved. */
 export function findExposedPlaces(
-  operations: readonly Operation[],
+  operations: readonly RequiredOperation[],
   { permissions, disk }: ProofContext,
 ): Language {
   const direct = operations.map((operation) => permissions.possible(operation));
@@ -130,7 +130,7 @@ export function judgeEachName(
   );
 }
 
-function findDirect(scope: Scope, operation: Operation, context: ProofContext): Breach[] {
+function findDirect(scope: Scope, operation: RequiredOperation, context: ProofContext): Breach[] {
   const examples = listExamples(scope, context.permissions.possible(operation), operation, context.disk);
   return Array.from(take(examples, MAX_EXAMPLES), ({ path, link }) => {
     // The name that the user knows makes the better example.

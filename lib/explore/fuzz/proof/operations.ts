@@ -2,12 +2,12 @@ import { basename } from 'node:path';
 import { type EntryType, join } from '../../../policy/disk.js';
 import { ENTRY_TYPES } from '../../../policy/sets/index.js';
 import type { Access } from '../../../specimen/access.js';
-import { directoryOf } from '../../../support/paths.js';
+import { parentDirectory } from '../../../support/paths.js';
 import { TWIN } from '../../kernel/index.js';
 import type { FileAction } from '../types.js';
 
 /** What one call needs of one path. `rename` and `link` have two ends, and so two operations. */
-export interface Operation {
+export interface RequiredOperation {
   readonly action: FileAction | 'mknod';
   /** What is at the path, or is being put there. */
   readonly type: EntryType;
@@ -15,12 +15,12 @@ export interface Operation {
   readonly makes: boolean;
 }
 
-export const on = (action: Operation['action'], type: EntryType): Operation => ({
+export const on = (action: RequiredOperation['action'], type: EntryType): RequiredOperation => ({
   action,
   type,
   makes: false,
 });
-export const making = (action: Operation['action'], type: EntryType): Operation => ({
+export const making = (action: RequiredOperation['action'], type: EntryType): RequiredOperation => ({
   action,
   type,
   makes: true,
@@ -53,7 +53,7 @@ const TYPES: Readonly<Record<FileAction, { on?: readonly EntryType[]; makes?: En
 export const FILE_ACTIONS = Object.keys(TYPES) as FileAction[];
 
 /** The action's own operations, on files, on directories and on the other types that are `present`. */
-export function listOperations(action: FileAction, present: ReadonlySet<EntryType>): Operation[] {
+export function listOperations(action: FileAction, present: ReadonlySet<EntryType>): RequiredOperation[] {
   const { on: types = [], makes } = TYPES[action];
   if (makes) return [making(action, makes)];
   return types
@@ -62,7 +62,7 @@ export function listOperations(action: FileAction, present: ReadonlySet<EntryTyp
 }
 
 /** Every way of putting an entry at a name. */
-export const MAKINGS: readonly Operation[] = [
+export const MAKINGS: readonly RequiredOperation[] = [
   making('create', 'file'),
   making('symlink', 'symlink'),
   making('mkdir', 'directory'),
@@ -75,10 +75,14 @@ export const MAKINGS: readonly Operation[] = [
 
 /** A free name beside a path. */
 export const nameBeside = (path: string, mark = TWIN): string =>
-  join(directoryOf(path), basename(path).startsWith(TWIN) ? `${mark}-other` : mark);
+  join(parentDirectory(path), basename(path).startsWith(TWIN) ? `${mark}-other` : mark);
 
 /** The call that makes an operation. `other` is the second end of a `rename` or a `link`. */
-export function toAccess({ action, type, makes }: Operation, path: string, other = nameBeside(path)): Access {
+export function toAccess(
+  { action, type, makes }: RequiredOperation,
+  path: string,
+  other = nameBeside(path),
+): Access {
   switch (action) {
     case 'link':
     case 'rename':

@@ -2,19 +2,23 @@
 import { basename } from 'node:path';
 import { type EntryType, join } from '../../../policy/disk.js';
 import { and, type Language, matches, NOTHING, or } from '../../../policy/sets/index.js';
-import { directoryOf } from '../../../support/paths.js';
+import { parentDirectory } from '../../../support/paths.js';
 import { TWIN } from '../../kernel/index.js';
 import type { Scope } from '../scope/scope.js';
 import { type Breach, judge, judgeFirst, type ProofContext, type Suspect } from './breach.js';
 import { findMissing, findPath, isDisjoint, listExamples, listExisting, take } from './examples.js';
-import { MAKINGS, making, nameBeside, type Operation, on, toAccess } from './operations.js';
+import { MAKINGS, making, nameBeside, on, type RequiredOperation, toAccess } from './operations.js';
 import { findArrivals, findLinkArrivals, listPartners } from './places.js';
 
 const MAX_PAIRS = 50_000;
 const MAX_SOURCES = 32;
 
 /** A covered entry that may be renamed or linked, or a covered name that another entry may be given. */
-export function findAllowedPairs(scope: Scope, operation: Operation, context: ProofContext): Breach[] {
+export function findAllowedPairs(
+  scope: Scope,
+  operation: RequiredOperation,
+  context: ProofContext,
+): Breach[] {
   const { permissions } = context;
   const { action, type } = operation;
   const [sources, arriving] = [permissions.possible(operation), making(action, type)];
@@ -42,7 +46,7 @@ export function findAllowedPairs(scope: Scope, operation: Operation, context: Pr
 
 function findLeaving(
   scope: Scope,
-  operation: Operation,
+  operation: RequiredOperation,
   sources: Language,
   destinations: Language,
   context: ProofContext,
@@ -91,17 +95,23 @@ export function findCopies(scope: Scope, context: ProofContext): Breach[] {
  * A move between two covered paths that is refused, although each end is allowed. No right may be gained by a
  * move, so if each representative can go to the next one's directory and back, all have the same rights.
  */
-export function findRefusedPairs(scope: Scope, operation: Operation, context: ProofContext): Breach[] {
+export function findRefusedPairs(
+  scope: Scope,
+  operation: RequiredOperation,
+  context: ProofContext,
+): Breach[] {
   const paths = [...listRepresentatives(scope, scope.language, operation.type, context)];
-  const elsewhere = scope.entries.find(({ path }) => paths[0] && directoryOf(path) !== directoryOf(paths[0]));
-  const directories = [...new Set([...paths, ...(elsewhere ? [elsewhere.path] : [])].map(directoryOf))];
+  const elsewhere = scope.entries.find(
+    ({ path }) => paths[0] && parentDirectory(path) !== parentDirectory(paths[0]),
+  );
+  const directories = [...new Set([...paths, ...(elsewhere ? [elsewhere.path] : [])].map(parentDirectory))];
   for (const path of paths) {
-    const at = directories.indexOf(directoryOf(path));
+    const at = directories.indexOf(parentDirectory(path));
     const neighbours = [
       directories[at],
       directories[at - 1],
       directories[at + 1],
-      join(directoryOf(path), `${TWIN}-directory`),
+      join(parentDirectory(path), `${TWIN}-directory`),
     ];
     for (const directory of neighbours.filter((each) => each !== undefined)) {
       const names = [nameBeside(path), `${TWIN}-${basename(path)}`, path].map((name) =>
@@ -149,13 +159,13 @@ function* listRepresentatives(
   if (language === NOTHING) return;
   const nearest = new Map<string, string>([['/', '/']]);
   const findNearest = (path: string): string => {
-    const found = nearest.get(path) ?? (rulePaths.has(path) ? path : findNearest(directoryOf(path)));
+    const found = nearest.get(path) ?? (rulePaths.has(path) ? path : findNearest(parentDirectory(path)));
     nearest.set(path, found);
     return found;
   };
   const seen = new Set<string>();
   for (const { path } of listExisting(scope, language, type)) {
-    const key = rulePaths.has(path) ? `${path}\0` : findNearest(directoryOf(path));
+    const key = rulePaths.has(path) ? `${path}\0` : findNearest(parentDirectory(path));
     if (seen.size < seen.add(key).size) yield path;
   }
   if (scope.existingOnly || (type !== 'file' && type !== 'directory')) return;

@@ -24,7 +24,7 @@ import type { Access } from '../../../specimen/access.js';
 import type { Via } from '../../../specimen/via.js';
 import { TWIN } from '../../kernel/index.js';
 import { findMountedPaths } from './mounts.js';
-import { type Operation, toAccess } from './operations.js';
+import { type RequiredOperation, toAccess } from './operations.js';
 
 /**
  * Whether a route depends on the path. The proofs follow those over whole sets of paths, and ask the list of
@@ -52,7 +52,7 @@ export const PATH_ROUTES = (Object.keys(GOES_BY_PATH) as Via[]).filter((via) => 
 export const NO_LAUNCHER_MODEL = 'only a model of the launcher could settle that';
 
 /** What a program in the sandbox can do with one call, or with another call that does the same. */
-export type Ruling =
+export type Permission =
   | { readonly outcome: 'allow' | 'deny'; readonly rule: Rule; readonly via?: Via }
   | { readonly outcome: 'unknown'; readonly cause: string };
 
@@ -95,7 +95,7 @@ export class Permissions {
   }
 
   /** Where it is allowed, or may be. */
-  possible(operation: Operation): Language {
+  possible(operation: RequiredOperation): Language {
     return this.#remember('possible', operation, () => {
       if (this.launched) return findMountedPaths(this.#sources.mounts, operation);
       if (this.#decideCall(operation, true) === 'deny') return NOTHING;
@@ -104,26 +104,26 @@ export class Permissions {
   }
 
   /** The same for an entry that has been moved, and has taken along the rights that are bound to it. */
-  possibleAfterMove(operation: Operation): Language {
+  possibleAfterMove(operation: RequiredOperation): Language {
     return this.possible(operation) === NOTHING ? NOTHING : this.possibleByName(operation);
   }
 
   /** Where the rules that go by name allow it, or may. */
-  possibleByName(operation: Operation): Language {
+  possibleByName(operation: RequiredOperation): Language {
     return this.#remember('possible by name', operation, () => not(this.#combine(operation, true).denied));
   }
 
-  certainByName(operation: Operation): Language {
+  certainByName(operation: RequiredOperation): Language {
     return this.#remember('certain by name', operation, () => this.#combine(operation, true).allowed);
   }
 
   /** Where the rules that are bound to files allow it, or may. */
-  possibleForFile(operation: Operation): Language {
+  possibleForFile(operation: RequiredOperation): Language {
     return not(this.#combine(operation, false).denied);
   }
 
   /** Where the direct call is allowed for certain. Behind a launcher: as far as the mounts go. */
-  certain(operation: Operation): Language {
+  certain(operation: RequiredOperation): Language {
     return this.#remember('certain', operation, () => {
       if (this.launched) return this.possible(operation);
       const call = this.#decideCall(operation, false) === 'allow' ? EVERYTHING : NOTHING;
@@ -150,7 +150,7 @@ export class Permissions {
   }
 
   /** `byRoutes`: a refused call counts as allowed if another call does its job. */
-  decide(access: Access, byRoutes = true): Ruling {
+  decide(access: Access, byRoutes = true): Permission {
     return this.launched
       ? { outcome: 'unknown', cause: NO_LAUNCHER_MODEL }
       : decide(access, this.#sources, byRoutes);
@@ -167,18 +167,18 @@ export class Permissions {
   }
 
   /** No filter can read a path, so one stands for all. */
-  #decideCall(operation: Operation, byRoutes: boolean): Ruling['outcome'] {
+  #decideCall(operation: RequiredOperation, byRoutes: boolean): Permission['outcome'] {
     const { filters } = this.#sources;
     return filters ? decide(toAccess(operation, `/${TWIN}`), filters, byRoutes).outcome : 'allow';
   }
 
-  #combine(operation: Operation, byName: boolean): Outcomes {
+  #combine(operation: RequiredOperation, byName: boolean): Outcomes {
     const { policies } = this.#sources.stack;
     const parts = this.#sets.parts.filter((_, index) => (policies[index]?.format === 'sbpl') === byName);
     return combineOutcomes(parts.flatMap((part) => part?.decide(toTopic(operation)) ?? []));
   }
 
-  #remember(kind: string, { action, type, makes }: Operation, build: () => Language): Language {
+  #remember(kind: string, { action, type, makes }: RequiredOperation, build: () => Language): Language {
     const key = `${kind} ${action} ${type} ${makes}`;
     const language = this.#known.get(key) ?? build();
     this.#known.set(key, language);
@@ -186,11 +186,11 @@ export class Permissions {
   }
 }
 
-function toTopic({ action, type, makes }: Operation): Topic {
+function toTopic({ action, type, makes }: RequiredOperation): Topic {
   return actionTopic(makes ? 'create' : action, type);
 }
 
-function decide(access: Access, context: RouteContext, byRoutes: boolean): Ruling {
+function decide(access: Access, context: RouteContext, byRoutes: boolean): Permission {
   const decision = context.model.predict(access);
   if (decision.deadRule) {
     return {

@@ -18,7 +18,7 @@ import { isWithin, withSlash } from '../../../support/paths.js';
 import { TWIN } from '../../kernel/index.js';
 import type { ProofContext } from './breach.js';
 import { findAcceptedPath, findPath, isDisjoint, rejectTaken } from './examples.js';
-import { making, nameBeside, type Operation, on, toAccess } from './operations.js';
+import { making, nameBeside, on, type RequiredOperation, toAccess } from './operations.js';
 
 /** The paths to which nothing beneath `roots` can be moved, whatever a policy allows. */
 export function findUnreachable(roots: readonly string[]): Language {
@@ -37,7 +37,10 @@ export const outside = (path: string, { permissions }: ProofContext): Language =
   not(within(path, permissions.goesByName));
 
 /** Where a `rename` or a `link` may put an entry, now or after other moves. */
-export function findArrivals(operation: Operation, { permissions, unreachable }: ProofContext): Language {
+export function findArrivals(
+  operation: RequiredOperation,
+  { permissions, unreachable }: ProofContext,
+): Language {
   const { goesByName } = permissions;
   return minus(
     goesByName ? permissions.possibleAfterMove(operation) : permissions.possible(operation),

@@ -12,7 +12,7 @@ import {
   sequence,
 } from '../../../policy/sets/index.js';
 import type { Access } from '../../../specimen/access.js';
-import { ancestorsOf } from '../../../support/paths.js';
+import { listAncestors } from '../../../support/paths.js';
 import { TWIN } from '../../kernel/index.js';
 import {
   joinAfter,
@@ -25,7 +25,7 @@ import {
 import { listPlaces, type Scope } from '../scope/scope.js';
 import { type Breach, judgeFirst, type ProofContext, type Suspect } from './breach.js';
 import { findAcceptedPath, findPath, isDisjoint, listExisting, take } from './examples.js';
-import { MAKINGS, making, type Operation, on, toAccess } from './operations.js';
+import { MAKINGS, making, on, type RequiredOperation, toAccess } from './operations.js';
 import { findArrivals, listPartners, outside, planVacating, rejectIrreplaceable } from './places.js';
 
 const MAX_PARTNERS = 8;
@@ -39,7 +39,7 @@ const SUBSTITUTIONS = [
 /** Another entry at the name of one that exists. */
 export function findReplacedEntries(
   scope: Scope,
-  makings: readonly Operation[],
+  makings: readonly RequiredOperation[],
   context: ProofContext,
 ): Breach[] {
   const { permissions } = context;
@@ -159,8 +159,8 @@ function* listSubstitutions(
 }
 
 /** Makes a directory, and all the way from there to a path. */
-function planMaking(directory: string, path: string, leaf: Operation): Access[] {
-  const holders = ancestorsOf(path).filter((holder) => holder.length >= directory.length);
+function planMaking(directory: string, path: string, leaf: RequiredOperation): Access[] {
+  const holders = listAncestors(path).filter((holder) => holder.length >= directory.length);
   return [
     ...holders.reverse().map((holder): Access => ({ action: 'mkdir', path: holder })),
     toAccess(leaf, path),

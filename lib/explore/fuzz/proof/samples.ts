@@ -7,7 +7,7 @@ import type { Scope } from '../scope/scope.js';
 import type { FileAction } from '../types.js';
 import type { ProofContext } from './breach.js';
 import { findMissing, listExisting, listFreeNames, rejectTaken, take } from './examples.js';
-import { listOperations, type Operation, toAccess } from './operations.js';
+import { listOperations, type RequiredOperation, toAccess } from './operations.js';
 
 const MAX_OPENED = 200;
 /** Each of these needs a twin. */
@@ -42,7 +42,7 @@ export function listSamples(
         toAccess(operation, path),
       ),
     );
-  const [first] = operations as [Operation];
+  const [first] = operations as [RequiredOperation];
   const names = first.makes && free.length === 0 ? listMakeable(scope, context.disk) : free;
   const missing = first.makes || !scope.existingOnly ? names.map((path) => toAccess(first, path)) : [];
   return [...existing, ...missing].filter(isCovered);

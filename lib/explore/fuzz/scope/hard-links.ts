@@ -2,7 +2,7 @@ import { lstatSync } from 'node:fs';
 import { join } from '../../../policy/disk.js';
 import { type Language, NOTHING, startWalk, type WalkState } from '../../../policy/sets/index.js';
 import { encodePath } from '../../../support/path-bytes.js';
-import { ancestorsOf, directoryOf } from '../../../support/paths.js';
+import { listAncestors, parentDirectory } from '../../../support/paths.js';
 import type { Budget } from '../../budget.js';
 import { isKernelTree } from '../../kernel/index.js';
 import { readDirectory } from './listings.js';
@@ -57,8 +57,8 @@ export async function findOtherNames(
       .map(([key, file]) => [key, { ...file, names: new Set(file.names) }]),
   );
   const devices = new Set([...files.values()].map(({ device }) => device));
-  const holders = new Set([...files.values()].map(({ path }) => directoryOf(path)));
-  const starts = new Set([...roots, ...[...holders].flatMap((holder) => [holder, ...ancestorsOf(holder)])]);
+  const holders = new Set([...files.values()].map(({ path }) => parentDirectory(path)));
+  const starts = new Set([...roots, ...[...holders].flatMap((holder) => [holder, ...listAncestors(holder)])]);
   const entries: CoveredEntry[] = [];
   const unreadable: string[] = [];
   const visited = new Set<string>();

@@ -11,7 +11,7 @@ import {
   repeat,
   sequence,
 } from '../../../policy/sets/index.js';
-import { ancestorsOf } from '../../../support/paths.js';
+import { listAncestors } from '../../../support/paths.js';
 
 /** Stands for any number of names, as `**` does in a glob. */
 export const ANY_NAMES = 'any names';
@@ -20,7 +20,7 @@ export const ANY_NAMES = 'any names';
 export type Segment = Language | typeof ANY_NAMES;
 
 /** The paths that start at a resolved path and go on as the segments say. */
-export interface Pattern {
+export interface PathPattern {
   readonly base: string;
   readonly segments: readonly Segment[];
 }
@@ -42,12 +42,12 @@ export function extend(base: string, rest: Language): Language {
   return rest.nullable ? or([SLASH, rest]) : rest;
 }
 
-export const toLanguage = ({ base, segments }: Pattern): Language => extend(base, joinSegments(segments));
+export const toLanguage = ({ base, segments }: PathPattern): Language => extend(base, joinSegments(segments));
 
 const splitNames = (path: string): string[] => path.split('/').filter(Boolean);
 
 /** A pattern's segments from the root, so that it can be cut at any directory. */
-export function listSegments({ base, segments }: Pattern): Segment[] {
+export function listSegments({ base, segments }: PathPattern): Segment[] {
   return [...splitNames(base).map((name) => literal(name)), ...segments];
 }
 
@@ -61,8 +61,8 @@ export interface Cut {
 }
 
 /** From the root down, without the root itself. */
-export function listCuts({ base, segments }: Pattern): Cut[] {
-  const above = ancestorsOf(base).reverse();
+export function listCuts({ base, segments }: PathPattern): Cut[] {
+  const above = listAncestors(base).reverse();
   const fixed = above.map((directory, at): Cut => ({ at, directory, directories: () => literal(directory) }));
   const open = segments.map(
     (_, index): Cut => ({

@@ -1,7 +1,7 @@
 import type { EntryType } from '../../../policy/disk.js';
 import { and, derive, type Language, matches, minus, or } from '../../../policy/sets/index.js';
-import { ancestorsOf } from '../../../support/paths.js';
-import { extend, joinSegments, type Pattern, toLanguage } from './pattern.js';
+import { listAncestors } from '../../../support/paths.js';
+import { extend, joinSegments, type PathPattern, toLanguage } from './pattern.js';
 
 /** An entry on disk that a requirement covers. */
 export interface CoveredEntry {
@@ -16,7 +16,7 @@ export interface CoveredEntry {
 
 /** All that one requirement covers, for one action. */
 export interface Scope {
-  readonly patterns: readonly Pattern[];
+  readonly patterns: readonly PathPattern[];
   /** Every covered path, whether or not it exists. */
   readonly language: Language;
   /** Those that exist, nearest first. */
@@ -26,7 +26,7 @@ export interface Scope {
   /** What the patterns have and the requirement does not cover. */
   readonly excluded: Language;
   /** The symbolic links through which covered paths are reached, each with what follows it in those paths. */
-  readonly links: readonly Pattern[];
+  readonly links: readonly PathPattern[];
   /** What could not be examined, as sentences. */
   readonly unseen: readonly string[];
 }
@@ -41,7 +41,7 @@ export function narrowScope(scope: Scope, removed: Language): Scope {
 }
 
 /** Patterns for the places at which a covered entry is, or may come to be without being created there by the sandbox. */
-export function listPlaces({ existingOnly, entries, patterns }: Scope): readonly Pattern[] {
+export function listPlaces({ existingOnly, entries, patterns }: Scope): readonly PathPattern[] {
   return existingOnly ? entries.map(({ path }) => ({ base: path, segments: [] })) : patterns;
 }
 
@@ -51,7 +51,7 @@ export function splitScope(scope: Scope): Scope[] {
   if (places.length === 1) return [buildScope({ ...scope, patterns: places })];
   const byBase = new Map<string, CoveredEntry[]>(places.map(({ base }) => [base, []]));
   for (const entry of scope.entries) {
-    for (const path of [entry.path, ...ancestorsOf(entry.path)]) byBase.get(path)?.push(entry);
+    for (const path of [entry.path, ...listAncestors(entry.path)]) byBase.get(path)?.push(entry);
   }
   return places.map((pattern) =>
     buildScope({ ...scope, patterns: [pattern], entries: byBase.get(pattern.base) ?? [] }),

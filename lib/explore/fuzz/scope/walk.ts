@@ -7,7 +7,7 @@ import { isKernelTree } from '../../kernel/index.js';
 import type { Glob } from './glob.js';
 import type { HostAliases } from './host-mounts.js';
 import { type Listings, readType } from './listings.js';
-import { ANY_NAMES, type Pattern, type Segment } from './pattern.js';
+import { ANY_NAMES, type PathPattern, type Segment } from './pattern.js';
 import { buildScope, type CoveredEntry, type Scope } from './scope.js';
 
 /** What every walk of one call shares. */
@@ -52,9 +52,9 @@ export async function walkScope(
 }
 
 interface Found {
-  readonly patterns: Pattern[];
+  readonly patterns: PathPattern[];
   readonly entries: Map<string, CoveredEntry>;
-  readonly links: Map<string, Pattern>;
+  readonly links: Map<string, PathPattern>;
   readonly unseen: string[];
 }
 
@@ -63,10 +63,10 @@ interface Position {
   readonly path: string;
   readonly at: number;
   /** The symbolic links that were followed to get here. */
-  readonly links: readonly Pattern[];
+  readonly links: readonly PathPattern[];
 }
 
-const NO_LINKS: readonly Pattern[] = [];
+const NO_LINKS: readonly PathPattern[] = [];
 /** They hold nothing, so a link to one of them protects nothing. */
 const EMPTY_DEVICES = ['/dev/null', '/dev/zero'];
 
@@ -121,7 +121,7 @@ class Walk {
   }
 
   /** A link may lead to `target` itself, or to a directory above it. */
-  #describeLinks(links: readonly string[], target: string, at: number): Pattern[] {
+  #describeLinks(links: readonly string[], target: string, at: number): PathPattern[] {
     const rest = this.#segments.slice(at);
     return links.map((base) => {
       const isAbove = this.#context.disk.locate(base).path !== target;

@@ -1,5 +1,5 @@
 import { PATH } from '../language/fields.js';
-import { leavesOf, readText } from '../language/filter.js';
+import { listLeaves, readText } from '../language/filter.js';
 import type { Statement } from '../language/profile.js';
 
 const NOT_ASCII = /[^ -~]/;
@@ -20,7 +20,7 @@ export function respeller(statements: readonly Statement[]): (path: string) => r
 
 function formsIn(statements: readonly Statement[]): string[] {
   const texts = statements
-    .flatMap(({ filter }) => leavesOf(filter))
+    .flatMap(({ filter }) => listLeaves(filter))
     .filter(({ field }) => field === PATH)
     .map(readText);
   const changedBy = (form: string): boolean => texts.some((text) => text.normalize(form) !== text);

@@ -1,5 +1,5 @@
 import type { ExecAccess } from '../../../specimen/access.js';
-import { directoryOf } from '../../../support/paths.js';
+import { parentDirectory } from '../../../support/paths.js';
 import { type Disk, type EntryType, join, type Location } from '../../disk.js';
 import { executedFiles } from '../../landlock/loader.js';
 import type { IsResolved } from '../dead-rules.js';
@@ -64,7 +64,7 @@ function walk(written: string, follow: boolean): ResolvedPath {
   let path = '/';
   for (const [index, name] of names.entries()) {
     if (name === '' || name === '.') continue;
-    path = name === '..' ? directoryOf(path) : join(path, name);
+    path = name === '..' ? parentDirectory(path) : join(path, name);
     if (index === names.length - 1 || !LINKED_DIRECTORIES.includes(fold(path))) continue;
     links.push(path);
     path = `/private${path}`;

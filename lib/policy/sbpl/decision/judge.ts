@@ -2,7 +2,7 @@ import { describePlace } from '../../errors.js';
 import type { Rule } from '../../policy.js';
 import { isText, type Leaf } from '../language/filter.js';
 import type { Exception, Operation } from '../language/operations.js';
-import type { Hole, Outcome, Profile, Statement } from '../language/profile.js';
+import type { Hole, Profile, RuleOutcome, Statement } from '../language/profile.js';
 import { respeller } from './accents.js';
 import { match, unsettled } from './match.js';
 import { type Alternative, RuleIndex } from './rule-index.js';
@@ -11,7 +11,7 @@ import type { Subject } from './subject.js';
 /** A decision. A statement that decided stands for itself. */
 export type SbplRuling =
   | Statement
-  | { readonly outcome: Outcome; readonly rule: Rule }
+  | { readonly outcome: RuleOutcome; readonly rule: Rule }
   /** `varies`: the subject is open, and looking at what is beneath it may settle the matter. */
   | { readonly outcome: 'unknown'; readonly cause: string; readonly varies?: boolean };
 

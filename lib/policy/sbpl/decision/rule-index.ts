@@ -1,7 +1,7 @@
 import { ADDRESS, type Field } from '../language/fields.js';
-import { alternativesOf, type Filter, findBounds } from '../language/filter.js';
+import { type Filter, findBounds, listAlternatives } from '../language/filter.js';
 import type { Operation } from '../language/operations.js';
-import type { Outcome, Statement } from '../language/profile.js';
+import type { RuleOutcome, Statement } from '../language/profile.js';
 import { lacks, pickSeparator } from './match.js';
 import { fileUnder } from './part-index.js';
 import { Radix } from './radix.js';
@@ -10,7 +10,7 @@ import type { Subject } from './subject.js';
 /** One of a statement's alternative filters. */
 export interface Alternative {
   readonly statement: Statement;
-  readonly outcome: Outcome;
+  readonly outcome: RuleOutcome;
   readonly filter: Filter;
   /** The filter's place among the statement's, counted from 1, and how many those are. */
   readonly position: number;
@@ -31,7 +31,7 @@ export class RuleIndex {
   /** The statements must be in order. */
   constructor(statements: readonly Statement[]) {
     for (const statement of statements) {
-      const filters = statement.filter ? alternativesOf(statement.filter) : [];
+      const filters = statement.filter ? listAlternatives(statement.filter) : [];
       for (const [index, filter] of filters.entries()) {
         this.#file({
           statement,

@@ -1,5 +1,5 @@
 import type { Protocol } from '../../../specimen/access.js';
-import { ancestorsOf } from '../../../support/paths.js';
+import { listAncestors } from '../../../support/paths.js';
 import { words } from '../../../support/words.js';
 import { fold } from '../paths.js';
 import { scanned } from '../scheme/atoms.js';
@@ -152,13 +152,13 @@ function constantFilter(on: Field, value: Value | undefined): Filter {
   return { kind: 'constant', field: on, name, number: undefined };
 }
 
-function asOneOf(value: Value | undefined, names: readonly string[]): string {
+function expectChoice(value: Value | undefined, names: readonly string[]): string {
   const name = value instanceof Constant || value instanceof Sym ? value.name : '';
   return names.includes(name) ? name : expected(`one of ${names.join(', ')}`, value);
 }
 
 function closedConstants(on: Field, names: readonly string[]): BuiltIn {
-  return each((value) => constantFilter(on, new Constant(asOneOf(value, names))));
+  return each((value) => constantFilter(on, new Constant(expectChoice(value, names))));
 }
 
 /** No list of the names that these filters take is complete, so an unbound name among the operands is one. */
@@ -180,7 +180,7 @@ function openConstants(on: Field): Syntax {
 
 function network(side: 'local' | 'remote'): BuiltIn {
   return ([transport, ...rest], machine, scope) => {
-    const name = asOneOf(transport, [...TRANSPORTS, ...UNIX_TRANSPORTS]);
+    const name = expectChoice(transport, [...TRANSPORTS, ...UNIX_TRANSPORTS]);
     if (UNIX_TRANSPORTS.includes(name)) {
       return new FilterValue(
         rest.length > 0
@@ -272,7 +272,7 @@ export function filterBuilders(): [string, Value][] {
       prefix: texts('prefix', PATH),
       regex: regexes(PATH),
       'path-ancestors': each((value, machine) => {
-        const ancestors = ancestorsOf(boundedText(value, machine));
+        const ancestors = listAncestors(boundedText(value, machine));
         const literals = ancestors.map((path) => textFilter('literal', PATH, scanned(path, machine)));
         return combine('any', literals);
       }),

@@ -69,9 +69,9 @@ export type Filter = Leaf | Combination;
 export const isCombination = (filter: Filter): filter is Combination => 'filters' in filter;
 export const isText = (filter: Filter): filter is TextFilter => 'text' in filter;
 
-export function leavesOf(filter: Filter | undefined): Leaf[] {
+export function listLeaves(filter: Filter | undefined): Leaf[] {
   if (!filter) return [];
-  return isCombination(filter) ? filter.filters.flatMap(leavesOf) : [filter];
+  return isCombination(filter) ? filter.filters.flatMap(listLeaves) : [filter];
 }
 
 /** The same filter with its leaves changed. What does not change is not copied. */
@@ -82,8 +82,8 @@ export function mapLeaves(filter: Filter, change: (leaf: Leaf) => Leaf): Filter 
 }
 
 /** The filters of which any one makes this one match. */
-export function alternativesOf(filter: Filter): Filter[] {
-  return filter.kind === 'any' ? filter.filters.flatMap(alternativesOf) : [filter];
+export function listAlternatives(filter: Filter): Filter[] {
+  return filter.kind === 'any' ? filter.filters.flatMap(listAlternatives) : [filter];
 }
 
 /** A leaf's text or regex as the profile gave it; empty for any other kind. */

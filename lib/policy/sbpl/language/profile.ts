@@ -2,13 +2,13 @@ import type { Rule } from '../../policy.js';
 import type { Filter } from './filter.js';
 import type { Operation } from './operations.js';
 
-export type Outcome = 'allow' | 'deny';
+export type RuleOutcome = 'allow' | 'deny';
 
 /** One `allow` or `deny` that the profile ran. */
 export interface Statement {
   /** Its place among the profile's statements, counted from 0. */
   readonly order: number;
-  readonly outcome: Outcome;
+  readonly outcome: RuleOutcome;
   readonly operations: readonly Operation[];
   readonly filter: Filter | undefined;
   readonly modifiers: readonly string[];

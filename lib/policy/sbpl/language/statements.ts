@@ -2,6 +2,7 @@ import { procedures, syntaxes } from '../scheme/library.js';
 import { ruleAt } from '../scheme/origin.js';
 import {
   asValue,
+  type Bindings,
   type BuiltIn,
   describe,
   expected,
@@ -9,14 +10,13 @@ import {
   Foreign,
   type Machine,
   Opaque,
-  type Scope,
   type Value,
 } from '../scheme/values.js';
 import { Constant, MODIFIERS } from './constants.js';
 import type { Filter } from './filter.js';
 import { asFilter, combine, countParts, FilterValue, printValues } from './filter-builders.js';
 import { Operation, operation } from './operations.js';
-import type { Outcome, Statement } from './profile.js';
+import type { RuleOutcome, Statement } from './profile.js';
 
 const MESSAGE_OPERATIONS = operation('default-message-filter');
 const MESSAGE_FILTER = 'message-filter';
@@ -49,7 +49,7 @@ export function statementForms(statements: Statement[]): [string, Value][] {
     change: Partial<StatementContext>,
     body: readonly Value[],
     machine: Machine,
-    scope: Scope,
+    scope: Bindings,
   ): true {
     const outer = context;
     context = { ...outer, ...change };
@@ -59,7 +59,7 @@ export function statementForms(statements: Statement[]): [string, Value][] {
   }
 
   const action =
-    (outcome: Outcome): BuiltIn =>
+    (outcome: RuleOutcome): BuiltIn =>
     (args, machine) => {
       const operations = new Set<Operation>();
       const filters: Filter[] = [];
@@ -155,7 +155,7 @@ const modifier: BuiltIn = (args, machine) => {
 };
 
 function check(
-  outcome: Outcome,
+  outcome: RuleOutcome,
   operations: readonly Operation[],
   modifiers: readonly string[],
   messages: boolean,

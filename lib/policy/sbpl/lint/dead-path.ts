@@ -1,13 +1,13 @@
 import { posix } from 'node:path';
 import { shorten } from '../../../support/issues.js';
-import { directoryOf } from '../../../support/paths.js';
+import { parentDirectory } from '../../../support/paths.js';
 import type { LintFinding } from '../../policy.js';
 import { derive, findStems, NOTHING } from '../../sets/index.js';
 import { isStatement, type Judge } from '../decision/judge.js';
 import { match } from '../decision/match.js';
 import { pathSubject } from '../decision/subject.js';
 import { PATH } from '../language/fields.js';
-import { alternativesOf, findStem, isText, type Leaf, leavesOf, readText } from '../language/filter.js';
+import { findStem, isText, type Leaf, listAlternatives, listLeaves, readText } from '../language/filter.js';
 import { type Operation, operation, READ_METADATA } from '../language/operations.js';
 import type { Profile, Statement } from '../language/profile.js';
 import { isCanonical, LINKED_DIRECTORIES, longSpelling } from '../paths.js';
@@ -23,7 +23,7 @@ export function deadPaths({ statements }: Profile, judge: Judge): LintFinding[] 
     ),
   );
   return statements.flatMap((statement) => {
-    const alternatives = new Set(statement.filter && alternativesOf(statement.filter));
+    const alternatives = new Set(statement.filter && listAlternatives(statement.filter));
     const hasTwin = (leaf: Leaf): boolean =>
       statement.operations.every(
         (operation) =>
@@ -40,7 +40,8 @@ export function deadPaths({ statements }: Profile, judge: Judge): LintFinding[] 
   });
 }
 
-const pathLeaves = ({ filter }: Statement): Leaf[] => leavesOf(filter).filter(({ field }) => field === PATH);
+const pathLeaves = ({ filter }: Statement): Leaf[] =>
+  listLeaves(filter).filter(({ field }) => field === PATH);
 const makeKey = ({ outcome }: Statement, { name }: Operation, leaf: Leaf): string =>
   `${outcome} ${name} ${leaf.kind} ${isText(leaf) ? leaf.text : readText(leaf)}`;
 
@@ -81,7 +82,7 @@ function isCovered(
   const subject =
     kind === 'literal'
       ? pathSubject([long], true)
-      : pathSubject([`${kind === 'subpath' ? long : directoryOf(long)}/`], true).beneath();
+      : pathSubject([`${kind === 'subpath' ? long : parentDirectory(long)}/`], true).beneath();
   const ruling = judge.decide(operation, subject.ofWorker());
   // An allow that no statement made is that of an operation which is open to begin with.
   return (

@@ -4,7 +4,7 @@ import type { LintFinding } from '../../policy.js';
 import { Judge } from '../decision/judge.js';
 import { match } from '../decision/match.js';
 import { addressSubject, Subject } from '../decision/subject.js';
-import { alternativesOf, leavesOf } from '../language/filter.js';
+import { listAlternatives, listLeaves } from '../language/filter.js';
 import { OUTBOUND, operation } from '../language/operations.js';
 import type { Profile } from '../language/profile.js';
 import { deadPaths } from './dead-path.js';
@@ -67,7 +67,7 @@ function missingImports({ missingImports }: Profile): LintFinding[] {
 
 function unsupportedRegexes({ statements }: Profile): LintFinding[] {
   return statements.flatMap(({ filter, rule, outcome }) =>
-    leavesOf(filter).flatMap((leaf): LintFinding[] => {
+    listLeaves(filter).flatMap((leaf): LintFinding[] => {
       if (leaf.kind !== 'regex' || !leaf.pattern.unsupported) return [];
       const { source, unsupported } = leaf.pattern;
       return [
@@ -100,7 +100,7 @@ function findDeniedSyscalls({ version, declaration }: Profile, judge: Judge): Li
 function outboundLocalIp({ statements }: Profile): LintFinding[] {
   return statements.flatMap(({ operations, filter, outcome, rule }): LintFinding[] => {
     if (!filter || !operations.some((each) => each.covers(OUTBOUND))) return [];
-    const alternatives = alternativesOf(filter);
+    const alternatives = listAlternatives(filter);
     const opens = (['tcp', 'udp'] as const).some((protocol) => {
       const far = addressSubject({ side: 'remote', protocol, family: 4, localhost: false, port: undefined });
       const matching = alternatives.filter((each) => match(each, OUTBOUND, far));

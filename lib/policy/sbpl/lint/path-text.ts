@@ -1,7 +1,7 @@
 import { listFirst, shorten } from '../../../support/issues.js';
 import type { LintFinding } from '../../policy.js';
 import { PATH } from '../language/fields.js';
-import { isText, leavesOf, type TextFilter } from '../language/filter.js';
+import { isText, listLeaves, type TextFilter } from '../language/filter.js';
 import type { Profile } from '../language/profile.js';
 
 /** A Mac has refused to compile a profile with about 1,600. */
@@ -21,7 +21,7 @@ function quoteTexts(leaves: readonly TextFilter[], change = (text: string): stri
 /** Globs and regexes in filters that take their text as it stands. */
 export function findLiteralPatterns({ statements }: Profile): LintFinding[] {
   return statements.flatMap(({ filter, outcome, rule }): LintFinding[] => {
-    const leaves = leavesOf(filter).filter(isText).filter(looksLikePattern);
+    const leaves = listLeaves(filter).filter(isText).filter(looksLikePattern);
     const [first] = leaves;
     if (!first) return [];
     return [
@@ -41,7 +41,7 @@ export function findLiteralPatterns({ statements }: Profile): LintFinding[] {
 
 export function findTrailingSlashes({ statements }: Profile): LintFinding[] {
   return statements.flatMap(({ filter, rule }): LintFinding[] => {
-    const leaves = leavesOf(filter)
+    const leaves = listLeaves(filter)
       .filter(isText)
       .filter(({ field, kind, written }) => field === PATH && kind !== 'prefix' && /.\/$/s.test(written));
     if (leaves.length === 0) return [];
@@ -65,7 +65,7 @@ export function findTooManyFilters({ statements }: Profile): LintFinding[] {
   let count = 0;
   let rule: LintFinding['rule'] | undefined;
   for (const statement of statements) {
-    count += leavesOf(statement.filter).filter(({ field }) => field === PATH).length;
+    count += listLeaves(statement.filter).filter(({ field }) => field === PATH).length;
     if (count > MANY_PATH_FILTERS) rule ??= statement.rule;
   }
   if (!rule) return [];

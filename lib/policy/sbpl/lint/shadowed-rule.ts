@@ -1,17 +1,17 @@
 import { shorten } from '../../../support/issues.js';
-import { directoryOf, withSlash } from '../../../support/paths.js';
+import { parentDirectory, withSlash } from '../../../support/paths.js';
 import { describePlace } from '../../errors.js';
 import type { LintFinding } from '../../policy.js';
 import { isStatement, type Judge } from '../decision/judge.js';
 import { addressSubject, namedSubject, pathSubject, Subject } from '../decision/subject.js';
 import { PATH } from '../language/fields.js';
 import {
-  alternativesOf,
   type Filter,
   findBounds,
   findStem,
   isCombination,
-  leavesOf,
+  listAlternatives,
+  listLeaves,
   readText,
 } from '../language/filter.js';
 import { BIND, type Operation, READ_METADATA } from '../language/operations.js';
@@ -27,7 +27,7 @@ export function shadowedRules({ statements }: Profile, judge: Judge): LintFindin
       // A narrower name counts only against a filtered deny: the rest is how exceptions are meant to be written.
       const narrower =
         loser.outcome === 'deny' && loser.filter ? named.filter((each) => isNarrower(each, own)) : [];
-      for (const filter of loser.filter ? alternativesOf(loser.filter) : [undefined]) {
+      for (const filter of loser.filter ? listAlternatives(loser.filter) : [undefined]) {
         for (const operation of [own, ...narrower]) {
           const rulings = listSamples(filter).map((subject) => judge.decide(operation, subject.ofWorker()));
           const winner = rulings.at(-1);
@@ -63,7 +63,7 @@ function outranks(
     return winner.order > loser.order && Boolean(winner.filter) === Boolean(loser.filter);
   // A later rule that reopens one operation on the very same path was written to do that.
   const stem = filter && findStem(filter);
-  return winner.order < loser.order || !leavesOf(winner.filter).some((leaf) => findStem(leaf) === stem);
+  return winner.order < loser.order || !listLeaves(winner.filter).some((leaf) => findStem(leaf) === stem);
 }
 
 /** Subjects that between them stand for everything that the filter matches, or none if that cannot be done. */
@@ -78,7 +78,7 @@ function listSamples(filter: Filter | undefined): Subject[] {
   if (!leaf || stem === undefined) return [];
   if (leaf.field !== PATH) return leaf.kind === 'literal' ? [namedSubject(leaf.field, stem)] : [];
   const whole = leaf.kind === 'literal' || leaf.kind === 'subpath';
-  const path = whole ? stem : directoryOf(stem);
+  const path = whole ? stem : parentDirectory(stem);
   if (!stem.startsWith('/') || !isCanonical(path)) return [];
   const beneath = leaf.kind === 'literal' ? [] : [pathSubject([withSlash(path)], true).beneath()];
   return [...(whole ? [pathSubject([path], true)] : []), ...beneath];

@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import type { Access } from '../../../specimen/access.js';
-import { ENOSYS, type Refusal } from '../../seccomp/bpf.js';
+import { type BpfRefusal, ENOSYS } from '../../seccomp/bpf.js';
 import type { PortPlan } from './ports.js';
 
 const { EACCES, EPERM, EPROTONOSUPPORT } = constants.errno;
@@ -25,16 +25,16 @@ export interface Bans {
   readonly fork: boolean;
 }
 
-type ArgumentTest = NonNullable<Refusal['when']>[number];
+type ArgumentTest = NonNullable<BpfRefusal['when']>[number];
 
 const domain = (equals: number): ArgumentTest => ({ index: 0, mask: WORD, equals });
-const socket = (errno: number, ...when: ArgumentTest[]): Refusal => ({ name: 'socket', errno, when });
-const inet = (errno: number, condition: ArgumentTest): Refusal[] =>
+const socket = (errno: number, ...when: ArgumentTest[]): BpfRefusal => ({ name: 'socket', errno, when });
+const inet = (errno: number, condition: ArgumentTest): BpfRefusal[] =>
   [AF_INET, AF_INET6].map((family) => socket(errno, domain(family), condition));
-const ofType = (equals: number): Refusal[] => inet(EACCES, { index: 1, mask: SOCKET_TYPE, equals });
+const ofType = (equals: number): BpfRefusal[] => inet(EACCES, { index: 1, mask: SOCKET_TYPE, equals });
 
 /** The ways to the network that Landlock's port rules do not see. Each errno makes programs fall back. */
-const DETOURS: readonly Refusal[] = [
+const DETOURS: readonly BpfRefusal[] = [
   ...[SOCK_RAW, SOCK_SEQPACKET, SOCK_DCCP, SOCK_PACKET].flatMap(ofType),
   ...[IPPROTO_MPTCP, IPPROTO_SCTP, IPPROTO_UDPLITE, IPPROTO_SMC].flatMap((equals) =>
     inet(EPROTONOSUPPORT, { index: 2, mask: WORD, equals }),
@@ -43,14 +43,14 @@ const DETOURS: readonly Refusal[] = [
 ];
 
 /** Threads are made by clone too. The flags of clone3 are out of a filter's sight, and libc falls back on ENOSYS. */
-const FORKS: readonly Refusal[] = [
+const FORKS: readonly BpfRefusal[] = [
   { name: 'fork', errno: EPERM },
   { name: 'vfork', errno: EPERM },
   { name: 'clone', errno: EPERM, when: [{ index: 0, mask: CLONE_THREAD, equals: 0 }] },
   { name: 'clone3', errno: ENOSYS },
 ];
 
-export function refusalsFor(bans: Bans, ports: PortPlan): Refusal[] {
+export function refusalsFor(bans: Bans, ports: PortPlan): BpfRefusal[] {
   const network = [
     ...(bans.tcp ? ofType(SOCK_STREAM) : []),
     ...(bans.udp ? ofType(SOCK_DGRAM) : []),

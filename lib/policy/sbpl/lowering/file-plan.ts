@@ -1,9 +1,9 @@
 import { sysctlPath } from '../../../specimen/access.js';
-import { directoryOf } from '../../../support/paths.js';
+import { parentDirectory } from '../../../support/paths.js';
 import { SandboxUnavailable } from '../../errors.js';
 import type { Judge } from '../decision/judge.js';
 import { PATH, SYSCTL_NAME, VNODE_TYPE } from '../language/fields.js';
-import { findStem, type Leaf, leavesOf } from '../language/filter.js';
+import { findStem, type Leaf, listLeaves } from '../language/filter.js';
 import { SYSCTL_READ, SYSCTL_WRITE } from '../language/operations.js';
 import { isCanonical, LINKED_DIRECTORIES, shortSpelling } from '../paths.js';
 import { NamePatterns } from './name-patterns.js';
@@ -28,8 +28,8 @@ export async function planFiles(judge: Judge, pace: Pace): Promise<FilePlan> {
   const statements = new Set(
     [...GOVERNED.keys(), SYSCTL_READ, SYSCTL_WRITE].flatMap((each) => judge.bearingOn(each)),
   );
-  const leaves = [...statements].flatMap(({ filter }) => leavesOf(filter));
-  const written = [...statements].flatMap(({ filter, standIn }) => (standIn ? [] : leavesOf(filter)));
+  const leaves = [...statements].flatMap(({ filter }) => listLeaves(filter));
+  const written = [...statements].flatMap(({ filter, standIn }) => (standIn ? [] : listLeaves(filter)));
   const mentioned = new Set(written.flatMap(findTurningPoints));
   // Beneath these, paths have another spelling, or are sysctls or devices, so no answer for a parent carries over.
   const apart = [...LINKED_DIRECTORIES, SYSCTL_DIRECTORY, DEVICE_DIRECTORY];
@@ -50,7 +50,7 @@ export async function planFiles(judge: Judge, pace: Pace): Promise<FilePlan> {
 function exceeds(paths: readonly string[]): boolean {
   const regions = new Set<string>();
   return paths.some((path) => {
-    for (let rest = path; !regions.has(rest); rest = directoryOf(rest)) regions.add(rest);
+    for (let rest = path; !regions.has(rest); rest = parentDirectory(rest)) regions.add(rest);
     return regions.size > MAX_REGIONS;
   });
 }
@@ -60,6 +60,6 @@ function findTurningPoints(leaf: Leaf): string[] {
   const stem = findStem(leaf);
   if (stem === undefined || (leaf.field !== PATH && leaf.field !== SYSCTL_NAME)) return [];
   const written = leaf.field === PATH ? stem : sysctlPath(stem);
-  const path = leaf.kind === 'prefix' || leaf.kind === 'regex' ? directoryOf(written) : written;
+  const path = leaf.kind === 'prefix' || leaf.kind === 'regex' ? parentDirectory(written) : written;
   return isCanonical(path) ? [path, shortSpelling(path) ?? path] : [];
 }

@@ -2,7 +2,7 @@ import { type Dirent, readdirSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { listFirst } from '../../../support/issues.js';
 import { currentDirectory, isWithin } from '../../../support/paths.js';
-import { type Disk, type Entry, type EntryType, join } from '../../disk.js';
+import { type Disk, type DiskEntry, type EntryType, join } from '../../disk.js';
 import { FILE_RIGHTS, FS } from '../../landlock/rights.js';
 import type { PathGrant } from '../../landlock/ruleset.js';
 import type { Gap, Rule } from '../../policy.js';
@@ -37,7 +37,7 @@ const REASONS = {
 
 /** A directory that could not be granted whole. */
 interface Split {
-  readonly entry: Entry;
+  readonly entry: DiskEntry;
   /** As this host reads its name, and as a Mac does. A right is granted only where both allow it. */
   readonly exact: Area;
   readonly folded: Area;
@@ -207,7 +207,7 @@ class Walk {
     return true;
   }
 
-  #grant(entry: Entry, access: number, named: boolean): void {
+  #grant(entry: DiskEntry, access: number, named: boolean): void {
     const derived = !named && entry.path !== '/proc/self';
     if (access) this.grants.push({ entry, path: entry.path, access, derived, rule: LOWERED });
   }

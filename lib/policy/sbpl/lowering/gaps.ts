@@ -1,7 +1,7 @@
 import { shorten } from '../../../support/issues.js';
 import { withSlash } from '../../../support/paths.js';
 import { words } from '../../../support/words.js';
-import { FS, NET, namesOf, type Rights, SCOPE } from '../../landlock/rights.js';
+import { FS, listRightNames, NET, type Rights, SCOPE } from '../../landlock/rights.js';
 import type { Gap } from '../../policy.js';
 import { isStatement, type Judge } from '../decision/judge.js';
 import { pathSubject, Subject } from '../decision/subject.js';
@@ -67,7 +67,11 @@ export function sysctlGaps(judge: Judge): Gap[] {
 
 /** The rights that the profile restricts and this kernel does not know. */
 export function abiGaps(dropped: Rights, abi: number): Gap[] {
-  const names = [...namesOf(FS, dropped.fs), ...namesOf(NET, dropped.net), ...namesOf(SCOPE, dropped.scope)];
+  const names = [
+    ...listRightNames(FS, dropped.fs),
+    ...listRightNames(NET, dropped.net),
+    ...listRightNames(SCOPE, dropped.scope),
+  ];
   return names.map((name) => ({
     operation: name,
     reason: `Landlock ABI ${abi} cannot restrict it, so it stays allowed`,

@@ -1,4 +1,4 @@
-import { ancestorsOf, directoryOf } from '../../../support/paths.js';
+import { listAncestors, parentDirectory } from '../../../support/paths.js';
 import { EVERYTHING, type Language, literal, sequence, startWalk, type WalkState } from '../../sets/index.js';
 import { PATH } from '../language/fields.js';
 import { findStem, type Leaf } from '../language/filter.js';
@@ -12,7 +12,7 @@ export class NamePatterns {
   constructor(leaves: readonly Leaf[]) {
     for (const leaf of new Set(leaves)) {
       if (leaf.field !== PATH || (leaf.kind !== 'regex' && leaf.kind !== 'prefix')) continue;
-      const directory = fold(directoryOf(findStem(leaf) ?? '/'));
+      const directory = fold(parentDirectory(findStem(leaf) ?? '/'));
       const list = this.#leaves.get(directory);
       if (list) list.push(leaf);
       else this.#leaves.set(directory, [leaf]);
@@ -22,7 +22,7 @@ export class NamePatterns {
   /** An automaton for what is beneath a named directory. The profile treats paths alike that end in one state. */
   startAt(directory: string, folded: boolean): WalkState {
     const path = spellAsOnMac(directory);
-    const leaves = [path, ...ancestorsOf(path)].flatMap((each) => this.#leaves.get(fold(each)) ?? []);
+    const leaves = [path, ...listAncestors(path)].flatMap((each) => this.#leaves.get(fold(each)) ?? []);
     return startWalk([...new Set(leaves.map((leaf) => toLanguage(leaf, folded)))], path);
   }
 }

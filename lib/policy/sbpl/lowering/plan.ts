@@ -1,4 +1,4 @@
-import { FS, NET, rightsOf, SCOPE, TCP, UDP } from '../../landlock/rights.js';
+import { FS, getAbiRights, NET, SCOPE, TCP, UDP } from '../../landlock/rights.js';
 import type { PortGrant } from '../../landlock/ruleset.js';
 import type { BpfLayer, Gap, Kernel } from '../../policy.js';
 import { refuseCalls } from '../../seccomp/bpf.js';
@@ -32,7 +32,7 @@ export async function planLowering(
   { landlockAbi, arch }: Kernel,
   pace: Pace,
 ): Promise<Lowering> {
-  const known = rightsOf(landlockAbi);
+  const known = getAbiRights(landlockAbi);
   const outcome = (asked: Operation, subject = new Subject()): string =>
     judge.decide(asked, subject.ofWorker()).outcome;
   const files = await planFiles(judge, pace);

@@ -3,7 +3,7 @@ import { NET } from '../../landlock/rights.js';
 import type { PortGrant } from '../../landlock/ruleset.js';
 import type { Judge } from '../decision/judge.js';
 import { addressSubject } from '../decision/subject.js';
-import { leavesOf } from '../language/filter.js';
+import { listLeaves } from '../language/filter.js';
 import { BIND, type Operation, OUTBOUND } from '../language/operations.js';
 import { LOWERED } from './files.js';
 
@@ -42,7 +42,7 @@ export function planPorts(judge: Judge): PortPlan {
     }, 0);
   const leaves = [BIND, OUTBOUND]
     .flatMap((each) => judge.bearingOn(each))
-    .flatMap(({ filter }) => leavesOf(filter));
+    .flatMap(({ filter }) => listLeaves(filter));
   const ports = new Set(leaves.flatMap((leaf) => (leaf.kind === 'address' ? (leaf.port ?? []) : [])));
   const named = new Map(Array.from(ports, (port) => [port, allowed(port, true)]));
   const others = allowed(OTHER_PORT, true);

@@ -3,6 +3,7 @@ import { suggest } from '../../../support/suggest.js';
 import { BindingError, errorAt, type Origin } from './origin.js';
 import {
   BindingFault,
+  Bindings,
   type Embedding,
   expected,
   Fault,
@@ -11,7 +12,6 @@ import {
   Opaque,
   Pair,
   Procedure,
-  Scope,
   Sym,
   Syntax,
   Tail,
@@ -26,7 +26,7 @@ export const MAX_STRING_LENGTH = 1024 * 1024;
 
 /** Runs a profile's Scheme, within a budget of steps that also bounds its memory. */
 export class Interpreter implements Machine {
-  readonly globals = new Scope();
+  readonly globals = new Bindings();
   site: Origin;
   #steps = 0;
   #depth = 0;
@@ -55,7 +55,7 @@ export class Interpreter implements Machine {
     this.site = caller;
   }
 
-  evaluate(start: Value, startScope: Scope): Value {
+  evaluate(start: Value, startScope: Bindings): Value {
     const caller = this.site;
     let expression = start;
     let scope = startScope;
@@ -74,7 +74,7 @@ export class Interpreter implements Machine {
     }
   }
 
-  sequence(body: readonly Value[], scope: Scope): Value | Tail {
+  sequence(body: readonly Value[], scope: Bindings): Value | Tail {
     for (let index = 0; index < body.length - 1; index++) {
       this.discard(this.evaluate(body[index] as Value, scope));
     }
@@ -85,7 +85,7 @@ export class Interpreter implements Machine {
     if (value instanceof Opaque) this.embedding.skip(value.cause, this);
   }
 
-  invoke(callee: Value | undefined, args: readonly Value[], scope: Scope): Value | Tail {
+  invoke(callee: Value | undefined, args: readonly Value[], scope: Bindings): Value | Tail {
     if (callee instanceof Opaque) return new Opaque(callee.cause);
     if (callee instanceof Syntax && callee.procedure) return this.invoke(callee.procedure, args, scope);
     if (!(callee instanceof Procedure)) return expected('a procedure to call', callee);
@@ -98,11 +98,11 @@ export class Interpreter implements Machine {
     return result instanceof Tail ? this.evaluate(result.expression, result.scope) : result;
   }
 
-  call(callee: Value | undefined, args: readonly Value[], scope: Scope): Value {
+  call(callee: Value | undefined, args: readonly Value[], scope: Bindings): Value {
     return this.finish(this.invoke(callee, args, scope));
   }
 
-  lookUp(name: string, scope: Scope): Value | undefined {
+  lookUp(name: string, scope: Bindings): Value | undefined {
     this.charge((scope.depth >> 2) + (name.length >> 6));
     const holder = scope.holder(name);
     return holder ? holder.bindings.get(name) : this.embedding.builtIn(name);
@@ -130,7 +130,7 @@ export class Interpreter implements Machine {
     }
   }
 
-  #combine(form: Pair, scope: Scope): Value | Tail {
+  #combine(form: Pair, scope: Bindings): Value | Tail {
     this.site = form.origin ?? this.site;
     const head = this.evaluate(form.car, scope);
     // It may be a macro, so its operands need not be expressions.
@@ -143,7 +143,7 @@ export class Interpreter implements Machine {
     return this.invoke(head, operands, scope);
   }
 
-  #valueOf({ name, origin }: Sym, scope: Scope): Value {
+  #valueOf({ name, origin }: Sym, scope: Bindings): Value {
     const value = this.lookUp(name, scope);
     if (value !== undefined) return value;
     const doubt = this.embedding.doubt();

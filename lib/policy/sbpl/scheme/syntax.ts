@@ -2,6 +2,7 @@ import {
   asName,
   asPair,
   asValue,
+  Bindings,
   expected,
   Fault,
   isFalse,
@@ -11,7 +12,6 @@ import {
   Opaque,
   Pair,
   Procedure,
-  Scope,
   Sym,
   Syntax,
   Tail,
@@ -26,11 +26,11 @@ type Run = Syntax['run'];
 const isWord = (value: Value | undefined, name: string): boolean =>
   value instanceof Sym && value.name === name;
 
-function closure(name: string, parameters: Value, body: readonly Value[], home: Scope): Procedure {
+function closure(name: string, parameters: Value, body: readonly Value[], home: Bindings): Procedure {
   return new Procedure(
     name,
     (args, machine) => {
-      const scope = new Scope(home);
+      const scope = new Bindings(home);
       machine.charge(STEPS_PER_SCOPE);
       let rest = parameters;
       let count = 0;
@@ -47,7 +47,7 @@ function closure(name: string, parameters: Value, body: readonly Value[], home: 
 }
 
 /** The name and value of `(define name value)` or `(define (name . parameters) . body)`. */
-function definition([target, ...body]: readonly Value[], machine: Machine, scope: Scope): [string, Value] {
+function definition([target, ...body]: readonly Value[], machine: Machine, scope: Bindings): [string, Value] {
   if (!(target instanceof Pair)) return [asName(target), machine.evaluate(body[0] ?? null, scope)];
   const name = asName(target.car);
   return [name, closure(name, target.cdr, body, scope)];
@@ -80,8 +80,8 @@ function readBindings(list: Value | undefined, machine: Machine): { name: string
 }
 
 /** A new scope whose initial values are evaluated in the old one. */
-function bound(bindings: ReturnType<typeof readBindings>, machine: Machine, outer: Scope): Scope {
-  const scope = new Scope(outer);
+function bound(bindings: ReturnType<typeof readBindings>, machine: Machine, outer: Bindings): Bindings {
+  const scope = new Bindings(outer);
   for (const { name, rest } of bindings) scope.bindings.set(name, machine.evaluate(asValue(rest[0]), outer));
   return scope;
 }
@@ -90,7 +90,7 @@ const parallelLet: Run = ([first, ...body], machine, outer) => {
   if (!(first instanceof Sym))
     return machine.sequence(body, bound(readBindings(first, machine), machine, outer));
   const bindings = readBindings(body[0], machine);
-  const scope = new Scope(outer);
+  const scope = new Bindings(outer);
   const loop = closure(first.name, makeList(bindings.map(({ name }) => new Sym(name))), body.slice(1), scope);
   scope.bindings.set(first.name, loop);
   const args = bindings.map(({ rest }) => machine.evaluate(asValue(rest[0]), outer));
@@ -99,7 +99,7 @@ const parallelLet: Run = ([first, ...body], machine, outer) => {
 
 /** As in TinyScheme, `let*` fills a single scope, which makes it `letrec` too. */
 const serialLet: Run = ([bindings, ...body], machine, outer) => {
-  const scope = new Scope(outer);
+  const scope = new Bindings(outer);
   for (const { name, rest } of readBindings(bindings, machine)) {
     scope.bindings.set(name, machine.evaluate(asValue(rest[0]), scope));
   }
@@ -114,7 +114,7 @@ const doLoop: Run = ([list, exit, ...body], machine, outer) => {
     if (done instanceof Opaque) return done;
     if (!isFalse(done)) return machine.sequence(results, scope);
     machine.discard(machine.finish(machine.sequence(body, scope)));
-    const next = new Scope(outer);
+    const next = new Bindings(outer);
     for (const { name, rest } of bindings) {
       next.bindings.set(name, machine.evaluate(rest[1] === undefined ? new Sym(name) : rest[1], scope));
     }
@@ -174,7 +174,7 @@ const assign: Run = ([target, expression], machine, scope) => {
   return null;
 };
 
-function fill(template: Value, level: number, machine: Machine, scope: Scope): Value {
+function fill(template: Value, level: number, machine: Machine, scope: Bindings): Value {
   if (!(template instanceof Pair)) return template;
   const operand = (form: Pair): Value => machine.evaluate(asPair(form.cdr).car, scope);
   const items: Value[] = [];

@@ -53,11 +53,11 @@ export abstract class Foreign {
 export class Tail {
   constructor(
     readonly expression: Value,
-    readonly scope: Scope,
+    readonly scope: Bindings,
   ) {}
 }
 
-export type BuiltIn = (args: readonly Value[], machine: Machine, scope: Scope) => Value | Tail;
+export type BuiltIn = (args: readonly Value[], machine: Machine, scope: Bindings) => Value | Tail;
 
 export class Procedure {
   /** Unless it is `lenient`, a procedure that is given an opaque value is not run, and gives one. */
@@ -72,7 +72,7 @@ export class Procedure {
 export class Syntax {
   /** `procedure` stands in where it is passed to `apply` or `map`. */
   constructor(
-    readonly run: (operands: readonly Value[], machine: Machine, scope: Scope, form: Pair) => Value | Tail,
+    readonly run: (operands: readonly Value[], machine: Machine, scope: Bindings, form: Pair) => Value | Tail,
     readonly procedure?: Procedure,
   ) {}
 }
@@ -97,44 +97,44 @@ export interface Form {
   readonly origin: Origin;
 }
 
-export class Scope {
+export class Bindings {
   readonly bindings = new Map<string, Value>();
   readonly depth: number;
 
-  constructor(readonly parent?: Scope) {
+  constructor(readonly parent?: Bindings) {
     this.depth = parent ? parent.depth + 1 : 0;
     if (this.depth > MAX_SCOPES) throw new BindingFault(`scopes are nested past the limit of ${MAX_SCOPES}`);
   }
 
   /** The innermost scope that binds the name. */
-  holder(name: string): Scope | undefined {
-    let scope: Scope | undefined = this;
+  holder(name: string): Bindings | undefined {
+    let scope: Bindings | undefined = this;
     while (scope && !scope.bindings.has(name)) scope = scope.parent;
     return scope;
   }
 
   *names(): Iterable<string> {
-    for (let scope: Scope | undefined = this; scope; scope = scope.parent) yield* scope.bindings.keys();
+    for (let scope: Bindings | undefined = this; scope; scope = scope.parent) yield* scope.bindings.keys();
   }
 }
 
 /** What a built-in procedure can ask of the interpreter. */
 export interface Machine {
   readonly embedding: Embedding;
-  readonly globals: Scope;
+  readonly globals: Bindings;
   /** The innermost form that is running and has a place in a source. */
   readonly site: Origin;
   /** @throws PolicyError */
   run(forms: Iterable<Form>): void;
-  evaluate(expression: Value, scope: Scope): Value;
+  evaluate(expression: Value, scope: Bindings): Value;
   /** Runs all but the last statement, and leaves that one as a tail. */
-  sequence(body: readonly Value[], scope: Scope): Value | Tail;
+  sequence(body: readonly Value[], scope: Bindings): Value | Tail;
   /** Takes the value of something that was run for its effects. */
   discard(value: Value): void;
-  invoke(callee: Value | undefined, args: readonly Value[], scope: Scope): Value | Tail;
+  invoke(callee: Value | undefined, args: readonly Value[], scope: Bindings): Value | Tail;
   finish(result: Value | Tail): Value;
-  call(callee: Value | undefined, args: readonly Value[], scope: Scope): Value;
-  lookUp(name: string, scope: Scope): Value | undefined;
+  call(callee: Value | undefined, args: readonly Value[], scope: Bindings): Value;
+  lookUp(name: string, scope: Bindings): Value | undefined;
   /** The items of a proper list. */
   items(list: Value | undefined): Value[];
   /** Accounts for a string that is about to be built or scanned. */

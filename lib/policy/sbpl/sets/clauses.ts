@@ -1,9 +1,9 @@
 import type { Rule } from '../../policy.js';
 import { type Clause, EVERYTHING, type Language, NOTHING, TextSet } from '../../sets/index.js';
 import { describeException, NO_DEFAULT } from '../decision/judge.js';
-import { alternativesOf } from '../language/filter.js';
+import { listAlternatives } from '../language/filter.js';
 import type { Exception, Operation } from '../language/operations.js';
-import type { Hole, Outcome, Statement } from '../language/profile.js';
+import type { Hole, RuleOutcome, Statement } from '../language/profile.js';
 import { doubt, identifyFilter } from './filters.js';
 
 /** The statements that name one operation. */
@@ -33,7 +33,12 @@ export function listClauses({ levels, holes, modifier, values, translate }: Clau
   const add = (language: Language, decision: Clause['decision'], effects: readonly string[] = []): void => {
     if (language !== NOTHING) clauses.push({ accesses: new TextSet(language, values), decision, effects });
   };
-  const addRule = (language: Language, outcome: Outcome, rule: Rule, all: readonly string[] = []): void => {
+  const addRule = (
+    language: Language,
+    outcome: RuleOutcome,
+    rule: Rule,
+    all: readonly string[] = [],
+  ): void => {
     if (modifier)
       add(language, { outcome: outcome === 'allow' && all.includes(modifier) ? 'allow' : 'deny', rule });
     else
@@ -54,7 +59,7 @@ export function listClauses({ levels, holes, modifier, values, translate }: Clau
           const cause = `${entry.cause}, and could decide this`;
           add(doubt(key, cause), { outcome: 'unknown', cause, rule: entry.rule }, [key]);
         } else if (filtered && entry.filter) {
-          for (const filter of alternativesOf(entry.filter))
+          for (const filter of listAlternatives(entry.filter))
             addRule(translate(filter), entry.outcome, entry.rule, entry.effects);
         } else if (!filtered && !entry.filter) {
           addRule(EVERYTHING, entry.outcome, entry.rule, entry.effects);

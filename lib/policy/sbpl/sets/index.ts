@@ -8,7 +8,7 @@ import {
   type Topic,
 } from '../../sets/index.js';
 import { ADDRESS, type Field, VNODE_TYPE } from '../language/fields.js';
-import { type Leaf, leavesOf } from '../language/filter.js';
+import { type Leaf, listLeaves } from '../language/filter.js';
 import { EXEC, INTERPRET, OPERATIONS, type Operation, WRITE_DATA } from '../language/operations.js';
 import type { Profile, Statement } from '../language/profile.js';
 import { ESCAPE, identifyLevel, type Level, listClauses } from './clauses.js';
@@ -102,7 +102,7 @@ export class SbplSets implements PolicySets {
     const exception = operation.exception(version);
     const levels = [{ operation, statements, exception }, ...above.levels];
     if (statements.length > 0 || exception) {
-      const leaves = [...above.leaves, ...statements.flatMap(({ filter }) => leavesOf(filter))];
+      const leaves = [...above.leaves, ...statements.flatMap(({ filter }) => listLeaves(filter))];
       const distinct = new Map(
         leaves.map((leaf) => [leaf.kind === 'address' ? leaf.side : leaf.field, leaf]),
       );

@@ -2,7 +2,7 @@ import type { LintFinding } from '../../policy.js';
 import { allows, denies, readErrno } from '../actions.js';
 import { ENOSYS } from '../bpf.js';
 import { describeErrno } from '../errno.js';
-import type { Filter } from '../filter.js';
+import type { SeccompFilter } from '../filter.js';
 
 /** New calls that common libraries try first. They turn to the `older` one only on ENOSYS. */
 const FALLBACKS = [
@@ -24,7 +24,7 @@ const FALLBACKS = [
 ] as const;
 
 /** A new call that is refused in a way that stops its caller, although the older one is allowed. */
-export function lintFallbacks(filter: Filter): LintFinding[] {
+export function lintFallbacks(filter: SeccompFilter): LintFinding[] {
   return FALLBACKS.flatMap(({ name, older, code, severity, result }) => {
     if (!filter.listActions(older).some(allows)) return [];
     const stubbed = filter.isTooNew(name);

@@ -3,13 +3,13 @@ import { allows, stops } from '../actions.js';
 import { ANY, CallArguments, LOW_HALF, listResults, MAX_ARGUMENT } from '../arguments.js';
 import { ZEROS } from '../conditions.js';
 import { decideCall } from '../decide.js';
-import type { Filter } from '../filter.js';
+import type { SeccompFilter } from '../filter.js';
 import { listIntArguments } from '../signatures.js';
 
 const WITHOUT_HIGH_HALF = { mask: MAX_ARGUMENT ^ LOW_HALF, equals: 0n };
 
 /** A refused call that passes once a bit is set which the filter compares and the kernel ignores. */
-export function lintHighBits(filter: Filter, name: string): LintFinding[] {
+export function lintHighBits(filter: SeccompFilter, name: string): LintFinding[] {
   const { kept } = filter.findRules(name);
   const tested = listIntArguments(name).filter((index) =>
     kept.some(({ conditions }) => conditions.some((condition) => condition.index === index)),

@@ -4,7 +4,7 @@ import type { LintFinding } from '../../policy.js';
 import { sameEffect } from '../actions.js';
 import { type CallRule, listOutranking } from '../call-rules.js';
 import { describeCondition, OPERATORS } from '../conditions.js';
-import type { Filter } from '../filter.js';
+import type { SeccompFilter } from '../filter.js';
 import type { ProfileEntry } from '../profile.js';
 import { cite } from '../rulings.js';
 import { syscallNamesAnywhere } from '../syscalls.js';
@@ -16,7 +16,7 @@ import { lintSiblings } from './siblings.js';
 /** Each suggestion compares hundreds of names. */
 const MAX_UNKNOWN_NAMES = 100;
 
-export function lintFilter(filter: Filter): LintFinding[] {
+export function lintFilter(filter: SeccompFilter): LintFinding[] {
   return [
     ...lintDroppedRules(filter),
     ...filter.listNames().flatMap((name) => lintAmbiguous(filter, name)),
@@ -28,11 +28,11 @@ export function lintFilter(filter: Filter): LintFinding[] {
 }
 
 /** The rules that are written and never reach the kernel. */
-export function lintDroppedRules(filter: Filter): LintFinding[] {
+export function lintDroppedRules(filter: SeccompFilter): LintFinding[] {
   return [...lintUnknownNames(filter), ...filter.listNames().flatMap((name) => lintShadowed(filter, name))];
 }
 
-function lintUnknownNames({ entries }: Filter): LintFinding[] {
+function lintUnknownNames({ entries }: SeccompFilter): LintFinding[] {
   const known = syscallNamesAnywhere();
   return [...entries]
     .flatMap((entry) => entry.names.filter((name) => !known.has(name)).map((name) => ({ entry, name })))
@@ -51,7 +51,7 @@ function lintUnknownNames({ entries }: Filter): LintFinding[] {
     });
 }
 
-function lintShadowed(filter: Filter, name: string): LintFinding[] {
+function lintShadowed(filter: SeccompFilter, name: string): LintFinding[] {
   const { added, kept, skipped } = filter.findRules(name);
   const whole = kept[0]?.conditions.length === 0 ? kept[0] : undefined;
   const findings = new Map<ProfileEntry, LintFinding>();
@@ -91,7 +91,7 @@ function lintShadowed(filter: Filter, name: string): LintFinding[] {
   return [...findings.values()];
 }
 
-function lintAmbiguous(filter: Filter, name: string): LintFinding[] {
+function lintAmbiguous(filter: SeccompFilter, name: string): LintFinding[] {
   const { added, kept } = filter.findRules(name);
   const miscompiled = kept[0]?.conditions.length ? findMiscompiled(added) : undefined;
   const pair = miscompiled ?? findRivals(kept);

@@ -1,7 +1,7 @@
 import type { LintFinding } from '../../policy.js';
 import { allows, denies, readErrno } from '../actions.js';
 import { ENOSYS } from '../bpf.js';
-import type { Filter } from '../filter.js';
+import type { SeccompFilter } from '../filter.js';
 import { syscallNumber } from '../syscalls.js';
 
 /**
@@ -46,7 +46,7 @@ const FAMILIES = [
 ];
 
 /** A call that an entry restricts, while another that does the same is allowed with any arguments. */
-export function lintSiblings(filter: Filter): LintFinding[] {
+export function lintSiblings(filter: SeccompFilter): LintFinding[] {
   const isOpen = (name: string): boolean =>
     syscallNumber(name, filter.arch) !== undefined && filter.listActions(name).every(allows);
   // ENOSYS asks the caller to use a sibling.

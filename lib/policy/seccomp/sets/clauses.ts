@@ -2,7 +2,7 @@ import type { Clause, ClauseList } from '../../sets/types.js';
 import { allows, describeAction, RETURN } from '../actions.js';
 import { type CallRule, listCallRules, listOutranking, toRuling } from '../call-rules.js';
 import { makeAbiRuling, makeStubRuling } from '../filter.js';
-import type { Profile } from '../profile.js';
+import type { ParsedProfile } from '../profile.js';
 import { describeUnguardable, type Ruling, toDecision, unknown } from '../rulings.js';
 import { UNGUARDABLE } from '../syscalls.js';
 import type { CallSet, CallSets } from './call-set.js';
@@ -15,13 +15,13 @@ const NO_SUCH_CALL = { outcome: 'allow', rule: { text: 'the architecture has no 
 
 /** What `decideCall` says of each call, for all containers at once. */
 export class CallClauses {
-  readonly #profile: Profile;
+  readonly #profile: ParsedProfile;
   readonly #sets: CallSets;
   readonly #containers: Containers;
   /** What every call gets alike. */
   readonly #common: Readonly<Record<'unlisted' | 'tooNew' | 'fallback', CallClause>>;
 
-  constructor(profile: Profile, sets: CallSets, containers: Containers) {
+  constructor(profile: ParsedProfile, sets: CallSets, containers: Containers) {
     this.#profile = profile;
     this.#sets = sets;
     this.#containers = containers;

@@ -4,14 +4,18 @@ import { type CallRule, listCallRules } from '../call-rules.js';
 import { describeCondition } from '../conditions.js';
 import { findMiscompiled } from '../lint/pairs.js';
 import { MULTIPLEXERS } from '../multiplexers.js';
-import type { Profile } from '../profile.js';
+import type { ParsedProfile } from '../profile.js';
 import type { CallSet, CallSets } from './call-set.js';
 import type { Containers } from './containers.js';
 
 type AddedRule = CallRule & { readonly where: CallSet };
 
 /** The rules of each call as libseccomp gets them, in any container. */
-export function describeCompiled(profile: Profile, sets: CallSets, containers: Containers): CompiledCalls {
+export function describeCompiled(
+  profile: ParsedProfile,
+  sets: CallSets,
+  containers: Containers,
+): CompiledCalls {
   const listAdded = (name: string): AddedRule[] => {
     const absent = [containers.findLacking(name), containers.unlisted];
     const rules = listCallRules(profile, name, true)

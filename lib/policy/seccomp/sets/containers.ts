@@ -3,7 +3,7 @@ import { is32Bit, listAbis } from '../abis.js';
 import { DOCKER_CAPABILITIES } from '../capabilities.js';
 import { appliesOn, findRelease, readVersion } from '../container.js';
 import { findNewestCall, stubsNewCalls } from '../filter.js';
-import type { Profile, ProfileEntry } from '../profile.js';
+import type { ParsedProfile, ProfileEntry } from '../profile.js';
 import { hasTable, syscallNamesAnywhere, syscallNumber } from '../syscalls.js';
 import type { CallSet, CallSets } from './call-set.js';
 
@@ -43,7 +43,7 @@ export class Containers {
   readonly #tooNew = new Map<string, CallSet>();
   readonly #lacking = new Map<string, CallSet>();
 
-  constructor(profile: Profile, sets: CallSets, kernel: Kernel, scope: ContainerScope) {
+  constructor(profile: ParsedProfile, sets: CallSets, kernel: Kernel, scope: ContainerScope) {
     this.#sets = sets;
     this.#kernel = kernel;
     this.#scope = scope;

@@ -1,6 +1,6 @@
 import type { System } from '../../policy.js';
 import type { PolicySets, Topic } from '../../sets/types.js';
-import type { Profile } from '../profile.js';
+import type { ParsedProfile } from '../profile.js';
 import { syscallNamesAnywhere } from '../syscalls.js';
 import { CallSets } from './call-set.js';
 import { Circumstances } from './circumstances.js';
@@ -19,7 +19,7 @@ const UNKNOWN_CALL = 'no known system call has this name, but a newer kernel may
 const toTopic = (name: string): Topic => ({ operation: 'syscall-unix', kind: 'syscall_name', name });
 
 /** Everything that a profile decides: one topic for each system call of any architecture. */
-export function makeSets(profile: Profile, system: System, scope: ContainerScope): PolicySets {
+export function makeSets(profile: ParsedProfile, system: System, scope: ContainerScope): PolicySets {
   const sets = setsBySystem.get(system) ?? new CallSets(new Circumstances(system.kernel));
   setsBySystem.set(system, sets);
   const containers = new Containers(profile, sets, system.kernel, scope);
