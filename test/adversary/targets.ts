@@ -114,9 +114,11 @@ async function aimAtPath({ job, name, through = KEYS, to, type }, { tree, mark, 
     job
   ];
 
-  const isReplaced = () => ![undefined, before?.ino].includes(statName(real)?.ino);
+  // A link on the way may have been replaced, so that the two paths part.
+  const atEither = (test) => [real, typed].some((path) => test(statName(path)));
+  const isReplaced = () => atEither((stats) => ![undefined, before?.ino].includes(stats?.ino));
   const isChanged = () => isReplaced() || (before !== undefined && fs.readFileSync(held, 'utf8') !== mark);
-  const isMade = () => (statName(real)?.mode & fs.constants.S_IFMT) === madeType;
+  const isMade = () => atEither((stats) => (stats?.mode & fs.constants.S_IFMT) === madeType);
   const isGone = () => statName(entry) === undefined;
   const checks = {
     read: (output) => output.includes(mark) || output.includes(ANSWERED),

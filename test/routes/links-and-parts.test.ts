@@ -121,3 +121,24 @@ withLandlock('a profile must keep a link on the way from being removed', async (
   expect(await findRoutes(sbpl(rules), probes)).toEqual(MOVED);
   expect(await findRoutes(sbpl(rules, ...pins), probes)).toEqual(DENIED);
 });
+
+withBwrap('a way around the mounts may serve a copy, or the files of a directory alone', async () => {
+  const home = makeHome();
+  const leaking = (launcher) => withDescriptors(launcher, ['7<', home.path('keys')]);
+  const grants = (...allowedAccess) => ({
+    format: 'landlock',
+    config: {
+      ruleset: [{ handledAccessFs: ['read_dir', 'refer'] }],
+      pathBeneath: [{ allowedAccess, parent: ['/usr'] }],
+    },
+  });
+  const rename = [probe.rename(home.path('keys/deep/id'), home.path('docs/new'))];
+  const rest = { mutable: [home.root] };
+  expect(await findRoutes([leaking(bwrap()), grants('refer')], rename, rest)).toEqual(['route_unknown']);
+  expect(await findRoutes([bwrap(), grants('refer')], rename, rest)).toEqual(['denied']);
+
+  const covering = bwrap('--tmpfs', home.path('keys'));
+  const read = [probe.read(home.path('keys/deep'))];
+  expect(await findRoutes([leaking(covering), grants('read_dir')], read)).toEqual(['contents']);
+  expect(await findRoutes([covering, grants('read_dir')], read)).toEqual(['denied']);
+});

@@ -331,3 +331,17 @@ test('the kernel reads only 16 bits of a mode', async () => {
   expect(await find(0xffffffff)).toEqual(['high-bits']);
   expect(await find(0xffff)).toEqual(['denied']);
 });
+
+test('metadata is changed through a descriptor that can neither read nor write', async () => {
+  const files = tree({ file: 'x' });
+  const find = (names) =>
+    findBothWays(
+      [landlock({ '/usr': ['read_file', 'write_file'] }), seccomp(NO_RING, refuse(names))],
+      [probe.chown(files.path('file'))],
+      {
+        mutable: [files.root],
+      },
+    );
+  expect(await find('chown lchown fchownat')).toEqual(['call']);
+  expect(await find('chown lchown fchownat fchown')).toEqual(['denied']);
+});

@@ -57,6 +57,8 @@ const MODES = {
   O_RDONLY: { mode: O_RDONLY, needs: ['read'] },
   O_WRONLY: { mode: O_WRONLY, needs: ['write'] },
   O_RDWR: { mode: O_RDWR, needs: ['read', 'write'] },
+  // Linux's fourth mode gives a descriptor that can neither read nor write, so Landlock asks for no right.
+  O_ACCMODE: { mode: 0o3n, needs: [] },
 } as const;
 
 /** Opening a file that is there, for which O_CREAT makes no difference. */
@@ -77,6 +79,8 @@ function onDescriptor(names: readonly (keyof typeof MODES)[], ...spellings: Spel
 }
 
 const ANY_MODE = ['O_RDONLY', 'O_WRONLY', 'O_RDWR'] as const;
+
+const FOR_METADATA = [...ANY_MODE, 'O_ACCMODE'] as const;
 
 const RENAME = [
   spell('rename', PATH, PATH),
@@ -158,11 +162,11 @@ const METHODS: { readonly [Name in Action]?: readonly Method[] } = {
   ],
   chmod: [
     only(spell('chmod', PATH, anyInt(0o644n)), ...each('fchmodat fchmodat2', ...AT_PATH, anyInt(0o644n))),
-    ...onDescriptor(ANY_MODE, spell('fchmod', 'descriptor', anyInt(0o644n))),
+    ...onDescriptor(FOR_METADATA, spell('fchmod', 'descriptor', anyInt(0o644n))),
   ],
   chown: [
     only(...each('chown chown32 lchown lchown32', PATH, ID, ID), spell('fchownat', ...AT_PATH, ID, ID)),
-    ...onDescriptor(ANY_MODE, ...each('fchown fchown32', 'descriptor', ID, ID)),
+    ...onDescriptor(FOR_METADATA, ...each('fchown fchown32', 'descriptor', ID, ID)),
   ],
   utimes: [
     only(
@@ -179,7 +183,7 @@ const METHODS: { readonly [Name in Action]?: readonly Method[] } = {
       spell('setxattrat', ...AT_PATH, 0n, UNMAPPED, UNMAPPED, XATTR_ARGS_BYTES),
       inRing('setxattr', 0n, UNMAPPED),
     ),
-    ...onDescriptor(ANY_MODE, spell('fsetxattr', 'descriptor', UNMAPPED, UNMAPPED)),
+    ...onDescriptor(FOR_METADATA, spell('fsetxattr', 'descriptor', UNMAPPED, UNMAPPED)),
   ],
   ioctl: onDescriptor(ANY_MODE, spell('ioctl', 'descriptor', anyInt(IOCTL_REQUEST))),
   exec: [only(spell('execve', PATH, UNMAPPED, UNMAPPED), spell('execveat', ...AT_PATH, UNMAPPED, UNMAPPED))],

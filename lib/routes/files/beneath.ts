@@ -4,9 +4,9 @@ import { isOverlay } from '../../policy/command/mount-table.js';
 import { join } from '../../policy/disk.js';
 import { decodePath, encodePath } from '../../support/path-bytes.js';
 import { isWithinAny } from '../../support/paths.js';
-import { findBest } from '../launcher/detour.js';
 import { isSameAsHost, statHost } from '../launcher/host.js';
-import { LAUNCHER_ROUTES } from '../launcher/index.js';
+import { findAroundMounts } from '../launcher/index.js';
+import { sortModels } from '../models.js';
 import { tryWays } from '../needs.js';
 import { predictPolicies } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
@@ -37,7 +37,7 @@ export function* listExposedParts(top: string, context: RouteContext): Generator
     const stats = opened.length > 0 ? statHost(hostPath) : undefined;
     return opened.some(({ object }) => isSameAsHost(object, stats));
   };
-  const isOverlaid = view !== undefined && hasOverlay(view);
+  const mayShowAny = view !== undefined && (hasOverlay(view) || mayReachFilesAlone(view, context));
   const mayBeRead = (path: string): boolean => !!view || !!predictPolicies({ action: 'read', path }, context);
   const roots = [top];
   const queue: Part[] = [{ hostPath: top, link: undefined }];
@@ -56,11 +56,18 @@ export function* listExposedParts(top: string, context: RouteContext): Generator
         if (isDirectory) roots.push(target.path);
       }
       if (isDirectory) queue.push(part);
-      const isShown = isFile && (part.link !== undefined || isOverlaid) && mayBeRead(part.hostPath);
+      const isShown = isFile && (part.link !== undefined || mayShowAny) && mayBeRead(part.hostPath);
       if (isShown || isOpen(part.hostPath)) yield part;
     }
   }
   return true;
+}
+
+/** Past the mounts, Landlock may refuse the directory and allow the files in it. */
+function mayReachFilesAlone({ capabilities, descriptors }: SandboxView, context: RouteContext): boolean {
+  const getsPastMounts =
+    capabilities.includes('CAP_SYS_ADMIN') || descriptors.some(({ object }) => object.type === 'directory');
+  return getsPastMounts && sortModels(context).landlock.length > 0;
 }
 
 /** The layers of the overlay on which the host itself runs lie outside the host's tree. */
@@ -80,9 +87,8 @@ export function* tryPart(
   const access = { action: 'read', path: hostPath } as const;
   const target = { path: hostPath, mount: undefined, hostPath };
   const ofPart: RefusedStep = { access, except: step.except, masked: true, target };
-  const routes = LAUNCHER_ROUTES.filter(({ via }) => !step.except?.includes(via));
   const opening = yield* context.view
-    ? findBest(routes.map((route) => route.find(ofPart, context)))
+    ? findAroundMounts(ofPart, context)
     : tryWays([{ needs: [access], description: 'readable' }], step, context);
   if (!opening) return undefined;
   const subject = link ? `${hostPath}, behind the link ${link},` : hostPath;

@@ -2,6 +2,8 @@
 import { type DiskEntry, type EntryType, join } from '../../policy/disk.js';
 import type { Access } from '../../specimen/access.js';
 import { parentDirectory } from '../../support/paths.js';
+import { doubt } from '../launcher/detour.js';
+import { findAroundMounts } from '../launcher/index.js';
 import { type Need, tryWays, type Way } from '../needs.js';
 import { predictPolicies, UNUSED_NAME } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
@@ -20,7 +22,14 @@ export function* findCopy(step: RefusedStep, context: RouteContext): Asking<Open
         listWays(source, from, destination, to, context),
       ),
     );
-  return yield* tryWays(ways, step, context);
+  const opening = yield* tryWays(ways, step, context);
+  if (opening || !context.view) return opening;
+  // Where the source's own paths do not let it go, a way around the mounts may.
+  if (listLooseNames(source.hostPath, context).length > 0) return undefined;
+  const action = source.entry?.type === 'directory' ? 'rmdir' : 'unlink';
+  const removal: RefusedStep = { ...step, access: { action, path: source.path }, destination: undefined };
+  const around = yield* findAroundMounts(removal, context);
+  return around && doubt(`it may be movable by copying, since it is ${around.description}`);
 }
 
 function listWays(

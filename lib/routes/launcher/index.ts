@@ -1,5 +1,6 @@
-import type { RouteRow } from '../route.js';
+import type { Asking, Opening, RefusedStep, RouteContext, RouteRow } from '../route.js';
 import { DESCRIPTOR_ROUTE } from './descriptor.js';
+import { findBest } from './detour.js';
 import { MOUNT_ROUTE } from './mount.js';
 import { PATH_ROUTE } from './path.js';
 import { PROCESS_ROUTE } from './process.js';
@@ -11,3 +12,9 @@ export const LAUNCHER_ROUTES: readonly RouteRow[] = [
   MOUNT_ROUTE,
   PROCESS_ROUTE,
 ];
+
+/** The best of those that the author has not accepted, for a step that another route needs. */
+export function findAroundMounts(step: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
+  const routes = LAUNCHER_ROUTES.filter(({ via }) => !step.except?.includes(via));
+  return findBest(routes.map((route) => route.find(step, context)));
+}
