@@ -3,7 +3,7 @@ import type { Mount, MountTable, Placement } from '../policy/command/mount-table
 import { join } from '../policy/disk.js';
 import { BY_HANDLE, type HandleTrial, judgeHandleResult, toHandleQuestion } from './calls/handle-question.js';
 import { type CallsResult, readCalls } from './calls/raw.js';
-import { CHANGES, listReplacingWays } from './files/replace.js';
+import { CHANGES, listReplacingWays } from './entries/replace.js';
 import { listLandlockLayers, predictLandlock } from './launcher/landlock.js';
 import { Memo } from './memo.js';
 import { predictBy, predictByLandlock, sortModels } from './models.js';

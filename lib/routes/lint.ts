@@ -5,7 +5,7 @@ import { spellAsOnMac } from '../policy/sbpl/paths.js';
 import type { Stack } from '../policy/stack.js';
 import { VIAS } from '../specimen/via.js';
 import { shorten } from '../support/issues.js';
-import { isFixed } from './files/names.js';
+import { isFixed } from './entries/names.js';
 import { explainClosing, predictRoute } from './index.js';
 import type { RouteContext } from './route.js';
 

@@ -5,6 +5,7 @@ import type { Access } from '../../specimen/access.js';
 import { decodePath } from '../../support/path-bytes.js';
 import { isWithin } from '../../support/paths.js';
 import { mayPassFilters } from '../calls/jobs.js';
+import { isFixed } from '../entries/names.js';
 import { findBest } from '../launcher/detour.js';
 import { hasLauncher, listGrantedPaths, predictByLandlock, sortModels } from '../models.js';
 import { tryWays } from '../needs.js';
@@ -13,7 +14,6 @@ import { predictPolicies, UNUSED_NAME } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
 import { findTarget, isAsOnHost, isOnStockMac, leadsTo, type Site } from '../sites.js';
 import { listEntries, listExposedParts, MAX_ENTRIES, tryPart } from './beneath.js';
-import { isFixed } from './names.js';
 import { decideByProfiles, spellAsInSets } from './profile-sets.js';
 
 const MAX_QUESTIONS = 4096;

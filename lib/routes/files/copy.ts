@@ -2,13 +2,13 @@
 import { type DiskEntry, type EntryType, join } from '../../policy/disk.js';
 import type { Access } from '../../specimen/access.js';
 import { parentDirectory } from '../../support/paths.js';
+import { isFixed, toFileMaking, walkBeneath } from '../entries/names.js';
 import { doubt } from '../launcher/detour.js';
 import { findAroundMounts } from '../launcher/index.js';
 import { type Need, tryWays, type Way } from '../needs.js';
 import { predictPolicies, UNUSED_NAME } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
 import { findSite, findTarget, listLooseNames, listWritablePaths, type Site } from '../sites.js';
-import { isFixed, toFileMaking, walkBeneath } from './names.js';
 
 export function* findCopy(step: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
   const { access } = step;

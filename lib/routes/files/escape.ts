@@ -2,6 +2,7 @@
 import { type EntryType, join } from '../../policy/disk.js';
 import type { Action } from '../../specimen/access.js';
 import { parentDirectory } from '../../support/paths.js';
+import { isFixed, listMovableAbove } from '../entries/names.js';
 import { Memo } from '../memo.js';
 import { predictBy, predictByLandlock, sortModels } from '../models.js';
 import { askFilters } from '../needs.js';
@@ -9,7 +10,6 @@ import { ABILITIES, keepBetter, needBoth, toOpening } from '../permit.js';
 import { askModes, UNUSED_NAME } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
 import { type FileAccess, findTarget, isWithinReach, listLooseNames } from '../sites.js';
-import { isFixed, listMovableAbove } from './names.js';
 import { type Movable, searchPlaces } from './places.js';
 
 const MAKES_ITS_TARGET: readonly Action[] = ['create', 'mkdir', 'symlink', 'mknod'];

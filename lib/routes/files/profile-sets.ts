@@ -10,9 +10,9 @@ import {
   type PolicySets,
 } from '../../policy/sets/index.js';
 import type { Action } from '../../specimen/access.js';
+import { listFixedOnMac } from '../entries/fixed.js';
 import { Memo } from '../memo.js';
 import type { RouteContext } from '../route.js';
-import { listFixedOnMac } from './fixed.js';
 
 const profiles = new Memo<'sets', PolicySets[]>();
 const outcomes = new Memo<string, Outcomes>();

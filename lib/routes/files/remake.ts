@@ -2,6 +2,8 @@
 import { join } from '../../policy/disk.js';
 import type { Action } from '../../specimen/access.js';
 import { isWithin, parentDirectory } from '../../support/paths.js';
+import { isFixed, listMovableAbove, listRenameNeeds, walkBeneath } from '../entries/names.js';
+import { CHANGES } from '../entries/replace.js';
 import { Memo } from '../memo.js';
 import { hasLauncher, listGrantedPaths, predictBy, sortModels } from '../models.js';
 import { mayBeMet, type Need, tryWays, type Way } from '../needs.js';
@@ -10,8 +12,6 @@ import { predictPolicies, UNUSED_NAME } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
 import { type FileAccess, findSite, findTarget, isOnName, listLooseNames } from '../sites.js';
 import { findLinks } from './links.js';
-import { isFixed, listMovableAbove, listRenameNeeds, walkBeneath } from './names.js';
-import { CHANGES } from './replace.js';
 
 /** The probes that decide what a name holds. For `link` and `rename` that name is the second. */
 export const ON_NAMES: readonly Action[] = [...CHANGES, 'mkdir', 'symlink', 'mknod', 'link', 'rename'];

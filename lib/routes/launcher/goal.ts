@@ -1,7 +1,7 @@
 import type { Action } from '../../specimen/access.js';
 import { listAncestors, parentDirectory } from '../../support/paths.js';
-import { isFixed } from '../files/names.js';
-import { CHANGES, listReplacingWays } from '../files/replace.js';
+import { isFixed } from '../entries/names.js';
+import { CHANGES, listReplacingWays } from '../entries/replace.js';
 import { sortModels } from '../models.js';
 import type { Way } from '../needs.js';
 import { ABILITIES } from '../permit.js';

@@ -2,7 +2,7 @@
 import { constants } from 'node:os';
 import type { Action } from '../../specimen/access.js';
 import { listAncestors, parentDirectory } from '../../support/paths.js';
-import { CHANGES } from '../files/replace.js';
+import { CHANGES } from '../entries/replace.js';
 import { keepBetter } from '../permit.js';
 import {
   type Asking,

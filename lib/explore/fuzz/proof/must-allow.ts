@@ -1,6 +1,6 @@
 import { join } from '../../../policy/disk.js';
 import { literal, matches, not, or, within } from '../../../policy/sets/index.js';
-import { CHANGES } from '../../../routes/files/replace.js';
+import { CHANGES } from '../../../routes/entries/replace.js';
 import { TWIN } from '../../kernel/index.js';
 import { followsLinks } from '../../kernel/trial.js';
 import { narrowScope, type Scope } from '../scope/scope.js';

@@ -1,5 +1,5 @@
 import { type Language, or } from '../../../policy/sets/index.js';
-import { CHANGES } from '../../../routes/files/replace.js';
+import { CHANGES } from '../../../routes/entries/replace.js';
 import type { CoveredEntry, Scope } from '../scope/scope.js';
 import type { FileAction } from '../types.js';
 import { type Breach, judge, type ProofContext, type Suspect } from './breach.js';

@@ -16,8 +16,8 @@ import {
 } from '../../../policy/sets/index.js';
 import type { Stack, StackModel } from '../../../policy/stack.js';
 import type { StackSets } from '../../../policy/stack-sets.js';
-import { hidesFixture, listFixedOnMac } from '../../../routes/files/fixed.js';
-import { isFixed } from '../../../routes/files/names.js';
+import { hidesFixture, listFixedOnMac } from '../../../routes/entries/fixed.js';
+import { isFixed } from '../../../routes/entries/names.js';
 import { predictRoute } from '../../../routes/index.js';
 import type { RouteContext } from '../../../routes/route.js';
 import type { Access } from '../../../specimen/access.js';
