@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import type { Access } from '../../specimen/access.js';
-import { ruleKey } from '../kernel/index.js';
+import { areAlike } from '../kernel/index.js';
 import type { Draft } from './draft.js';
 import type { Sides } from './side.js';
 
@@ -37,11 +37,6 @@ async function askKernel(drafts: readonly Draft[], sides: Sides): Promise<void> 
 function moveToOtherPort(access: Access, sides: Sides): Access | undefined {
   if (!('port' in access)) return undefined;
   const moved = { ...access, port: randomInt(...QUIET_PORTS) };
-  const alike = sides.every(({ model }) => {
-    const [one, other] = [model.predict(access), model.predict(moved)];
-    return (
-      one.outcome !== 'unknown' && other.outcome === one.outcome && ruleKey(one.rule) === ruleKey(other.rule)
-    );
-  });
+  const alike = sides.every(({ model }) => areAlike(model.predict(access), model.predict(moved)));
   return alike ? moved : undefined;
 }

@@ -23,9 +23,7 @@ export function makeCallRoute(via: Means, fix: string): RouteRow {
 
 function* findByMeans(means: Means, step: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
   const { access } = step;
-  if ('via' in access || !isWithinReach(step, context)) return undefined;
-  if (passesFilters(access, context) && (yield* askLaunchersFilter(access, context)) === 'allowed')
-    return undefined;
+  if ('via' in access || !(yield* mayBeFiltered(step, context))) return undefined;
   if (!predictPolicies(access, context)) return undefined;
   const calls = yield* findOtherCalls(access, means, step, context);
   const permit = calls && needBoth(calls, yield* askRest(calls, step, context));
@@ -36,6 +34,13 @@ function* findByMeans(means: Means, step: RefusedStep, context: RouteContext): A
       `${ABILITIES[access.action]} with ${permit.means}`,
     )
   );
+}
+
+/** Whether a filter may be what refused a step, so that other calls are worth trying. */
+export function* mayBeFiltered(step: RefusedStep, context: RouteContext): Asking<boolean> {
+  const { access } = step;
+  if (!isWithinReach(step, context)) return false;
+  return !passesFilters(access, context) || (yield* askLaunchersFilter(access, context)) !== 'allowed';
 }
 
 /** What the policies other than filters say. */

@@ -1,20 +1,15 @@
 // The probe sends signal 0, and a filter may refuse that number while it lets a real one through.
 import { type Call, DESCRIPTOR, POINTER } from '../../policy/seccomp/calls.js';
-import { passesFilters } from '../models.js';
 import { askPolicies } from '../policies.js';
 import type { Asking, Opening, RefusedStep, RouteContext } from '../route.js';
-import { isWithinReach } from '../sites.js';
-import { askLaunchersFilter } from './jobs.js';
+import { mayBeFiltered } from './other-calls.js';
 import { formatCall, tryCalls } from './syscall.js';
 
 const SIGNALS = Array.from({ length: 64 }, (_, index) => BigInt(index + 1));
 
 export function* findOtherSignal(step: RefusedStep, context: RouteContext): Asking<Opening | undefined> {
   const { access } = step;
-  if (access.action !== 'signal' || !isWithinReach(step, context)) return undefined;
-  if (passesFilters(access, context) && (yield* askLaunchersFilter(access, context)) === 'allowed') {
-    return undefined;
-  }
+  if (access.action !== 'signal' || !(yield* mayBeFiltered(step, context))) return undefined;
   const permit = yield* askPolicies(access, step, context);
   if (!permit) return undefined;
   const pid = BigInt(access.pid);
